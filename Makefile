@@ -1,0 +1,110 @@
+# make            builds build/fdtd, with CUDA if nvcc is found; installs nothing
+# make demo       runs an example; installs what is missing
+# make test       the tests, on the CPU; installs what is missing
+# make test-gpu   the same cases on a GPU, and compute-sanitizer
+# make bench      speed, beside other solvers
+# make ptx        the kernels' PTX and register report, in build/ptx
+# make lint       clang-format, clang-tidy, ruff and mypy
+#
+# NVCC= builds without CUDA. CUDA_ARCHS="80 90" builds for those cards alone, and sooner.
+
+BUILD ?= build
+PYTHON ?= $(shell scripts/python.sh)
+CFLAGS ?= -O2 -g
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+
+HDF5 := $(shell for p in hdf5-serial hdf5; do pkg-config --exists $$p 2>/dev/null && echo $$p && break; done)
+PACKAGES := $(or $(HDF5),hdf5) libconfig muparser
+PACKAGE_CFLAGS ?= $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
+PACKAGE_LIBS ?= $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lhdf5_hl
+
+INCLUDES := -Iinclude -Isrc -D_GNU_SOURCE
+# Contraction is off so that the CPU and the GPU round alike; the code fuses where it means to.
+C_FLAGS = -std=c11 -Wall -Wextra -Wshadow -fopenmp -ffp-contract=off -fno-math-errno \
+          $(INCLUDES) $(PACKAGE_CFLAGS) $(CPPFLAGS)
+LIBS = $(PACKAGE_LIBS) -lm -lpthread
+
+# These are compiled once for each precision, and the sweep also for each instruction set.
+CPU_SWEEP := src/backend/cpu/sweep.c
+CPU_TYPED := src/backend/cpu/field_passes.c
+SOURCES := $(wildcard src/*/*.c src/backend/*/*.c)
+SETS := base $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
+FLAGS_avx2 := -mavx2 -mfma
+FLAGS_avx512 := -mavx512f -mavx512vl -mfma -mprefer-vector-width=512
+FLAGS_double := -DFDTD_DOUBLE
+PRECISIONS := single double
+
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(CPU_SWEEP) $(CPU_TYPED),$(SOURCES))) \
+           $(foreach p,$(PRECISIONS),$(BUILD)/cpu/field_passes.$(p).o \
+               $(foreach s,$(SETS),$(BUILD)/cpu/sweep.$(s).$(p).o))
+
+ifneq ($(NVCC),)
+# Code for a card runs on the later ones of its generation, and the PTX on any later card.
+CUDA_ARCHS ?= $(filter 75 80 90 100 120,$(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code)))
+NEWEST := $(lastword $(CUDA_ARCHS))
+GENCODE := $(foreach a,$(CUDA_ARCHS),-gencode=arch=compute_$(a),code=sm_$(a)) \
+           -gencode=arch=compute_$(NEWEST),code=compute_$(NEWEST)
+NVCC_FLAGS = -std=c++17 -O2 -fmad=false -ftz=true -Iinclude -Isrc -Xcompiler -Wall,-fno-exceptions \
+             $(NVCCFLAGS)
+CUDA_ROOT := $(dir $(realpath $(shell command -v $(NVCC))))..
+CUDA_OBJECTS := $(BUILD)/cuda/cuda.o $(BUILD)/cuda/setup_passes.o \
+                $(foreach p,$(PRECISIONS),$(BUILD)/cuda/field_passes.$(p).o $(BUILD)/cuda/sweep.$(p).o)
+OBJECTS += $(CUDA_OBJECTS)
+C_FLAGS += -DFDTD_CUDA
+LIBS += $(addprefix -L,$(wildcard $(CUDA_ROOT)/lib64 $(CUDA_ROOT)/lib)) -lcudart_static -lstdc++ -ldl -lrt
+endif
+
+.PHONY: all demo test test-gpu bench ptx lint sanitized clean FORCE
+all: $(BUILD)/fdtd
+
+$(BUILD)/fdtd: $(OBJECTS)
+	$(CC) $(CFLAGS) -fopenmp $(LDFLAGS) $^ $(LIBS) -o $@
+
+# Changes when the options do, and first names any package that is missing.
+$(BUILD)/options: FORCE
+	@$(if $(filter file,$(origin PACKAGE_LIBS)),CC='$(CC)' scripts/packages.sh check)
+	@mkdir -p $(@D)/cpu $(@D)/cuda
+	@echo '$(CC) $(C_FLAGS) $(CFLAGS) $(NVCC) $(GENCODE) $(NVCC_FLAGS)' > $@.new
+	@cmp -s $@.new $@ || cp $@.new $@
+
+$(BUILD)/%.o: %.c $(BUILD)/options
+	@mkdir -p $(@D)
+	$(CC) $(C_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/cpu/field_passes.%.o: $(CPU_TYPED) $(BUILD)/options
+	$(CC) $(C_FLAGS) $(CFLAGS) $(FLAGS_$*) -MMD -MP -c $< -o $@
+
+$(BUILD)/cpu/sweep.%.o: $(CPU_SWEEP) $(BUILD)/options
+	$(CC) $(C_FLAGS) $(CFLAGS) $(foreach w,$(subst ., ,$*),$(FLAGS_$(w))) \
+	    -DINSTRUCTION_SET=$(basename $*) -MMD -MP -c $< -o $@
+
+.SECONDEXPANSION:
+$(BUILD)/cuda/%.o: src/backend/cuda/$$(basename $$*).cu $(BUILD)/options
+	$(NVCC) $(NVCC_FLAGS) $(GENCODE) $(FLAGS_$(subst .,,$(suffix $*))) --threads 0 -MMD -MP -c $< -o $@
+
+-include $(OBJECTS:.o=.d)
+$(OBJECTS:.o=.d): ;
+
+JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+demo:
+	scripts/packages.sh install
+	$(MAKE) $(JOBS) all
+	$(BUILD)/fdtd run configs/demo.cfg -o $(BUILD)/demo.out --force
+
+sanitized:
+	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized NVCC= SETS='$(SETS)' \
+	    CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+
+test:
+	scripts/packages.sh install python
+	$(MAKE) $(JOBS) all sanitized
+	FDTD=$(BUILD)/fdtd $(PYTHON) -m pytest validation -n auto $(PYTEST_FLAGS)
+
+test-gpu:
+	scripts/packages.sh install python
+	$(MAKE) $(JOBS) all
+	FDTD=$(BUILD)/fdtd $(PYTHON) -m pytest validation -n 8 --backend cuda $(PYTEST_FLAGS)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,122 @@
+/* A back end owns memory and loops, and no physics. It runs two things: the sweep, which advances
+ * every cell by one step, and passes, each of which calls one function of src/physics for every
+ * index below a count, in no particular order.
+ *
+ * Work is queued in order and may run later. The first failure is kept and turns all that follows
+ * into nothing, so callers check backend_status once, before they trust what they downloaded. */
+#ifndef FDTD_BACKEND_H
+#define FDTD_BACKEND_H
+
+#include "physics/lattice.h"
+#include "physics/scan.h"
+
+/* Each pass's function and the type of its arguments. The second list depends on the precision. */
+#define SETUP_PASSES(PASS)       \
+    PASS(mark_cell, Assembly)    \
+    PASS(count_row, Assembly)    \
+    PASS(number_row, Assembly)   \
+    PASS(measure_site, Assembly) \
+    PASS(couple_site, Assembly)  \
+    PASS(count_edge, Assembly)   \
+    PASS(list_edge, Assembly)    \
+    PASS(hash_site, Assembly)    \
+    PASS(count_kind, Assembly)   \
+    PASS(store_kind, Assembly)   \
+    PASS(store_word, Assembly)   \
+    PASS(scan_sum, Scan)         \
+    PASS(scan_spread, Scan)
+
+#define FIELD_PASSES(PASS)      \
+    PASS(inject, Injection)     \
+    PASS(advance_flux, Lattice) \
+    PASS(couple_edge, Lattice)  \
+    PASS(fill_ghost, GhostFill) \
+    PASS(gather, Gather)        \
+    PASS(find_taps, TapSearch)  \
+    PASS(resample, Resample)    \
+    PASS(tally_squares, Census) \
+    PASS(tally_energy, Census)  \
+    PASS(merge_tallies, TallyMerge)
+
+#define PASS_ENUMERATOR(name, Arguments) PASS_##name,
+typedef enum { SETUP_PASSES(PASS_ENUMERATOR) FIELD_PASSES(PASS_ENUMERATOR) } Pass;
+#define PASS_IS_SETUP(pass) ((pass) <= PASS_scan_spread)
+
+typedef enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU } BackendType;
+
+typedef struct {
+    const Lattice *lattice;
+    const Scene *scene;
+    double low_phase; /* the bottom of the band, in radians per step */
+} SweepSetup;
+
+typedef struct Backend Backend;
+typedef struct Block Block;
+
+typedef struct {
+    /* Zeroed memory, or null. */
+    void *(*allocate)(Backend *backend, size_t bytes);
+    void (*release)(Backend *backend, void *memory);
+    void (*upload)(Backend *backend, void *to, const void *from, size_t bytes);
+    /* Waits for the work before it. */
+    void (*download)(Backend *backend, void *to, const void *from, size_t bytes);
+    void (*wait)(Backend *backend);
+    void (*run)(Backend *backend, Pass pass, const void *arguments, int64_t count);
+
+    /* Both return where the fields now are. They start at zero. */
+    void *(*sweep_create)(Backend *backend, const SweepSetup *setup);
+    void *(*sweep)(Backend *backend);
+
+    /* A fence, which lasts as long as the back end, marks the work queued so far. `fetch` waits for
+     * that and downloads, beside later work. Another thread may call it, so it keeps no failure. */
+    void *(*fence_create)(Backend *backend);
+    void (*fence_mark)(Backend *backend, void *fence);
+    bool (*fetch)(Backend *backend, void *fence, void *to, const void *from, size_t bytes);
+
+    /* Bytes read and written each second by a large copy. */
+    double (*bandwidth)(Backend *backend);
+    void (*destroy)(Backend *backend);
+} BackendOps;
+
+struct Backend {
+    const BackendOps *ops;
+    BackendType type;
+    Precision precision;
+    char device[320];
+    char sweep_text[160]; /* how the sweep is tiled, once it exists */
+    double free_bytes;    /* when it was opened */
+    size_t held_bytes, peak_bytes;
+    int lanes;            /* neighbouring indices of a pass that best touch neighbouring cells */
+    int64_t workers;      /* indices that keep it busy */
+    Status status;
+    Error failure;
+    Block *blocks;
+};
+
+/* With BACKEND_AUTO, `passed_over` says why the GPU was not taken, or is empty. */
+Status backend_open(Backend **backend, BackendType type, Precision precision, Error *passed_over,
+                    Error *error);
+/* Frees whatever memory is still held. */
+void backend_destroy(Backend *backend);
+Status backend_status(const Backend *backend, Error *error);
+void backend_fail(Backend *backend, Status status, const char *format, ...) PRINTF_LIKE(3);
+
+void *backend_allocate(Backend *backend, int64_t count, size_t size);
+void backend_release(Backend *backend, const void *memory);
+/* Allocates and uploads. */
+void *backend_copy(Backend *backend, const void *from, int64_t count, size_t size);
+void backend_upload(Backend *backend, void *to, const void *from, size_t bytes);
+void backend_download(Backend *backend, void *to, const void *from, size_t bytes);
+void backend_run(Backend *backend, Pass pass, const void *arguments, int64_t count);
+Status backend_wait(Backend *backend, Error *error);
+/* Replaces count values by their exclusive prefix sums, and a last one by the total. */
+int64_t backend_scan(Backend *backend, uint32_t *values, int64_t count);
+
+/* These two need no device. The bytes are those of the fields, the words and the PML. */
+Layout backend_layout(BackendType type, const Grid *grid, Precision precision, const Tuning *tuning);
+double backend_grid_bytes(BackendType type, const Grid *grid, Precision precision,
+                          const Tuning *tuning);
+/* Planes that the GPU sweeps in one launch. */
+int backend_slab(const Grid *grid, const Tuning *tuning);
+
+#endif

@@ -1,0 +1,197 @@
+/* The grid: its axes, how samples are staggered, and how indices map to memory.
+ *
+ * Cell (i, j, k) holds E on the three edges that leave node (i, j, k), and H on the three faces
+ * that meet there. The grid's axes are the user's, turned so that a thin one is not the contiguous
+ * one: see grid_axis. */
+#ifndef FDTD_GRID_H
+#define FDTD_GRID_H
+
+#include "fdtd/scene.h"
+
+/* One step reads this many cells away, so a periodic or PMC face has this many ghost cells. */
+enum { GHOSTS = 3 };
+
+typedef struct {
+    int size;        /* cells in memory, ghosts included */
+    int first, last; /* the nodes of the outer walls; a PML ends on PEC */
+    int low, high;   /* the nodes of the user's domain */
+    Boundary face[2];
+    bool invariant;
+    double step;   /* the cell in metres; an invariant axis has one cell of 1 m */
+    double origin; /* where node `low` is, in metres */
+    double pitch;  /* the cell in units of Grid.unit */
+} Axis;
+
+typedef struct {
+    Axis axis[3];
+    int turn;
+    double unit; /* the smallest cell, in metres: geometry is in these units, from node `low` */
+    double dt;
+    double fastest; /* the highest wave speed, over c */
+} Grid;
+
+/* Six flat arrays, stride_c apart; x is contiguous. Offsets count from Ex of cell (0, 0, 0). */
+typedef struct {
+    int size[3];
+    ptrdiff_t stride_y, stride_z, stride_c;
+} Layout;
+
+#define OFFSET(layout, c, i, j, k) \
+    ((c) * (layout).stride_c + (k) * (layout).stride_z + (j) * (layout).stride_y + (i))
+#define CELL_OFFSET(layout, c, cell) OFFSET(layout, c, (cell)[0], (cell)[1], (cell)[2])
+
+Status grid_create(Grid *grid, Scene *scene, Error *error);
+
+/* Cells that are simulated: the domain and its PML, without ghosts. */
+int64_t grid_cells(const Grid *grid);
+
+/* The grid's axis for one of the user's, and likewise for a component. */
+CELL_FN int grid_axis(const Grid *grid, int user_axis)
+{
+    return (user_axis + 3 - grid->turn) % 3;
+}
+
+CELL_FN int grid_component(const Grid *grid, int user_component)
+{
+    return user_component / 3 * 3 + grid_axis(grid, user_component % 3);
+}
+
+/* 1 where a component sits half a cell past its node along this axis, else 0. */
+CELL_FN int stagger(int component, int axis)
+{
+    return (component < 3) == (component % 3 == axis);
+}
+
+/* The index, with its fraction, of a coordinate in metres. A hair off a node or a midpoint is
+ * taken to be on it. */
+CELL_FN double axis_index(const Axis *axis, double metres)
+{
+    if (axis->invariant)
+        return 0;
+    const double index = axis->low + (metres - axis->origin) / axis->step;
+    const double nearest = floor(2 * index + 0.5) / 2;
+    return fabs(index - nearest) < 1e-6 ? nearest : index;
+}
+
+CELL_FN double axis_metres(const Axis *axis, double index)
+{
+    return axis->origin + (axis->invariant ? 0 : (index - axis->low) * axis->step);
+}
+
+CELL_FN bool axis_is_periodic(const Axis *axis)
+{
+    return axis->face[0] == FACE_PERIODIC;
+}
+
+CELL_FN bool axis_ends_on_metal(const Axis *axis, int side)
+{
+    return axis->face[side] == FACE_PEC || axis->face[side] == FACE_PML;
+}
+
+CELL_FN bool axis_on_metal_wall(const Axis *axis, int node)
+{
+    return (node == axis->first && axis_ends_on_metal(axis, 0)) ||
+           (node == axis->last && axis_ends_on_metal(axis, 1));
+}
+
+CELL_FN bool axis_on_magnetic_wall(const Axis *axis, int node)
+{
+    return (node == axis->first && axis->face[0] == FACE_PMC) ||
+           (node == axis->last && axis->face[1] == FACE_PMC);
+}
+
+/* The sample between the walls of which this one is an image. Flips *sign for an odd image. */
+CELL_FN int axis_fold(const Axis *axis, int index, int half, int *sign)
+{
+    if (index >= axis->first && index < axis->last)
+        return index;
+    if (axis_is_periodic(axis)) {
+        const int span = axis->last - axis->first, rest = (index - axis->first) % span;
+        return axis->first + (rest < 0 ? rest + span : rest);
+    }
+    while (index < axis->first || index > axis->last - half) {
+        const int side = index >= axis->first;
+        index = 2 * (side ? axis->last : axis->first) - index - half;
+        if ((axis->face[side] == FACE_PMC) == (half == 1))
+            *sign = -*sign;
+    }
+    return index;
+}
+
+/* Moves a sample to its original and returns the sign between the two. On a metal wall, where the
+ * sample is zero and may lie past the end of the arrays, returns 0. */
+CELL_FN int grid_fold(const Grid *grid, int component, int cell[3])
+{
+    int sign = 1;
+    for (int a = 0; a < 3; a++) {
+        const int half = stagger(component, a);
+        cell[a] = axis_fold(&grid->axis[a], cell[a], half, &sign);
+        if (!half && axis_on_metal_wall(&grid->axis[a], cell[a]))
+            sign = 0;
+    }
+    return sign;
+}
+
+/* The share of a cell that a sample stands for: none if it is a ghost, half on a PMC wall. */
+CELL_FN double grid_share(const Grid *grid, int component, const int cell[3])
+{
+    double share = 1;
+    for (int a = 0; a < 3; a++) {
+        const Axis *axis = &grid->axis[a];
+        if (!stagger(component, a) && axis_on_magnetic_wall(axis, cell[a]))
+            share /= 2;
+        else if (cell[a] < axis->first || cell[a] >= axis->last)
+            return 0;
+    }
+    return share;
+}
+
+CELL_FN double grid_cell_volume(const Grid *grid)
+{
+    return grid->axis[0].step * grid->axis[1].step * grid->axis[2].step;
+}
+
+/* c dt over the cell; zero on an invariant axis, along which nothing varies. */
+CELL_FN double grid_courant(const Grid *grid, int axis)
+{
+    return grid->axis[axis].invariant ? 0 : LIGHT_SPEED * grid->dt / grid->axis[axis].step;
+}
+
+CELL_FN bool layout_contains(const Layout *layout, const int cell[3])
+{
+    return cell[0] >= 0 && cell[0] < layout->size[0] && cell[1] >= 0 &&
+           cell[1] < layout->size[1] && cell[2] >= 0 && cell[2] < layout->size[2];
+}
+
+/* The cell at an offset. Returns its component. */
+CELL_FN int layout_locate(const Layout *layout, ptrdiff_t offset, int cell[3])
+{
+    const ptrdiff_t within = offset % layout->stride_c, in_plane = within % layout->stride_z;
+    cell[0] = (int)(in_plane % layout->stride_y);
+    cell[1] = (int)(in_plane / layout->stride_y);
+    cell[2] = (int)(within / layout->stride_z);
+    return (int)(offset / layout->stride_c);
+}
+
+/* The cell at a place in the order x fastest, z slowest, within a box of this size. */
+CELL_FN void cell_from_index(const int size[3], int64_t index, int cell[3])
+{
+    const int64_t row = index / size[0];
+    cell[0] = (int)(index - row * size[0]);
+    cell[1] = (int)(row % size[1]);
+    cell[2] = (int)(row / size[1]);
+}
+
+CELL_FN int64_t box_volume(const int size[3])
+{
+    return (int64_t)size[0] * size[1] * size[2];
+}
+
+/* to = from, moved `by` cells along an axis. */
+CELL_FN void cell_step(int to[3], const int from[3], int axis, int by)
+{
+    for (int a = 0; a < 3; a++)
+        to[a] = from[a] + (a == axis ? by : 0);
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* From a scene's materials and objects to the model that a back end steps. */
+#ifndef FDTD_MODEL_H
+#define FDTD_MODEL_H
+
+#include "fdtd/backend.h"
+
+/* The geometry in host memory. Its size follows the objects, not the grid. */
+typedef struct {
+    Geometry geometry;
+    int64_t body_count;
+    double surface_cells; /* about how many cells the objects' surfaces cross */
+} Scenery;
+
+/* Warns of objects that are outside the domain, and of metal that the grid moves. */
+Status scenery_create(Scenery *scenery, Scene *scene, const Grid *grid, Error *error);
+void scenery_destroy(Scenery *scenery);
+
+/* Whether metal surrounds a position, in metres on the user's axes. */
+bool scenery_is_metal(const Scenery *scenery, const double position[3]);
+
+/* Fills in all of the lattice but its fields. The memory is the back end's. */
+Status model_assemble(Lattice *lattice, Backend *backend, const Scenery *scenery,
+                      const Scene *scene, Error *error);
+
+/* The most that assembly takes beside the words, and what it leaves while the run steps. */
+double model_assembly_bytes(const Scenery *scenery);
+double model_bytes(const Scenery *scenery, Precision precision);
+
+/* The taps of a list of requests, one after another: those of request n begin at start[n]. */
+typedef struct {
+    Tap *taps;
+    int64_t *start;
+} TapList;
+
+Status taps_find(TapList *list, Backend *backend, const Lattice *lattice,
+                 const TapRequest *requests, int64_t count, Error *error);
+void taps_destroy(TapList *list);
+
+/* For a component and a position in metres, both on the user's axes. */
+TapRequest tap_request(const Grid *grid, int component, const double position[3], bool current);
+
+#endif

@@ -1,0 +1,76 @@
+/* The output folder and the files in it. Every file is either whole or absent. */
+#ifndef FDTD_OUTPUT_H
+#define FDTD_OUTPUT_H
+
+#include "fdtd/scene.h"
+
+#include <stdio.h>
+
+enum { FORMAT_VERSION = 1 };
+
+typedef struct {
+    char *path;
+    char *moved_to; /* where results of another input went, or null */
+    int lock;
+} Folder;
+
+bool folder_is_finished(const char *path, const Scene *scene);
+/* Makes the folder ready for this scene, and locks it against other runs until it is closed. */
+Status folder_open(Folder *folder, const char *path, const Scene *scene, bool force, Error *error);
+void folder_close(Folder *folder);
+Status folder_make(const char *path, Error *error);
+/* Bytes free where the folder is, or would be. */
+double folder_room(const char *path);
+
+/* A file that takes its name only once it is whole and on disk. */
+typedef struct {
+    char *path, *part_path;
+} Draft;
+
+#define DRAFT_SUFFIX ".part"
+Status draft_begin(Draft *draft, const char *folder, const char *name, const char *suffix,
+                   Error *error);
+/* Names the file if `cause` is null, and otherwise removes it and reports the cause. */
+Status draft_end(Draft *draft, const char *cause, Error *error);
+Status file_write(const char *folder, const char *name, const char *suffix, const char *text,
+                  Error *error);
+
+/* An HDF5 file being written. The first failure is kept, and archive_commit reports it. Only one
+ * thread at a time may use archives. */
+typedef struct {
+    Draft draft;
+    int64_t file;
+    int cause; /* errno at the first failure, -1 if it had none, else 0 */
+} Archive;
+
+Status archive_begin(Archive *archive, const char *folder, const char *name, Error *error);
+Status archive_commit(Archive *archive, Error *error);
+void archive_integer(Archive *archive, const char *name, int64_t value);
+void archive_number(Archive *archive, const char *name, double value, const char *units);
+void archive_text(Archive *archive, const char *name, const char *text);
+void archive_axis(Archive *archive, const char *name, const double *values, int64_t count,
+                  const char *units);
+
+typedef enum { ELEMENT_FLOAT, ELEMENT_DOUBLE, ELEMENT_BYTE } Element;
+
+/* `axes` names axes that are in the file already, slowest first, parted by spaces. */
+void archive_array(Archive *archive, const char *name, Element element, const void *values,
+                   const char *axes, const char *units);
+/* NAME_re and NAME_im, from pairs of doubles. */
+void archive_complex(Archive *archive, const char *name, const double *pairs, const char *axes,
+                     const char *units);
+/* Zero if the file or the dataset cannot be read. */
+int64_t archive_read_integer(const char *path, const char *name);
+
+/* The snapshots of a monitor that are on disk: those of steps every, 2 every, ... */
+typedef struct {
+    const Monitor *monitor;
+    int count[3];
+    Precision precision;
+    int64_t frames;
+} Series;
+
+void series_frame_name(char name[NAME_BYTES], int64_t step);
+Status xdmf_write(const char *folder, const Series *series, Error *error);
+
+#endif

@@ -1,0 +1,48 @@
+/* Planning a run, and running it. */
+#ifndef FDTD_SOLVER_H
+#define FDTD_SOLVER_H
+
+#include "fdtd/monitors.h"
+
+/* All that can be settled without a device. */
+typedef struct {
+    Scene *scene;
+    Grid grid;
+    Scenery scenery;
+    bool automatic;      /* it stops when the monitors have converged */
+    int64_t most_steps;  /* exactly this many, unless it is automatic */
+    int64_t least_steps; /* the soonest that it can stop */
+    int64_t quiet_step, window;
+    int64_t interval; /* steps between looks at the fields; it divides the window */
+} Plan;
+
+/* The caller destroys the plan, also after a failure. It borrows the scene. */
+Status plan_create(Plan *plan, Scene *scene, Error *error);
+void plan_destroy(Plan *plan);
+Stage plan_stage(const Plan *plan);
+/* For the least steps. On the CPU, the device's bytes are the host's too. */
+Needs plan_needs(const Plan *plan, BackendType type);
+/* Refuses a run that the back end has no room for, after trying thinner slabs on a GPU. */
+Status plan_fit(const Plan *plan, const Backend *backend, Error *error);
+Status plan_fit_disk(const Plan *plan, const char *folder, Error *error);
+
+typedef enum { STOP_NOT_YET, STOP_STEPS, STOP_TIME, STOP_CONVERGED, STOP_MAX_TIME } StopReason;
+
+typedef struct {
+    int64_t step;
+    int64_t expected_steps; /* zero while there is no telling */
+    double setup_seconds, step_seconds;
+    StopReason reason;
+} Progress;
+
+typedef struct {
+    const char *folder; /* ready for this scene; if null, nothing is written */
+    double started;     /* clock_seconds at launch */
+    double report_seconds;
+    void (*report)(const Plan *plan, const Progress *progress); /* may be null */
+} RunOptions;
+
+Status solver_run(const Plan *plan, Backend *backend, const RunOptions *options, Progress *progress,
+                  Error *error);
+
+#endif

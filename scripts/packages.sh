@@ -1,0 +1,34 @@
+#!/bin/sh
+# packages.sh check             fails, naming the packages, if any that the build needs is missing
+# packages.sh install [python]  installs those with apt; with "python", also what the tests need
+set -eu
+here=$(dirname "$0")
+
+missing=
+need() {
+    package=$1
+    shift
+    "$@" >/dev/null 2>&1 || missing="$missing $package"
+}
+has_hdf5() { pkg-config --exists hdf5-serial || pkg-config --exists hdf5; }
+
+need build-essential ${CC:-cc} --version
+need pkg-config pkg-config --version
+need libhdf5-dev has_hdf5
+need libconfig-dev pkg-config --exists libconfig
+need libmuparser-dev pkg-config --exists muparser
+if [ "${2:-}" = python ]; then
+    need "python3-h5py python3-scipy python3-pytest python3-pytest-xdist" "$here/python.sh"
+fi
+[ -n "$missing" ] || exit 0
+
+if [ "$1" = check ] || ! command -v apt-get >/dev/null; then
+    echo "Missing packages, by their Debian and Ubuntu names:$missing" >&2
+    echo "Install them, for example with: sudo apt-get install$missing" >&2
+    exit 1
+fi
+sudo=
+[ "$(id -u)" = 0 ] || sudo=sudo
+echo "Installing:$missing"
+$sudo apt-get update -qq
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

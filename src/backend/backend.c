@@ -1,0 +1,157 @@
+#include "backend/parts.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct Block {
+    void *memory;
+    size_t bytes;
+    Block *next;
+};
+
+#ifndef FDTD_CUDA
+Status cuda_open(Backend **backend, Error *error)
+{
+    (void)backend;
+    return error_failed(error, "this build has no CUDA; put nvcc on the PATH and run make again");
+}
+#endif
+
+Status backend_open(Backend **backend, BackendType type, Precision precision, Error *passed_over,
+                    Error *error)
+{
+    passed_over->text[0] = '\0';
+    if (type != BACKEND_CPU && cuda_open(backend, passed_over) != STATUS_OK) {
+        if (type == BACKEND_CUDA)
+            return error_input(error, NULL, 0, "--backend cuda: %s, or use --backend cpu",
+                               passed_over->text);
+        type = BACKEND_CPU;
+    }
+    if (type == BACKEND_CPU)
+        TRY(cpu_open(backend, error));
+    (*backend)->precision = precision;
+    return STATUS_OK;
+}
+
+void backend_destroy(Backend *backend)
+{
+    if (!backend)
+        return;
+    while (backend->blocks)
+        backend_release(backend, backend->blocks->memory);
+    backend->ops->destroy(backend);
+}
+
+Status backend_status(const Backend *backend, Error *error)
+{
+    if (backend->status != STATUS_OK)
+        *error = backend->failure;
+    return backend->status;
+}
+
+void backend_fail(Backend *backend, Status status, const char *format, ...)
+{
+    if (backend->status != STATUS_OK)
+        return;
+    va_list values;
+    va_start(values, format);
+    vsnprintf(backend->failure.text, sizeof backend->failure.text, format, values);
+    va_end(values);
+    backend->status = status;
+}
+
+void *backend_allocate(Backend *backend, int64_t count, size_t size)
+{
+    if (backend->status != STATUS_OK)
+        return NULL;
+    const size_t bytes = (size_t)MAX(count, 1) * size;
+    Block *block = malloc(sizeof *block);
+    void *memory = block ? backend->ops->allocate(backend, bytes) : NULL;
+    if (!memory) {
+        free(block);
+        backend_fail(backend, STATUS_FAILED,
+                     "%s has no room for %.3g GB more; use a coarser cell, a smaller domain or "
+                     "single precision",
+                     backend->device, (double)bytes / 1e9);
+        return NULL;
+    }
+    *block = (Block){memory, bytes, backend->blocks};
+    backend->held_bytes += bytes;
+    backend->peak_bytes = MAX(backend->peak_bytes, backend->held_bytes);
+    backend->blocks = block;
+    return memory;
+}
+
+void backend_release(Backend *backend, const void *memory)
+{
+    Block **link = &backend->blocks;
+    while (*link && (*link)->memory != memory)
+        link = &(*link)->next;
+    Block *block = *link;
+    if (!block)
+        return;
+    *link = block->next;
+    backend->held_bytes -= block->bytes;
+    backend->ops->release(backend, block->memory);
+    free(block);
+}
+
+void *backend_copy(Backend *backend, const void *from, int64_t count, size_t size)
+{
+    void *to = backend_allocate(backend, count, size);
+    backend_upload(backend, to, from, (size_t)count * size);
+    return to;
+}
+
+void backend_upload(Backend *backend, void *to, const void *from, size_t bytes)
+{
+    if (backend->status == STATUS_OK && bytes > 0)
+        backend->ops->upload(backend, to, from, bytes);
+}
+
+void backend_download(Backend *backend, void *to, const void *from, size_t bytes)
+{
+    if (backend->status == STATUS_OK && bytes > 0)
+        backend->ops->download(backend, to, from, bytes);
+}
+
+void backend_run(Backend *backend, Pass pass, const void *arguments, int64_t count)
+{
+    if (backend->status == STATUS_OK && count > 0)
+        backend->ops->run(backend, pass, arguments, count);
+}
+
+Status backend_wait(Backend *backend, Error *error)
+{
+    if (backend->status == STATUS_OK)
+        backend->ops->wait(backend);
+    return backend_status(backend, error);
+}
+
+int64_t backend_scan(Backend *backend, uint32_t *values, int64_t count)
+{
+    const int64_t groups = divide_up(count + 1, SCAN_GROUP);
+    const size_t bytes = (size_t)groups * sizeof *values;
+    const Scan scan = {values, backend_allocate(backend, groups, sizeof *values), count + 1};
+    uint32_t *sums = calloc(1, bytes);
+    if (!sums) {
+        backend_fail(backend, STATUS_FAILED, "out of memory");
+        return 0;
+    }
+    backend_run(backend, PASS_scan_sum, &scan, groups);
+    backend_download(backend, sums, scan.groups, bytes);
+    int64_t total = 0;
+    for (int64_t group = 0; group < groups; group++) {
+        const uint32_t sum = sums[group];
+        sums[group] = (uint32_t)total;
+        total += sum;
+    }
+    if (total > INT32_MAX)
+        backend_fail(backend, STATUS_FAILED,
+                     "more than 2^31 cells lie at interfaces; use a coarser cell or fewer objects");
+    backend_upload(backend, scan.groups, sums, bytes);
+    backend_run(backend, PASS_scan_spread, &scan, groups);
+    backend_release(backend, scan.groups);
+    free(sums);
+    return backend->status == STATUS_OK ? total : 0;
+}

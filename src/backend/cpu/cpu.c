@@ -1,0 +1,208 @@
+#include "backend/cpu/cpu.h"
+
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* A thread needs this many cells to earn its barriers, and this many rows or planes its seams. */
+enum { CELLS_PER_THREAD = 16384, SLICES_PER_THREAD = 6 };
+enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+
+typedef struct {
+    Backend base;
+    CpuSweep sweep;
+    CpuSweepFunction *step[2]; /* by precision */
+} Cpu;
+
+/* The threads zero what they will sweep, so that its pages lie near them. */
+static void *allocate(Backend *backend, size_t bytes)
+{
+    (void)backend;
+    const bool huge = bytes >= HUGE_PAGE;
+    void *memory = NULL;
+    if (posix_memalign(&memory, huge ? HUGE_PAGE : ALIGNMENT, bytes) != 0)
+        return NULL;
+    if (huge)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+#pragma omp parallel for schedule(static, 1) if (huge)
+    for (size_t start = 0; start < bytes; start += HUGE_PAGE)
+        memset((char *)memory + start, 0, MIN((size_t)HUGE_PAGE, bytes - start));
+    return memory;
+}
+
+static void release(Backend *backend, void *memory)
+{
+    (void)backend;
+    free(memory);
+}
+
+static void copy(Backend *backend, void *to, const void *from, size_t bytes)
+{
+    (void)backend;
+    memcpy(to, from, bytes);
+}
+
+static void wait_for_nothing(Backend *backend)
+{
+    (void)backend;
+}
+
+static void run(Backend *backend, Pass pass, const void *arguments, int64_t count)
+{
+    if (PASS_IS_SETUP(pass))
+        cpu_setup_pass(pass, arguments, count);
+    else if (backend->precision == PRECISION_DOUBLE)
+        cpu_field_pass_double(pass, arguments, count);
+    else
+        cpu_field_pass_single(pass, arguments, count);
+}
+
+static Segment *summarise(Backend *backend, const Lattice *lattice)
+{
+    const Layout *layout = &lattice->layout;
+    const int *size = layout->size;
+    Segment *segments =
+        backend_allocate(backend, layout->stride_z * size[2] / CPU_LANES, sizeof *segments);
+    if (!segments)
+        return NULL;
+#pragma omp parallel for collapse(2)
+    for (int k = 0; k < size[2]; k++)
+        for (int j = 0; j < size[1]; j++)
+            for (int i = 0; i < size[0]; i += CPU_LANES) {
+                const ptrdiff_t at = OFFSET(*layout, 0, i, j, k);
+                segments[at / CPU_LANES] =
+                    segment_summarise(lattice->words + at, MIN(CPU_LANES, size[0] - i), UINT32_MAX);
+            }
+    return segments;
+}
+
+/* A row of a block keeps about this many rows of fields and of scratch in use. */
+enum { ROWS_IN_USE = 36 };
+
+static int rows_in_cache(const Layout *layout, size_t real_bytes)
+{
+    const long cache = MAX(sysconf(_SC_LEVEL2_CACHE_SIZE), 512L << 10);
+    const long rows = cache * 3 / 4 / (ROWS_IN_USE * layout->stride_y * (long)real_bytes);
+    return (int)MAX(rows, 8);
+}
+
+static void *sweep_create(Backend *backend, const SweepSetup *setup)
+{
+    const Lattice *lattice = setup->lattice;
+    const Layout *layout = &lattice->layout;
+    const size_t bytes = precision_bytes(backend->precision);
+    CpuSweep *sweep = &((Cpu *)backend)->sweep;
+    *sweep = (CpuSweep){.layout = *layout, .words = lattice->words, .kinds = lattice->kinds,
+                        .segments = summarise(backend, lattice), .order = setup->scene->order};
+    for (int a = 0; a < 3; a++) {
+        sweep->layer[a] = layer_create(backend, setup, a);
+        sweep->courant[a] = grid_courant(&lattice->geometry.grid, a);
+    }
+    sweep->split_axis = layout->size[1] > 2 * layout->size[2] ? 1 : 2;
+    const int64_t useful = MIN(box_volume(layout->size) / CELLS_PER_THREAD,
+                               layout->size[sweep->split_axis] / SLICES_PER_THREAD);
+    sweep->threads = (int)MAX(1, MIN(useful, omp_get_max_threads()));
+    const int *tile = setup->scene->tuning.tile;
+    const int rows = tile[1] ? tile[1] : rows_in_cache(layout, bytes);
+    sweep->block_rows = (int)divide_up(layout->size[1], divide_up(layout->size[1], rows));
+    sweep->scratch = backend_allocate(backend, sweep->threads * cpu_scratch_elements(sweep), bytes);
+    snprintf(backend->sweep_text, sizeof backend->sweep_text, "%d thread%s, blocks of %d rows",
+             sweep->threads, sweep->threads == 1 ? "" : "s", sweep->block_rows);
+
+    char *memory = backend_allocate(backend, COMPONENTS * layout->stride_c, bytes);
+    sweep->fields = memory ? memory + (size_t)cpu_margin(layout) * bytes : NULL;
+    return sweep->fields;
+}
+
+static void *sweep(Backend *backend)
+{
+    const Cpu *cpu = (const Cpu *)backend;
+    cpu->step[backend->precision](&cpu->sweep);
+    return cpu->sweep.fields;
+}
+
+static void *fence_create(Backend *backend)
+{
+    return backend;
+}
+
+static bool fetch(Backend *backend, void *fence, void *to, const void *from, size_t bytes)
+{
+    (void)fence;
+    copy(backend, to, from, bytes);
+    return true;
+}
+
+static void fence_mark(Backend *backend, void *fence)
+{
+    (void)backend;
+    (void)fence;
+}
+
+static double bandwidth(Backend *backend)
+{
+    const size_t half = (size_t)MIN(backend->free_bytes / 4, 1e9);
+    char *memory = backend_allocate(backend, 2, half);
+    double best = INFINITY;
+    for (int repeat = 0; repeat < 5 && memory; repeat++) {
+        const double start = clock_seconds();
+#pragma omp parallel
+        {
+            const size_t share = half / (size_t)omp_get_num_threads();
+            char *from = memory + share * (size_t)omp_get_thread_num();
+            memcpy(from + half, from, share);
+        }
+        best = fmin(best, clock_seconds() - start);
+    }
+    backend_release(backend, memory);
+    return 2 * (double)half / best;
+}
+
+static void destroy(Backend *backend)
+{
+    free(backend);
+}
+
+/* FDTD_SIMD, set to "avx2" or "base", holds the choice down. */
+static const char *choose_instructions(Cpu *cpu)
+{
+#ifdef __x86_64__
+    const char *limit = getenv("FDTD_SIMD");
+    const bool base = limit && strcmp(limit, "base") == 0;
+    const bool narrow = base || (limit && strcmp(limit, "avx2") == 0);
+    if (!narrow && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl")) {
+        cpu->step[PRECISION_SINGLE] = cpu_sweep_avx512_single;
+        cpu->step[PRECISION_DOUBLE] = cpu_sweep_avx512_double;
+        return "AVX-512";
+    }
+    if (!base && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+        cpu->step[PRECISION_SINGLE] = cpu_sweep_avx2_single;
+        cpu->step[PRECISION_DOUBLE] = cpu_sweep_avx2_double;
+        return "AVX2";
+    }
+#endif
+    cpu->step[PRECISION_SINGLE] = cpu_sweep_base_single;
+    cpu->step[PRECISION_DOUBLE] = cpu_sweep_base_double;
+    return "baseline instructions";
+}
+
+Status cpu_open(Backend **backend, Error *error)
+{
+    static const BackendOps ops = {allocate, release, copy, copy, wait_for_nothing, run,
+                                   sweep_create, sweep, fence_create, fence_mark, fetch,
+                                   bandwidth, destroy};
+    Cpu *cpu = calloc(1, sizeof *cpu);
+    if (!cpu)
+        return error_memory(error);
+    *backend = &cpu->base;
+    cpu->base.ops = &ops;
+    cpu->base.type = BACKEND_CPU;
+    cpu->base.free_bytes = host_memory_bytes();
+    cpu->base.lanes = 1;
+    cpu->base.workers = 1024;
+    snprintf(cpu->base.device, sizeof cpu->base.device, "the CPU (%s)", choose_instructions(cpu));
+    return STATUS_OK;
+}

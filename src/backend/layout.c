@@ -1,0 +1,104 @@
+/* Where the fields and the PML lie in either back end's memory. */
+#include "backend/parts.h"
+#include "physics/coefficients.h"
+
+#include <stdlib.h>
+
+/* A launch over this many cells keeps any card busy, so a thicker slab would only cost memory. */
+#define SLAB_CELLS (1 << 27)
+enum { SLAB_MULTIPLE = 64, LINE_BYTES = 128, PAGE_BYTES = 4096 };
+
+int backend_slab(const Grid *grid, const Tuning *tuning)
+{
+    const int64_t plane = (int64_t)grid->axis[0].size * grid->axis[1].size;
+    const int planes = grid->axis[2].size;
+    if (tuning->slab)
+        return MIN(tuning->slab, planes);
+    const int64_t slabs = MAX(1, plane * planes / SLAB_CELLS);
+    return (int)MIN(round_up(divide_up(planes, slabs), SLAB_MULTIPLE), planes);
+}
+
+Layout backend_layout(BackendType type, const Grid *grid, Precision precision, const Tuning *tuning)
+{
+    Layout layout = {{grid->axis[0].size, grid->axis[1].size, grid->axis[2].size}, 0, 0, 0};
+    const int *size = layout.size, bytes = (int)precision_bytes(precision);
+    if (type == BACKEND_CUDA) {
+        /* The sweep writes each slab clear of the planes that it reads, into spare ones. */
+        const int spare = MIN(backend_slab(grid, tuning) + GHOSTS, size[2]);
+        layout.stride_y = round_up(size[0], LINE_BYTES / bytes);
+        layout.stride_z = layout.stride_y * size[1];
+        layout.stride_c = layout.stride_z * (size[2] + spare);
+        return layout;
+    }
+    layout.stride_y = round_up(size[0] + 1, CPU_LANES);
+    layout.stride_z = layout.stride_y * (size[1] + 1);
+    /* An odd part of a page between the six arrays keeps them in different cache sets. */
+    layout.stride_c = round_up(layout.stride_z * (size[2] + 1) + cpu_margin(&layout),
+                               PAGE_BYTES / bytes) + 5 * LINE_BYTES / bytes;
+    return layout;
+}
+
+/* Fills in all but the pointers. Returns the elements of psi. */
+static int64_t layer_shape(Layer *layer, BackendType type, const Grid *grid, Precision precision,
+                           int a)
+{
+    const int lanes =
+        type == BACKEND_CUDA ? GPU_VECTOR_BYTES / (int)precision_bytes(precision) : CPU_LANES;
+    const Axis *axis = &grid->axis[a];
+    const int multiple = a == 0 ? lanes : 1, end = (int)round_up(axis->size, multiple);
+    layer->profile_size = (int)round_up(axis->size, CPU_LANES);
+    layer->low = axis->face[0] == FACE_PML ? (int)round_up(axis->low, multiple) : 0;
+    layer->high = axis->face[1] == FACE_PML ? axis->high / multiple * multiple : end;
+    layer->high = MAX(layer->high, layer->low);
+
+    int box[3] = {grid->axis[0].size, grid->axis[1].size, grid->axis[2].size};
+    box[0] = (int)round_up(box[0], 2 * lanes);
+    box[a] = MAX(layer->low, end - layer->high);
+    layer->stride_y = box[0];
+    layer->stride_z = layer->stride_y * box[1];
+    const ptrdiff_t stride[3] = {1, layer->stride_y, layer->stride_z};
+    const ptrdiff_t first_side = layer->low > 0 ? box_volume(box) : 0;
+    layer->shift[0] = 0;
+    layer->shift[1] = first_side - layer->high * stride[a];
+    layer->stride_c = first_side + (layer->high < end ? box_volume(box) : 0);
+    return layer->stride_c * (type == BACKEND_CUDA ? 6 : 4);
+}
+
+Layer layer_create(Backend *backend, const SweepSetup *setup, int axis)
+{
+    const Grid *grid = &setup->lattice->geometry.grid;
+    const size_t bytes = precision_bytes(backend->precision);
+    Layer layer;
+    const int64_t elements = layer_shape(&layer, backend->type, grid, backend->precision, axis);
+    layer.psi = backend_allocate(backend, elements, bytes);
+
+    const int64_t size = layer.profile_size;
+    void *profile = malloc(4 * (size_t)size * bytes);
+    if (!profile)
+        backend_fail(backend, STATUS_FAILED, "out of memory");
+    for (int64_t n = 0; n < 2 * size && profile; n++) {
+        const int64_t field = n / size, index = n % size;
+        double keep, gain;
+        pml_coefficients(grid, axis, (double)index + (field == FIELD_H ? 0.5 : 0), setup->low_phase,
+                         &keep, &gain);
+        precision_store(backend->precision, profile, 2 * field * size + index, keep);
+        precision_store(backend->precision, profile, (2 * field + 1) * size + index, gain);
+    }
+    layer.profile = backend_copy(backend, profile, 4 * size, bytes);
+    free(profile);
+    return layer;
+}
+
+double backend_grid_bytes(BackendType type, const Grid *grid, Precision precision,
+                          const Tuning *tuning)
+{
+    const Layout layout = backend_layout(type, grid, precision, tuning);
+    double reals = COMPONENTS * (double)layout.stride_c;
+    for (int a = 0; a < 3; a++) {
+        Layer layer;
+        reals += (double)layer_shape(&layer, type, grid, precision, a);
+    }
+    /* A word for each cell, and about half a byte for its segment. */
+    return reals * (double)precision_bytes(precision) +
+           4.5 * (double)layout.stride_z * layout.size[2];
+}

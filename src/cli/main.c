@@ -1,0 +1,116 @@
+#include "cli/cli.h"
+
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const char usage[] =
+    "fdtd: a fourth-order FDTD solver for Maxwell's equations\n"
+    "\n"
+    "Usage:\n"
+    "  fdtd run sim.cfg [options]     run a simulation and write HDF5 results\n"
+    "  fdtd check sim.cfg [options]   show grid, time step, memory and warnings; run nothing\n"
+    "  fdtd bench [--backend B]       measure throughput against the memory bandwidth\n"
+    "\n"
+    "Options:\n"
+    "  -o, --output DIR        the output folder (default: sim.out beside sim.cfg)\n"
+    "  --set NAME=VALUE        set a parameter (r=0.6) or a path (solver.order=2); repeatable\n"
+    "  --backend auto|cuda|cpu where to run (default: auto, the GPU if there is one)\n"
+    "  --force                 replace the folder's results instead of keeping them\n"
+    "  -h, --help              show this text\n"
+    "  --version               show the version\n"
+    "\n"
+    "Exit status: 0 finished, 1 the run failed, 2 bad input.\n"
+    "The keys of a config are in docs/config.md, and examples in configs/.\n";
+
+#define MISUSE(error, format, ...) \
+    error_input(error, NULL, 0, format "; see fdtd --help", ##__VA_ARGS__)
+
+static Status parse_backend(const char *name, BackendType *type, Error *error)
+{
+    static const char *const names[] = {
+        [BACKEND_AUTO] = "auto", [BACKEND_CUDA] = "cuda", [BACKEND_CPU] = "cpu"};
+    for (*type = 0; (int)*type < COUNT_OF(names); ++*type)
+        if (strcasecmp(name, names[*type]) == 0)
+            return STATUS_OK;
+    return MISUSE(error, "--backend %.80s: the choices are auto, cuda and cpu", name);
+}
+
+/* Sets *answered if the options asked only for the help or the version. */
+static Status parse_options(int count, char **words, Arguments *arguments, bool *answered,
+                            Error *error)
+{
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"set", required_argument, NULL, 's'},
+                                            {"backend", required_argument, NULL, 'b'},
+                                            {"force", no_argument, NULL, 'f'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {"version", no_argument, NULL, 'v'},
+                                            {0}};
+    for (int option; (option = getopt_long(count, words, ":o:h", options, NULL)) != -1;) {
+        if (option == ':' || (option == 'o' && !optarg[0]))
+            return MISUSE(error, "%s needs a value", option == 'o' ? "-o" : words[optind - 1]);
+        if (option == '?' && optopt && words[optind - 1][1] != '-')
+            return MISUSE(error, "unknown option -%c", optopt);
+        if (option == '?')
+            return MISUSE(error, "unknown option %.80s", words[optind - 1]);
+        if (option == 'h' || option == 'v') {
+            fputs(option == 'h' ? usage : "fdtd " FDTD_VERSION "\n", stdout);
+            *answered = true;
+            break;
+        }
+        if (option == 'b')
+            TRY(parse_backend(optarg, &arguments->backend, error));
+        if (option == 's')
+            arguments->overrides[arguments->override_count++] = optarg;
+        arguments->output = option == 'o' ? optarg : arguments->output;
+        arguments->force |= option == 'f';
+    }
+    return STATUS_OK;
+}
+
+static Status dispatch(int count, char **words, Arguments *arguments, Error *error)
+{
+    static const struct {
+        const char *name;
+        int files;
+        Status (*perform)(const Arguments *, Error *);
+    } commands[] = {{"run", 1, command_run}, {"check", 1, command_check}, {"bench", 0, command_bench}};
+    bool answered = false;
+    TRY(parse_options(count, words, arguments, &answered, error));
+    if (answered)
+        return STATUS_OK;
+    if (optind == count)
+        return MISUSE(error, "name a command, as in: fdtd run sim.cfg");
+    for (int n = 0; n < COUNT_OF(commands); n++) {
+        if (strcmp(words[optind], commands[n].name) != 0)
+            continue;
+        if (count - optind - 1 != commands[n].files)
+            return MISUSE(error, "%s takes %s config file", commands[n].name,
+                          commands[n].files ? "one" : "no");
+        arguments->config = words[optind + 1];
+        return commands[n].perform(arguments, error);
+    }
+    return MISUSE(error, "unknown command \"%.80s\"; the commands are run, check and bench",
+                  words[optind]);
+}
+
+int main(int count, char **words)
+{
+    /* A size limit or a closed pipe then fails a write, which is reported or does no harm. */
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    Error error;
+    Arguments arguments = {.overrides = calloc((size_t)count, sizeof(char *)),
+                           .started = clock_seconds()};
+    const Status status =
+        arguments.overrides ? dispatch(count, words, &arguments, &error) : error_memory(&error);
+    if (status != STATUS_OK)
+        fprintf(stderr, "fdtd: error: %s\n", error.text);
+    free((void *)arguments.overrides);
+    return (int)status;
+}

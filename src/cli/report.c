@@ -1,0 +1,85 @@
+/* What more than one command prints. */
+#include "cli/cli.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+void print_grid(const Plan *plan)
+{
+    const Scene *scene = plan->scene;
+    int cells[3];
+    char sizes[80] = "", *end = sizes;
+    for (int u = 0; u < 3; u++) {
+        const Axis *axis = &plan->grid.axis[grid_axis(&plan->grid, u)];
+        cells[u] = axis->last - axis->first;
+        if (!axis->invariant)
+            end += snprintf(end, 24, "%s%.6g", end > sizes ? " x " : "", axis->step / scene->unit);
+    }
+    printf("Grid: %d x %d x %d = %lld cells, any PML included, of %s %s\n", cells[0], cells[1],
+           cells[2], (long long)grid_cells(&plan->grid), sizes, scene->unit_name);
+    printf("Scheme: order %d, %s precision, time step %.6g s\n", scene->order,
+           scene->precision == PRECISION_DOUBLE ? "double" : "single", plan->grid.dt);
+    if (plan->automatic)
+        printf("Steps: until converged to %g; the sources take %lld, and the limit is %lld\n",
+               scene->stop.tolerance, (long long)plan->quiet_step, (long long)plan->most_steps);
+    else
+        printf("Steps: %lld, to %.6g s\n", (long long)plan->most_steps,
+               (double)plan->most_steps * plan->grid.dt);
+}
+
+void print_warnings(const Warnings *warnings, size_t *printed)
+{
+    const bool first = *printed == 0;
+    for (const char *line = warnings->text + *printed; *line; line = warnings->text + *printed) {
+        const size_t length = strcspn(line, "\n");
+        fprintf(stderr, "fdtd: warning: %.*s\n", (int)length, line);
+        *printed += length + 1;
+    }
+    if (first && warnings->dropped > 0)
+        fprintf(stderr, "fdtd: warning: and %d more\n", warnings->dropped);
+}
+
+Status open_backend(Backend **backend, BackendType type, Precision precision, Error *error)
+{
+    Error passed_over;
+    TRY(backend_open(backend, type, precision, &passed_over, error));
+    printf("Back end: %s, on %s%s%s\n", (*backend)->type == BACKEND_CUDA ? "cuda" : "cpu",
+           (*backend)->device, passed_over.text[0] ? "; " : "", passed_over.text);
+    return STATUS_OK;
+}
+
+double progress_seconds(void)
+{
+    return isatty(STDOUT_FILENO) ? 0.5 : 5;
+}
+
+double progress_rate(const Plan *plan, const Progress *progress)
+{
+    return (double)grid_cells(&plan->grid) * (double)progress->step / progress->step_seconds / 1e9;
+}
+
+void print_progress(const Plan *plan, const Progress *progress)
+{
+    const bool foreseen = progress->expected_steps > progress->step;
+    const int64_t steps = foreseen ? progress->expected_steps : plan->most_steps;
+    const char *hedge = !plan->automatic                                 ? ""
+                        : !foreseen                                      ? "at most "
+                        : progress->expected_steps == plan->least_steps ? "at least "
+                                                                         : "about ";
+    const long long left = llround(progress->step_seconds * (double)(steps - progress->step) /
+                                   (double)progress->step);
+    clear_progress();
+    printf("Step %lld of %s%lld, %.3g Gcell-steps/s, %s%lld:%02lld:%02lld left%s",
+           (long long)progress->step, hedge, (long long)steps, progress_rate(plan, progress), hedge,
+           left / 3600, left / 60 % 60, left % 60, isatty(STDOUT_FILENO) ? "" : "\n");
+    fflush(stdout);
+}
+
+void clear_progress(void)
+{
+    if (isatty(STDOUT_FILENO)) {
+        fputs("\r\033[K", stdout);
+        fflush(stdout);
+    }
+}

@@ -1,0 +1,66 @@
+/* The sections `domain` and `boundaries`. */
+#include "config/reader.h"
+
+#include <stdio.h>
+
+#define BOUNDARIES "pml pec pmc periodic"
+
+static void read_boundaries(Reader *r, Setting *root, Domain *domain)
+{
+    Setting *group = read_group(r, member(root, "boundaries"),
+                                "all x y z x_min x_max y_min y_max z_min z_max pml_cells");
+    domain->pml_cells = (int)read_whole(r, group, "pml_cells", 1, 1000, 10);
+    const int all = read_choice(r, group, "all", BOUNDARIES, FACE_PML);
+    for (int a = 0; a < 3; a++) {
+        char key[3][8];
+        for (int n = 0; n < 3; n++)
+            snprintf(key[n], sizeof key[n], "%c%s", 'x' + a, n == 2 ? "" : n ? "_max" : "_min");
+        const int both = read_choice(r, group, key[2], BOUNDARIES, all);
+        Boundary *face = domain->face[a];
+        for (int side = 0; side < 2; side++)
+            face[side] = read_choice(r, group, key[side], BOUNDARIES, both);
+        if ((face[0] == FACE_PERIODIC) != (face[1] == FACE_PERIODIC))
+            reader_fail(r, member(group, key[member(group, key[1]) != NULL]),
+                        "only one %c face is periodic; set %c = \"periodic\" for both", 'x' + a,
+                        'x' + a);
+    }
+}
+
+void read_domain(Reader *r, Setting *root)
+{
+    Domain *domain = &r->scene->domain;
+    Setting *group =
+        read_group(r, read_required(r, root, "domain"), "min max cell cells_per_wavelength");
+    domain->line = setting_line(group);
+    read_box(r, group, true, domain->low, domain->high);
+    read_exclusive(r, group, "cell", "cells_per_wavelength");
+    domain->cells_per_wavelength = read_number(r, group, "cells_per_wavelength", POSITIVE, 12);
+    int dimensions = 0;
+    for (int a = 0; a < 3; a++) {
+        const bool invariant = domain_is_invariant(domain, a);
+        dimensions += !invariant;
+        if (member(group, "cell"))
+            domain->cell[a] =
+                r->scene->unit * value_number(r, value_item(r, member(group, "cell"), a, 3, true),
+                                              invariant ? NOT_NEGATIVE : POSITIVE);
+    }
+    if (dimensions == 0)
+        reader_fail(r, group, "min equals max on every axis; give the domain a size");
+    read_boundaries(r, root, domain);
+}
+
+void check_in_domain(Reader *r, Setting *setting, double point[3])
+{
+    const Scene *scene = r->scene;
+    for (int a = 0; a < 3; a++) {
+        const double low = scene->domain.low[a], high = scene->domain.high[a];
+        const double inside = clamp(point[a], low, high);
+        if (low < high && fabs(point[a] - inside) > 1e-9 * (high - low))
+            reader_fail(r, setting,
+                        "%c = %g is outside the domain, which runs from %g to %g %s; move it, or "
+                        "enlarge the domain",
+                        'x' + a, point[a] / scene->unit, low / scene->unit, high / scene->unit,
+                        scene->unit_name);
+        point[a] = inside;
+    }
+}

@@ -1,0 +1,122 @@
+/* Parses the file, and reads the settings that concern the whole run. */
+#include "config/reader.h"
+#include "config/text.h"
+#include "fdtd/config.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void read_units(Reader *r, Setting *root)
+{
+    static const char *const names[] = {"m", "cm", "mm", "um", "nm", "um", "um"};
+    static const double metres[] = {1, 1e-2, 1e-3, 1e-6, 1e-9, 1e-6, 1e-6};
+    /* The micro sign and the Greek letter look alike. */
+    const int unit = read_choice(r, root, "units", "m cm mm um nm \u00b5m \u03bcm", 0);
+    r->scene->unit = metres[unit];
+    r->scene->unit_name = names[unit];
+}
+
+static void read_solver(Reader *r, Setting *root)
+{
+    Scene *scene = r->scene;
+    Setting *solver = read_group(r, member(root, "solver"), "order precision courant");
+    const double order = read_number(r, solver, "order", ANY_NUMBER, 4);
+    if (order != 2 && order != 4)
+        reader_fail(r, member(solver, "order"), "%g is not an order; use 4, or 2 for Yee's", order);
+    scene->order = order == 2 ? 2 : 4;
+    scene->precision = read_choice(r, solver, "precision", "single double", PRECISION_SINGLE);
+    scene->courant = read_number(r, solver, "courant", POSITIVE, 0.55);
+    scene->solver_line = setting_line(member(solver, "courant"));
+}
+
+static void read_stop(Reader *r, Setting *root)
+{
+    Setting *stop = read_group(r, member(root, "stop"), "time steps tolerance max_time");
+    read_exclusive(r, stop, "time", "steps");
+    for (int n = 0; n < 4; n++)
+        read_exclusive(r, stop, n / 2 ? "time" : "steps", n % 2 ? "tolerance" : "max_time");
+    r->scene->stop = (Stop){.time = read_number(r, stop, "time", POSITIVE, 0),
+                            .steps = read_whole(r, stop, "steps", 1, MOST_STEPS, 0),
+                            .tolerance = read_number(r, stop, "tolerance", POSITIVE, 1e-4),
+                            .max_time = read_number(r, stop, "max_time", POSITIVE, 0),
+                            .line = setting_line(stop)};
+    if (r->scene->stop.tolerance >= 1)
+        reader_fail(r, member(stop, "tolerance"), "it is a relative error; use one below 1");
+}
+
+static void read_tuning(Reader *r, Setting *root)
+{
+    Setting *group = read_group(r, member(root, "tuning"), "tile march slab copies");
+    Tuning *tuning = &r->scene->tuning;
+    for (int n = 0; n < 2 && member(group, "tile"); n++)
+        tuning->tile[n] =
+            (int)value_whole(r, value_item(r, member(group, "tile"), n, 2, false), 1, 4096);
+    tuning->march = (int)read_whole(r, group, "march", 1, 1 << 20, 0);
+    tuning->slab = (int)read_whole(r, group, "slab", 1, 1 << 20, 0);
+    tuning->copies = read_choice(r, group, "copies", "auto tma async", COPIES_AUTO);
+    tuning->line = setting_line(group);
+}
+
+static Status parse(config_t *parsed, const Scene *scene, Error *error)
+{
+    char *prepared;
+    Status status = text_prepare(scene->path, scene->text, &prepared, error);
+    if (status == STATUS_OK && !config_read_string(parsed, prepared)) {
+        const bool twice = strstr(config_error_text(parsed), "duplicate");
+        status = error_input(error, scene->path, config_error_line(parsed), "%s; %s",
+                             config_error_text(parsed),
+                             twice ? "this key is set already, so remove one of the two"
+                                   : "write key = value; with words and expressions in double "
+                                     "quotes, and commas between the items of a list");
+    }
+    free(prepared);
+    return status;
+}
+
+static Status remember_input(Scene *scene, char *const *overrides, int count, Error *error)
+{
+    size_t length = 1;
+    for (int n = 0; n < count; n++)
+        length += strlen(overrides[n]) + 1;
+    char *end = scene->overrides = calloc(length, 1);
+    if (!end || !scene->text)
+        return error_memory(error);
+    for (int n = 0; n < count; n++)
+        end = stpcpy(stpcpy(end, overrides[n]), "\n");
+    scene->fingerprint = hash_text(hash_text(0, scene->text), scene->overrides);
+    return STATUS_OK;
+}
+
+Status config_load(Scene **loaded, const char *path, const char *text, char *const *overrides,
+                   int override_count, Error *error)
+{
+    Scene *scene = *loaded = calloc(1, sizeof *scene);
+    if (!scene || !(scene->path = strdup(path)))
+        return error_memory(error);
+    if (text)
+        scene->text = strdup(text);
+    else
+        TRY(text_read(path, &scene->text, error));
+    TRY(remember_input(scene, overrides, override_count, error));
+
+    config_t parsed;
+    config_init(&parsed);
+    Reader r = {.scene = scene, .status = parse(&parsed, scene, error), .error = error};
+    for (int n = 0; n < override_count && r.status == STATUS_OK; n++)
+        override_apply(&r, config_root_setting(&parsed), overrides[n]);
+    Setting *root = read_group(&r, config_root_setting(&parsed),
+                               "units params band domain boundaries solver stop materials "
+                               "background objects sources monitors tuning");
+    read_units(&r, root);
+    expressions_open(&r, member(root, "params"));
+    read_domain(&r, root);
+    read_solver(&r, root);
+    read_stop(&r, root);
+    read_tuning(&r, root);
+    read_materials_and_objects(&r, root);
+    read_band_and_sources(&r, root);
+    read_monitors(&r, root);
+    expressions_close(&r);
+    config_destroy(&parsed);
+    return r.status;
+}

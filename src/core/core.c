@@ -1,0 +1,42 @@
+#include "fdtd/core.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+uint64_t hash_text(uint64_t hash, const char *text)
+{
+    do
+        hash = hash_word(hash, (unsigned char)*text);
+    while (*text++);
+    return hash;
+}
+
+double clock_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double host_memory_bytes(void)
+{
+    return (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+}
+
+char *text_format(const char *format, ...)
+{
+    char *text = NULL;
+    va_list values;
+    va_start(values, format);
+    const int length = vasprintf(&text, format, values);
+    va_end(values);
+    return length < 0 ? NULL : text;
+}
+
+const char *component_name(int component)
+{
+    static const char *const names[COMPONENTS] = {"Ex", "Ey", "Ez", "Hx", "Hy", "Hz"};
+    return names[component];
+}

@@ -1,0 +1,83 @@
+/* Finds taps on the back end, and gathers them into a compact list on the host. */
+#include "fdtd/model.h"
+
+#include <stdlib.h>
+
+enum { REQUESTS_AT_ONCE = 1024 };
+
+TapRequest tap_request(const Grid *grid, int component, const double position[3], bool current)
+{
+    TapRequest request = {.component = grid_component(grid, component), .current = current};
+    for (int a = 0; a < 3; a++)
+        request.index[grid_axis(grid, a)] = axis_index(&grid->axis[grid_axis(grid, a)], position[a]);
+    return request;
+}
+
+static int compare_taps(const void *left, const void *right)
+{
+    const Tap *a = left, *b = right;
+    if (a->offset != b->offset)
+        return a->offset < b->offset ? -1 : 1;
+    return (a->weight > b->weight) - (a->weight < b->weight);
+}
+
+/* Appends the taps, with those of one sample summed. Returns how many are left. */
+static int merge_taps(Tap *to, Tap *from, int count)
+{
+    qsort(from, (size_t)count, sizeof *from, compare_taps);
+    int merged = 0;
+    for (int n = 0; n < count; n++) {
+        if (merged > 0 && to[merged - 1].offset == from[n].offset)
+            to[merged - 1].weight += from[n].weight;
+        else
+            to[merged++] = from[n];
+    }
+    return merged;
+}
+
+static Status find_some(TapList *list, Backend *backend, const TapSearch *search, Tap *found,
+                        int64_t first, int count, Error *error)
+{
+    int counts[REQUESTS_AT_ONCE];
+    backend_run(backend, PASS_find_taps, search, count);
+    backend_download(backend, counts, search->counts, (size_t)count * sizeof *counts);
+    backend_download(backend, found, search->taps, (size_t)count * MOST_TAPS * sizeof *found);
+    TRY(backend_status(backend, error));
+    int64_t most = list->start[first] + 1;
+    for (int n = 0; n < count; n++)
+        most += counts[n];
+    Tap *taps = realloc(list->taps, (size_t)most * sizeof *taps);
+    if (!taps)
+        return error_memory(error);
+    list->taps = taps;
+    for (int64_t n = 0, *start = list->start + first; n < count; n++)
+        start[n + 1] = start[n] + merge_taps(taps + start[n], found + n * MOST_TAPS, counts[n]);
+    return STATUS_OK;
+}
+
+Status taps_find(TapList *list, Backend *backend, const Lattice *lattice,
+                 const TapRequest *requests, int64_t count, Error *error)
+{
+    const int64_t room = MAX(MIN(count, REQUESTS_AT_ONCE), 1);
+    *list = (TapList){NULL, calloc((size_t)count + 1, sizeof *list->start)};
+    Tap *found = malloc((size_t)room * MOST_TAPS * sizeof *found);
+    const TapRequest *uploaded = backend_copy(backend, requests, count, sizeof *requests);
+    TapSearch search = {*lattice, NULL, backend_allocate(backend, room * MOST_TAPS, sizeof(Tap)),
+                        backend_allocate(backend, room, sizeof(int))};
+    Status status = found && list->start ? backend_status(backend, error) : error_memory(error);
+    for (int64_t first = 0; first < count && status == STATUS_OK; first += room) {
+        search.requests = uploaded + first;
+        status = find_some(list, backend, &search, found, first, (int)MIN(room, count - first), error);
+    }
+    backend_release(backend, uploaded);
+    backend_release(backend, search.taps);
+    backend_release(backend, search.counts);
+    free(found);
+    return status;
+}
+
+void taps_destroy(TapList *list)
+{
+    free(list->taps);
+    free(list->start);
+}

@@ -1,0 +1,87 @@
+/* The energy that the scheme conserves, within the domain. */
+#include "monitors/history.h"
+#include "monitors/kinds.h"
+
+enum { COLUMN_STEP, COLUMN_ELECTRIC, COLUMN_MAGNETIC, COLUMNS };
+
+typedef struct {
+    Meter meter;
+    History history; /* a row for each step that any of the monitors wants */
+} Energies;
+
+static Status create(void *recorder, const Stage *stage, Error *error)
+{
+    Energies *energies = recorder;
+    energies->meter = meter_create(stage);
+    energies->history.columns = COLUMNS;
+    return history_append(&energies->history) ? STATUS_OK : error_memory(error);
+}
+
+static Status observe(void *recorder, const Stage *stage, Error *error)
+{
+    Energies *energies = recorder;
+    bool due = false;
+    EACH_MONITOR (monitor, stage->scene, MONITOR_ENERGY) {
+        due |= stage->step % monitor->every == 0;
+    }
+    if (!due || stage->step > stage->last_step)
+        return STATUS_OK;
+    Tally tally;
+    TRY(meter_read(&energies->meter, stage, PASS_tally_energy, &tally, error));
+    double *row = history_append(&energies->history);
+    if (!row)
+        return error_memory(error);
+    const double joules = EPS0 / 2 * grid_cell_volume(stage->grid) * stage->scale * stage->scale;
+    row[COLUMN_STEP] = (double)stage->step;
+    row[COLUMN_ELECTRIC] = joules * tally.electric;
+    row[COLUMN_MAGNETIC] = joules * tally.magnetic;
+    return STATUS_OK;
+}
+
+static Status write_monitor(const History *history, const Stage *stage, const Monitor *monitor,
+                            double *t, Error *error)
+{
+    double *electric = t + history->rows, *magnetic = electric + history->rows;
+    double *total = magnetic + history->rows;
+    int64_t count = 0;
+    for (int64_t n = 0; n < history->rows; n++) {
+        const double *row = history_at(history, n, 0);
+        if ((int64_t)row[COLUMN_STEP] % monitor->every != 0)
+            continue;
+        t[count] = row[COLUMN_STEP] * stage->grid->dt;
+        electric[count] = row[COLUMN_ELECTRIC];
+        magnetic[count] = row[COLUMN_MAGNETIC];
+        total[count++] = row[COLUMN_ELECTRIC] + row[COLUMN_MAGNETIC];
+    }
+    Archive archive;
+    TRY(archive_begin(&archive, stage->folder, monitor->name, error));
+    archive_axis(&archive, "t", t, count, "s");
+    archive_array(&archive, "energy", ELEMENT_DOUBLE, total, "t", "J");
+    archive_array(&archive, "electric", ELEMENT_DOUBLE, electric, "t", "J");
+    archive_array(&archive, "magnetic", ELEMENT_DOUBLE, magnetic, "t", "J");
+    return archive_commit(&archive, error);
+}
+
+static Status finish(void *recorder, const Stage *stage, Error *error)
+{
+    const Energies *energies = recorder;
+    double *columns = calloc(4 * (size_t)energies->history.rows, sizeof *columns);
+    Status status = columns ? STATUS_OK : error_memory(error);
+    EACH_MONITOR (monitor, stage->scene, MONITOR_ENERGY) {
+        if (status == STATUS_OK)
+            status = write_monitor(&energies->history, stage, monitor, columns, error);
+    }
+    free(columns);
+    return status;
+}
+
+static void destroy(void *recorder)
+{
+    free(((Energies *)recorder)->history.values);
+}
+
+const MonitorKind energy_kind = {.recorder_bytes = sizeof(Energies),
+                                 .create = create,
+                                 .observe = observe,
+                                 .finish = finish,
+                                 .destroy = destroy};

@@ -1,0 +1,19 @@
+/* The types of monitor, each in a file of its own. */
+#ifndef FDTD_MONITORS_KINDS_H
+#define FDTD_MONITORS_KINDS_H
+
+#include "fdtd/monitors.h"
+#include "fdtd/output.h"
+
+extern const MonitorKind probe_kind, snapshot_kind, energy_kind;
+
+/* A loop over the scene's monitors of one type. */
+#define EACH_MONITOR(monitor, scene, of_type)                                                   \
+    for (const Monitor *monitor = (scene)->monitors;                                            \
+         monitor < (scene)->monitors + (scene)->monitor_count; monitor++)                       \
+        if (monitor->type == (of_type))
+
+int monitor_count(const Scene *scene, MonitorType type);
+int monitor_field_count(const Monitor *monitor);
+
+#endif

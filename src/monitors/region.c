@@ -1,0 +1,52 @@
+#include "monitors/region.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+Region region_create(const Grid *grid, const Monitor *monitor)
+{
+    Region region;
+    for (int a = 0; a < 3; a++) {
+        const Axis *axis = &grid->axis[grid_axis(grid, a)];
+        const double low = axis_index(axis, monitor->low[a]);
+        const double high = axis_index(axis, monitor->high[a]);
+        const bool holds_node = ceil(low) <= high;
+        region.first[a] = holds_node ? ceil(low) : (low + high) / 2;
+        region.stride[a] = monitor->stride[a];
+        region.count[a] = holds_node ? (int)(high - ceil(low)) / monitor->stride[a] + 1 : 1;
+    }
+    return region;
+}
+
+void region_archive(const Region *region, const Grid *grid, Archive *archive)
+{
+    for (int a = 0; a < 3; a++) {
+        double *metres = calloc((size_t)region->count[a], sizeof *metres);
+        if (!metres) {
+            archive->cause = ENOMEM;
+            return;
+        }
+        for (int n = 0; n < region->count[a]; n++)
+            metres[n] = axis_metres(&grid->axis[grid_axis(grid, a)],
+                                    region->first[a] + n * region->stride[a]);
+        archive_axis(archive, (char[]){(char)('x' + a), '\0'}, metres, region->count[a], "m");
+        free(metres);
+    }
+}
+
+Resample region_resample(const Region *region, const Stage *stage, int component, void *values,
+                         Precision precision)
+{
+    Resample resample = {.lattice = stage->lattice,
+                         .component = grid_component(stage->grid, component),
+                         .weight = stage_unit(stage, component),
+                         .replace = true,
+                         .precision = precision,
+                         .values = values};
+    for (int a = 0; a < 3; a++) {
+        resample.count[a] = region->count[a];
+        resample.stride[a] = region->stride[a];
+        resample.first[a] = region->first[a];
+    }
+    return resample;
+}

@@ -1,0 +1,90 @@
+#include "monitors/signals.h"
+
+enum { RING_VALUES = 1 << 18, MOST_BATCH = 256 };
+
+/* Deals each column's taps into groups, of which the last is filled out with taps of no weight. */
+static Status upload_taps(Signals *signals, Backend *backend, const TapList *list, Error *error)
+{
+    const int64_t columns = signals->history.columns;
+    int64_t *first = signals->group_start;
+    for (int64_t n = 0; n < columns; n++)
+        first[n + 1] = first[n] + divide_up(list->start[n + 1] - list->start[n], GATHER_GROUP);
+    const int64_t groups = first[columns];
+    signals->batch = (int)MAX(1, MIN(RING_VALUES / MAX(groups, 1), MOST_BATCH));
+    signals->ring = backend_allocate(backend, signals->batch * groups, sizeof(double));
+    signals->host_ring = calloc((size_t)(signals->batch * groups) + 1, sizeof(double));
+    Tap *taps = calloc((size_t)(groups * GATHER_GROUP) + 1, sizeof *taps);
+    if (!taps || !signals->host_ring) {
+        free(taps);
+        return error_memory(error);
+    }
+    for (int64_t n = 0; n < columns; n++)
+        for (int64_t t = 0; t < list->start[n + 1] - list->start[n]; t++)
+            taps[t % GATHER_GROUP * groups + first[n] + t / GATHER_GROUP] =
+                list->taps[list->start[n] + t];
+    signals->gather.taps = backend_copy(backend, taps, groups * GATHER_GROUP, sizeof *taps);
+    signals->gather.groups = groups;
+    free(taps);
+    return STATUS_OK;
+}
+
+Status signals_create(Signals *signals, const Stage *stage, const TapRequest *requests,
+                      int64_t count, Error *error)
+{
+    *signals = (Signals){.group_start = calloc((size_t)count + 1, sizeof(int64_t)),
+                         .history.columns = count};
+    if (!signals->group_start || !history_append(&signals->history))
+        return error_memory(error);
+    TapList list;
+    Status status = taps_find(&list, stage->backend, &stage->lattice, requests, count, error);
+    if (status == STATUS_OK)
+        status = upload_taps(signals, stage->backend, &list, error);
+    taps_destroy(&list);
+    return status;
+}
+
+Status signals_observe(Signals *signals, const Stage *stage, Error *error)
+{
+    signals->gather.fields = stage->lattice.fields;
+    signals->gather.sums = signals->ring + signals->waiting++ * signals->gather.groups;
+    backend_run(stage->backend, PASS_gather, &signals->gather, signals->gather.groups);
+    return signals->waiting == signals->batch ? signals_flush(signals, stage, error) : STATUS_OK;
+}
+
+Status signals_flush(Signals *signals, const Stage *stage, Error *error)
+{
+    const int64_t groups = signals->gather.groups;
+    backend_download(stage->backend, signals->host_ring, signals->ring,
+                     (size_t)(signals->waiting * groups) * sizeof(double));
+    TRY(backend_status(stage->backend, error));
+    for (const double *sums = signals->host_ring; signals->waiting > 0; sums += groups) {
+        double *row = history_append(&signals->history);
+        if (!row)
+            return error_memory(error);
+        for (int64_t n = 0; n < signals->history.columns; n++)
+            for (int64_t g = signals->group_start[n]; g < signals->group_start[n + 1]; g++)
+                row[n] += sums[g];
+        signals->waiting--;
+    }
+    return STATUS_OK;
+}
+
+double signals_value(const Signals *signals, int64_t step, int64_t column)
+{
+    static const double midpoint[EXTRA_STEPS] = {150.0 / 256, -25.0 / 256, 3.0 / 256};
+    const History *history = &signals->history;
+    if (column % COMPONENTS < 3)
+        return *history_at(history, step, column);
+    double value = 0;
+    for (int n = 0; n < EXTRA_STEPS; n++)
+        value += midpoint[n] * (*history_at(history, step + 1 + n, column) +
+                                *history_at(history, MAX(step - n, 0), column));
+    return value;
+}
+
+void signals_destroy(Signals *signals)
+{
+    free(signals->group_start);
+    free(signals->host_ring);
+    free(signals->history.values);
+}

@@ -1,0 +1,203 @@
+/* The fields over a region, every few steps. A frame is resampled on the device, and a worker
+ * fetches and writes it while the run steps on. */
+#include "monitors/kinds.h"
+#include "monitors/region.h"
+#include "monitors/worker.h"
+
+#include <stdlib.h>
+
+/* H at step n is interpolated from what is stored at steps n - 1 to n + 2. */
+enum { STEPS_BEFORE = 1, STEPS_AFTER = 2, MOST_FRAMES = STEPS_BEFORE + STEPS_AFTER + 2 };
+static const double midpoint[] = {-1.0 / 16, 9.0 / 16, 9.0 / 16, -1.0 / 16};
+
+#define INDEX_SECONDS 2.0
+#define FILE_OVERHEAD_BYTES 12e3
+
+typedef struct Movie Movie;
+
+typedef struct {
+    Job job;
+    Movie *movie;
+    int64_t step;
+    char *values; /* the wanted components, one after another */
+    void *fence;
+} Frame;
+
+struct Movie {
+    const Stage *stage;
+    Region region;
+    Series series;
+    char *folder;
+    size_t component_bytes;
+    int steps_after, frame_count;
+    Frame frames[MOST_FRAMES];
+    void *staging;     /* one component, on the host */
+    double indexed_at; /* when the XDMF was last written */
+};
+
+typedef struct {
+    Worker worker;
+    Movie *movies;
+    int count;
+} Snapshots;
+
+static Movie movie_outline(const Stage *stage, const Monitor *monitor)
+{
+    Movie movie = {.stage = stage, .region = region_create(stage->grid, monitor)};
+    /* A dipole of 1 A m in cells of a nanometre is past the range of single precision. */
+    const bool in_range = stage->scale > 1e-20 && stage->scale < 1e30;
+    const int *count = movie.region.count;
+    movie.series = (Series){monitor, {count[0], count[1], count[2]},
+                            in_range ? stage->scene->precision : PRECISION_DOUBLE, 0};
+    movie.component_bytes = (size_t)box_volume(count) * precision_bytes(movie.series.precision);
+    const bool magnetic = monitor->wanted[3] || monitor->wanted[4] || monitor->wanted[5];
+    movie.steps_after = magnetic ? STEPS_AFTER : 0;
+    /* Those that are being filled, and one that is being written. */
+    movie.frame_count =
+        (int)divide_up(magnetic ? STEPS_BEFORE + 1 + STEPS_AFTER : 1, monitor->every) + 1;
+    return movie;
+}
+
+static void add_needs(Needs *needs, const Stage *stage, const Monitor *monitor, int64_t steps)
+{
+    const Movie movie = movie_outline(stage, monitor);
+    const double frame_bytes = (double)movie.component_bytes * monitor_field_count(monitor);
+    const int64_t frames = steps / monitor->every;
+    needs->device += movie.frame_count * frame_bytes;
+    needs->host += (double)movie.component_bytes;
+    needs->disk += (double)frames * (frame_bytes + FILE_OVERHEAD_BYTES);
+}
+
+static Status write_frame(Job *job, Error *error)
+{
+    const Frame *frame = (Frame *)job;
+    Movie *movie = frame->movie;
+    const Stage *stage = movie->stage;
+    char name[NAME_BYTES];
+    series_frame_name(name, frame->step);
+    Archive archive;
+    TRY(archive_begin(&archive, movie->folder, name, error));
+    archive_number(&archive, "t", (double)frame->step * stage->grid->dt, "s");
+    region_archive(&movie->region, stage->grid, &archive);
+    const char *values = frame->values;
+    for (int c = 0; c < COMPONENTS; c++) {
+        if (!movie->series.monitor->wanted[c])
+            continue;
+        if (!stage->backend->ops->fetch(stage->backend, frame->fence, movie->staging, values,
+                                        movie->component_bytes))
+            archive.cause = -1;
+        archive_array(&archive, component_name(c),
+                      movie->series.precision == PRECISION_DOUBLE ? ELEMENT_DOUBLE : ELEMENT_FLOAT,
+                      movie->staging, "z y x", component_units(c));
+        values += movie->component_bytes;
+    }
+    TRY(archive_commit(&archive, error));
+    movie->series.frames++;
+    if (clock_seconds() < movie->indexed_at + INDEX_SECONDS)
+        return STATUS_OK;
+    const Status status = xdmf_write(stage->folder, &movie->series, error);
+    movie->indexed_at = clock_seconds();
+    return status;
+}
+
+static Status create(void *recorder, const Stage *stage, Error *error)
+{
+    Snapshots *snapshots = recorder;
+    snapshots->movies = calloc((size_t)monitor_count(stage->scene, MONITOR_SNAPSHOT), sizeof(Movie));
+    if (!snapshots->movies)
+        return error_memory(error);
+    EACH_MONITOR (monitor, stage->scene, MONITOR_SNAPSHOT) {
+        Movie *movie = &snapshots->movies[snapshots->count++];
+        *movie = movie_outline(stage, monitor);
+        movie->folder = text_format("%s/%s", stage->folder, monitor->name);
+        movie->staging = malloc(movie->component_bytes);
+        if (!movie->folder || !movie->staging)
+            return error_memory(error);
+        TRY(folder_make(movie->folder, error));
+        for (int n = 0; n < movie->frame_count; n++)
+            movie->frames[n] = (Frame){.job.work = write_frame,
+                                       .movie = movie,
+                                       .values = backend_allocate(stage->backend,
+                                                                  monitor_field_count(monitor),
+                                                                  movie->component_bytes),
+                                       .fence = stage->backend->ops->fence_create(stage->backend)};
+    }
+    return worker_start(&snapshots->worker, error);
+}
+
+static void add_to_frame(const Movie *movie, const Frame *frame)
+{
+    const Stage *stage = movie->stage;
+    const int64_t late = stage->step - frame->step;
+    char *values = frame->values;
+    for (int c = 0; c < COMPONENTS; c++) {
+        if (!movie->series.monitor->wanted[c])
+            continue;
+        Resample resample = region_resample(&movie->region, stage, c, values, movie->series.precision);
+        values += movie->component_bytes;
+        if (c >= 3) {
+            resample.weight *= midpoint[late + STEPS_BEFORE];
+            resample.replace = late == -STEPS_BEFORE || stage->step == 1;
+        }
+        if (c >= 3 || late == 0)
+            backend_run(stage->backend, PASS_resample, &resample, box_volume(resample.count));
+    }
+}
+
+static Status observe_movie(Movie *movie, Worker *worker, Error *error)
+{
+    const Stage *stage = movie->stage;
+    const int64_t every = movie->series.monitor->every;
+    const int64_t last = MIN(stage->step + (movie->steps_after ? STEPS_BEFORE : 0), stage->last_step);
+    for (int64_t step = round_up(MAX(stage->step - movie->steps_after, 1), every); step <= last;
+         step += every) {
+        Frame *frame = &movie->frames[step / every % movie->frame_count];
+        TRY(worker_await(worker, &frame->job, error));
+        frame->step = step;
+        add_to_frame(movie, frame);
+        if (stage->step < step + movie->steps_after)
+            continue;
+        stage->backend->ops->fence_mark(stage->backend, frame->fence);
+        TRY(backend_status(stage->backend, error));
+        worker_submit(worker, &frame->job);
+    }
+    return STATUS_OK;
+}
+
+static Status observe(void *recorder, const Stage *stage, Error *error)
+{
+    (void)stage;
+    Snapshots *snapshots = recorder;
+    for (int n = 0; n < snapshots->count; n++)
+        TRY(observe_movie(&snapshots->movies[n], &snapshots->worker, error));
+    return STATUS_OK;
+}
+
+static Status finish(void *recorder, const Stage *stage, Error *error)
+{
+    Snapshots *snapshots = recorder;
+    TRY(worker_stop(&snapshots->worker, error));
+    for (int n = 0; n < snapshots->count; n++) {
+        const Series *series = &snapshots->movies[n].series;
+        TRY(xdmf_write(stage->folder, series, error));
+        if (series->frames == 0)
+            warnings_add(&stage->scene->warnings, stage->scene->path, series->monitor->line,
+                         "monitors: the run ended before the first snapshot of \"%s\"; lower every",
+                         series->monitor->name);
+    }
+    return STATUS_OK;
+}
+
+static void destroy(void *recorder)
+{
+    Snapshots *snapshots = recorder;
+    Error unreported;
+    worker_stop(&snapshots->worker, &unreported);
+    for (int n = 0; n < snapshots->count; n++) {
+        free(snapshots->movies[n].folder);
+        free(snapshots->movies[n].staging);
+    }
+    free(snapshots->movies);
+}
+
+const MonitorKind snapshot_kind = {add_needs, sizeof(Snapshots), create, observe, NULL, finish, destroy};

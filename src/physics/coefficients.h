@@ -1,0 +1,52 @@
+/* From material constants to the numbers that a step multiplies by. */
+#ifndef FDTD_PHYSICS_COEFFICIENTS_H
+#define FDTD_PHYSICS_COEFFICIENTS_H
+
+#include "fdtd/grid.h"
+
+/* The fit below holds down to six cells per wavelength. */
+#define LARGEST_KAPPA (2 * PI / 6)
+
+/* The weight of a link along its component (a) or across it (b), on the given axis:
+ *     a = (nu^2 + 1) / 24 + (0.0072 - 0.0046 nu^2) kappa^2
+ *     b = (nu^2 - 1) / 24 - (0.0040 - 0.0043 nu^2) kappa^2
+ * nu is the local Courant number and kappa the top of the band in radians per cell. speed2 is
+ * 1 / (eps mu), and top_phase the top of the band in radians per step. */
+CELL_FN double link_weight(const Grid *grid, int axis, bool along, double speed2, double top_phase)
+{
+    if (grid->axis[axis].invariant)
+        return 0;
+    const double courant = grid_courant(grid, axis), nu2 = courant * courant * speed2;
+    const double kappa2 = fmin(top_phase * top_phase / nu2, LARGEST_KAPPA * LARGEST_KAPPA);
+    if (along)
+        return (nu2 + 1) / 24 + (0.0072 - 0.0046 * nu2) * kappa2;
+    return (nu2 - 1) / 24 - (0.0040 - 0.0043 * nu2) * kappa2;
+}
+
+/* Over one step du/dt = -decay u + f gives u' = exp(-decay) u + decay_gain(decay) f. Integrating
+ * it exactly cancels the filter's error in a lossy medium, and never rings in a conductor. */
+CELL_FN double decay_gain(double decay)
+{
+    return decay > 0 ? -expm1(-decay) / decay : 1;
+}
+
+/* keep and gain of `stretch` at an index along an axis: a cubic conductivity, and a frequency shift
+ * that falls to zero at the wall. low_phase is the bottom of the band in radians per step. */
+CELL_FN void pml_coefficients(const Grid *grid, int a, double index, double low_phase, double *keep,
+                              double *gain)
+{
+    const Axis *axis = &grid->axis[a];
+    double depth = 0;
+    if (index < axis->low && axis->face[0] == FACE_PML)
+        depth = (axis->low - index) / (axis->low - axis->first);
+    else if (index > axis->high && axis->face[1] == FACE_PML)
+        depth = fmin(1.0, (index - axis->high) / (axis->last - axis->high));
+    const double nu = grid_courant(grid, a) * grid->fastest;
+    const double sigma = 3.2 * nu * depth * depth * depth;
+    const double alpha = fmin(0.02 * nu, 0.25 * low_phase) * (1 - depth);
+    const double half_rate = (sigma + alpha) / 2;
+    *keep = (1 - half_rate) / (1 + half_rate);
+    *gain = -sigma / (1 + half_rate);
+}
+
+#endif

@@ -1,0 +1,74 @@
+/* The passes that follow the sweep in every step. Each touches only a list of samples. */
+#ifndef FDTD_PHYSICS_CORRECTIONS_H
+#define FDTD_PHYSICS_CORRECTIONS_H
+
+#include "physics/lattice.h"
+#include "physics/step.h"
+
+CELL_FN void inject(const Injection *in, int64_t n)
+{
+    double sum = 0;
+    for (int64_t t = in->start[n]; t < in->start[n + 1]; t++)
+        sum += in->taps[t].weight * in->drive[in->taps[t].offset];
+    ((real *)in->fields)[in->target[n]] += (real)sum;
+}
+
+/* D = carry + gain (curl h - J) */
+CELL_FN void advance_flux(const Lattice *l, int64_t edge)
+{
+    const Interfaces *list = &l->interfaces;
+    const real gain = list->loss ? ((const real *)list->loss)[list->count + edge] : 1;
+    const real curled = ((const real *)l->fields)[list->offset[edge]];
+    ((real *)list->flux)[edge] = ((const real *)list->carry)[edge] + gain * curled;
+}
+
+/* e = diagonal D + the couplings. The current sigma e is integrated exactly for the first part,
+ * and taken at this step for the second. */
+CELL_FN void couple_edge(const Lattice *l, int64_t edge)
+{
+    const Interfaces *list = &l->interfaces;
+    const real *flux = (const real *)list->flux, *loss = (const real *)list->loss;
+    const int couplings = list->couplings[edge];
+    real coupled = 0;
+    for (int n = 0; n < MOST_COUPLINGS; n++)
+        if (n < couplings)
+            coupled += ((const real *)list->weight)[n * list->count + edge] *
+                       flux[list->other[n * list->count + edge]];
+    ((real *)l->fields)[list->offset[edge]] =
+        ((const real *)list->diagonal)[edge] * flux[edge] + coupled;
+    if (loss)
+        ((real *)list->carry)[edge] =
+            loss[edge] * flux[edge] - loss[2 * list->count + edge] * coupled;
+}
+
+/* The sweep treats ghosts as any other cell, and this replaces what it left in them. */
+CELL_FN void fill_ghost(const GhostFill *fill, int64_t n)
+{
+    const Lattice *l = &fill->lattice;
+    const Axis *axis = &l->geometry.grid.axis[fill->axis];
+    real *fields = (real *)l->fields;
+    int ghost[3];
+    cell_from_index(fill->box, n, ghost);
+    for (int a = 0; a < 3; a++)
+        ghost[a] += a == fill->axis && ghost[a] >= axis->first ? axis->last - axis->first : 0;
+    for (int component = 0; component < COMPONENTS; component++) {
+        int cell[3] = {ghost[0], ghost[1], ghost[2]};
+        const int sign = grid_fold(&l->geometry.grid, component, cell);
+        const ptrdiff_t to = CELL_OFFSET(l->layout, component, ghost);
+        const ptrdiff_t from = CELL_OFFSET(l->layout, component, cell);
+        if (to != from)
+            fields[to] = sign ? (real)sign * fields[from] : 0;
+    }
+}
+
+CELL_FN void gather(const Gather *g, int64_t group)
+{
+    double sum = 0;
+    for (int n = 0; n < GATHER_GROUP; n++) {
+        const Tap tap = g->taps[n * g->groups + group];
+        sum += tap.weight * ((const real *)g->fields)[tap.offset];
+    }
+    g->sums[group] = sum;
+}
+
+#endif

@@ -1,0 +1,69 @@
+/* A kind is everything that the sweep needs to know about a cell. Each cell has a 32-bit word that
+ * names its kind in a table. The first kinds are the materials in bulk, PEC being number 0; the
+ * rest belong to cells at an interface, at metal or at a wall, and equal ones are stored once. */
+#ifndef FDTD_PHYSICS_KIND_H
+#define FDTD_PHYSICS_KIND_H
+
+#include "fdtd/core.h"
+
+/* A sample's filter weights: its own, then two for each axis. The eighth is padding. */
+enum { WEIGHT_SELF = 0, WEIGHTS = 8 };
+#define WEIGHT_LINK(axis, side) (1 + 2 * (axis) + (side))
+
+/* One field of a cell: filtered = weight . (self, neighbours); new = keep * old + gain * curl. */
+#define RULE_MEMBERS(type)   \
+    type weight[3][WEIGHTS]; \
+    type keep[4], gain[4]
+
+typedef struct {
+    RULE_MEMBERS(double);
+} ExactRule;
+
+/* What sources and monitors need to know about a sample: its medium above these flags. */
+enum {
+    TAG_DEAD = 1,      /* held at zero by metal */
+    TAG_JUMPS = 2,     /* the component is discontinuous at an interface close by */
+    TAG_MIXED = 4,     /* in more than one medium */
+    TAG_LISTED = 8,    /* updated by the interface list, not by the sweep */
+    TAG_WALLED = 16,   /* six bits: metal lies between this sample and its neighbour */
+    TAG_MEDIUM_SHIFT = 10
+};
+#define TAG_WALL(axis, side) ((uint32_t)TAG_WALLED << (2 * (axis) + (side)))
+
+typedef struct {
+    uint32_t sample[COMPONENTS];
+} Tags;
+
+/* A kind as assembly computes it, before it is rounded to the run's precision. */
+typedef struct {
+    ExactRule rule[2];
+    Tags tags;
+} ExactKind;
+
+enum { KIND_REALS = 2 * sizeof(ExactRule) / sizeof(double) };
+
+/* A run of cells in a row: the kind that most of them have, and a bit for each of the others. */
+typedef struct {
+    uint32_t kind, odd;
+} Segment;
+
+/* Only kinds below `eligible` can be a segment's own; if there is none, it is PEC. */
+CELL_FN Segment segment_summarise(const uint32_t *words, int count, uint32_t eligible)
+{
+    Segment segment = {0, 0};
+    int most = 0;
+    for (int i = 0; i < count && 2 * most < count; i++) {
+        int equal = 0;
+        for (int j = 0; j < count; j++)
+            equal += words[j] == words[i];
+        if (words[i] < eligible && equal > most) {
+            most = equal;
+            segment.kind = words[i];
+        }
+    }
+    for (int i = 0; i < count; i++)
+        segment.odd |= (uint32_t)(words[i] != segment.kind) << i;
+    return segment;
+}
+
+#endif

@@ -1,0 +1,251 @@
+/* The last passes of assembly: the rules on links, which give each site its kind, and the table in
+ * which equal kinds are stored once.
+ *
+ * A link has one weight for both of its ends, which is what conserves energy.
+ *   - A link that crosses metal is cut. One that ends on a sample that metal holds at zero stays.
+ *   - An E link is kept where both ends are wholly in one material and neither is listed.
+ *   - An H link runs across changes of eps, and is cut where mu changes. */
+#ifndef FDTD_PHYSICS_LINKS_H
+#define FDTD_PHYSICS_LINKS_H
+
+#include "physics/coefficients.h"
+#include "physics/site.h"
+
+#include <string.h>
+
+#define NO_SLOT UINT32_MAX
+
+CELL_FN bool edge_is_dead(const Assembly *as, int c, const int at[3], int axis, int by)
+{
+    return sample_beside(as, c, at, axis, by).tag & TAG_DEAD;
+}
+
+/* A face is dead when the four edges around it are. */
+SETUP_FN Sample live_sample(const Assembly *as, int component, const int cell[3])
+{
+    Sample sample = sample_at(as, component, cell);
+    const int p = (component + 1) % 3, q = (component + 2) % 3;
+    if (component >= 3 && edge_is_dead(as, p, cell, q, 0) && edge_is_dead(as, p, cell, q, 1) &&
+        edge_is_dead(as, q, cell, p, 0) && edge_is_dead(as, q, cell, p, 1))
+        sample.tag = TAG_DEAD;
+    return sample;
+}
+
+/* Whether metal lies on the link from the sample in cell `low` to the next along the axis. */
+SETUP_FN bool link_is_walled(const Assembly *as, int component, const int low[3], int axis)
+{
+    if (!stagger(component, axis) || as->geometry.grid.axis[axis].invariant)
+        return false;
+    if (component >= 3)
+        return edge_is_dead(as, 3 - component % 3 - axis, low, axis, 1);
+    int node[3];
+    cell_step(node, low, axis, 1);
+    for (int c = 0; c < 3; c++)
+        if (edge_is_dead(as, c, node, c, 0) || edge_is_dead(as, c, node, c, -1))
+            return true;
+    return false;
+}
+
+/* 1/(eps mu) in the middle of an H link: the centre of a cell, or the middle of an edge. */
+SETUP_FN float link_speed2(const Assembly *as, int c, const int low[3], int axis)
+{
+    if (axis != c)
+        return sample_beside(as, 3 - c - axis, low, axis, 1).speed2;
+    int cell[3], sign = 1;
+    for (int a = 0; a < 3; a++)
+        cell[a] = axis_fold(&as->geometry.grid.axis[a], low[a], 1, &sign);
+    uint32_t material;
+    const Site *site = site_at(as, cell, &material);
+    return site ? site->speed2 : as->geometry.media[material].speed2;
+}
+
+CELL_FN bool tag_is_pure(uint32_t tag)
+{
+    return !(tag & (TAG_DEAD | TAG_MIXED | TAG_LISTED));
+}
+
+/* Sets a live sample's keep and gain, and its own weight from those of its links. */
+SETUP_FN void rule_finish(const Assembly *as, ExactRule *rule, int component, const Sample *sample)
+{
+    const int c = component % 3;
+    double *weight = rule->weight[c];
+    weight[WEIGHT_SELF] =
+        1 - ((weight[1] + weight[2]) + (weight[3] + weight[4]) + (weight[5] + weight[6]));
+    if (sample->tag & TAG_LISTED) {
+        rule->gain[c] = 1;
+        return;
+    }
+    double inverse = sample->inverse, loss = sample->loss;
+    if (tag_is_pure(sample->tag)) {
+        const Medium *medium = &as->geometry.media[tag_medium(sample->tag)];
+        inverse = 1 / (component < 3 ? medium->eps : medium->mu);
+        loss = medium->loss;
+    }
+    rule->keep[c] = component < 3 ? exp(-loss * inverse) : 1;
+    rule->gain[c] = component < 3 ? decay_gain(loss * inverse) * inverse : -inverse;
+}
+
+CELL_FN double kept_link(const Assembly *as, int c, int axis, float speed2)
+{
+    return as->order == 4 ? link_weight(&as->geometry.grid, axis, axis == c, speed2, as->top_phase)
+                          : 0;
+}
+
+CELL_FN void kind_clear(ExactKind *kind)
+{
+    for (int n = 0; n < KIND_REALS; n++)
+        ((double *)kind->rule)[n] = 0;
+    for (int component = 0; component < COMPONENTS; component++)
+        kind->tags.sample[component] = TAG_DEAD;
+}
+
+SETUP_FN void kind_of_material(const Assembly *as, uint32_t material, ExactKind *kind)
+{
+    kind_clear(kind);
+    for (int component = 0; component < COMPONENTS && material != MATERIAL_PEC; component++) {
+        const Sample sample = sample_of_bulk(&as->geometry, component, material);
+        ExactRule *rule = &kind->rule[component / 3];
+        for (int link = 0; link < 6; link++)
+            rule->weight[component % 3][1 + link] =
+                kept_link(as, component % 3, link / 2, sample.speed2);
+        rule_finish(as, rule, component, &sample);
+        kind->tags.sample[component] = sample.tag;
+    }
+}
+
+SETUP_FN void kind_of_cell(const Assembly *as, const int cell[3], ExactKind *kind)
+{
+    kind_clear(kind);
+    for (int component = 0; component < COMPONENTS; component++) {
+        const int c = component % 3;
+        const Sample own = live_sample(as, component, cell);
+        if (own.tag & TAG_DEAD)
+            continue;
+        ExactRule *rule = &kind->rule[component / 3];
+        uint32_t tag = own.tag;
+        for (int link = 0; link < 6; link++) {
+            const int axis = link / 2, side = link % 2;
+            int low[3], there[3];
+            cell_step(low, cell, axis, side - 1);
+            cell_step(there, cell, axis, 2 * side - 1);
+            if (link_is_walled(as, component, low, axis)) {
+                tag |= TAG_WALL(axis, side);
+                continue;
+            }
+            if (!tag_is_pure(own.tag))
+                continue;
+            const uint32_t other = live_sample(as, component, there).tag;
+            if (!(other & TAG_DEAD) &&
+                (!tag_is_pure(other) || tag_medium(other) != tag_medium(own.tag)))
+                continue;
+            const float speed2 = component < 3 ? as->geometry.media[tag_medium(own.tag)].speed2
+                                               : link_speed2(as, c, low, axis);
+            rule->weight[c][WEIGHT_LINK(axis, side)] = kept_link(as, c, axis, speed2);
+        }
+        rule_finish(as, rule, component, &own);
+        kind->tags.sample[component] = tag;
+    }
+}
+
+/* Never zero, which marks an empty slot. */
+SETUP_FN uint64_t kind_hash(const ExactKind *kind)
+{
+    uint64_t hash = 0;
+    for (int n = 0; n < KIND_REALS; n++) {
+        uint64_t bits;
+        memcpy(&bits, (const double *)kind->rule + n, sizeof bits);
+        hash = hash_word(hash, bits);
+    }
+    for (int component = 0; component < COMPONENTS; component++)
+        hash = hash_word(hash, kind->tags.sample[component]);
+    return hash ? hash : 1;
+}
+
+/* Takes the slot if it is empty. Returns the key that it holds afterwards. */
+CELL_FN uint64_t slot_claim(uint64_t *slot, uint64_t key)
+{
+#ifdef __CUDA_ARCH__
+    uint64_t held = *(volatile uint64_t *)slot;
+    held = held ? held : atomicCAS((unsigned long long *)slot, 0, key);
+#else
+    uint64_t held = __atomic_load_n(slot, __ATOMIC_RELAXED);
+    if (!held)
+        __atomic_compare_exchange_n(slot, &held, key, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+#endif
+    return held ? held : key;
+}
+
+CELL_FN void slot_raise(uint32_t *slot, uint32_t value)
+{
+#ifdef __CUDA_ARCH__
+    if (*(volatile uint32_t *)slot < value)
+        atomicMax(slot, value);
+#else
+    uint32_t held = __atomic_load_n(slot, __ATOMIC_RELAXED);
+    while (held < value && !__atomic_compare_exchange_n(slot, &held, value, false,
+                                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
+#endif
+}
+
+/* The material in which a site's cell would be, if it turned out to be bulk. */
+CELL_FN uint32_t site_material(const Site *site)
+{
+    return tag_medium(site->sample[0].tag);
+}
+
+/* Finds the slot of a site's kind. The last site of a kind speaks for it, so that the table does
+ * not depend on the order in which threads arrive. */
+SETUP_FN void hash_site(const Assembly *as, int64_t index)
+{
+    ExactKind kind;
+    kind_of_cell(as, as->sites[index].cell, &kind);
+    const uint64_t key = kind_hash(&kind);
+    kind_of_material(as, site_material(&as->sites[index]), &kind);
+    if (key == kind_hash(&kind)) {
+        as->site_slot[index] = NO_SLOT;
+        return;
+    }
+    uint32_t slot = (uint32_t)key & as->slot_mask;
+    while (slot_claim(&as->slot_key[slot], key) != key)
+        slot = (slot + 1) & as->slot_mask;
+    slot_raise(&as->slot_site[slot], (uint32_t)index);
+    as->site_slot[index] = slot;
+}
+
+SETUP_FN void count_kind(const Assembly *as, int64_t index)
+{
+    const uint32_t slot = as->site_slot[index];
+    as->kind_start[index] = slot != NO_SLOT && as->slot_site[slot] == index;
+}
+
+/* Over the materials, then the sites. */
+SETUP_FN void store_kind(const Assembly *as, int64_t index)
+{
+    const int64_t site = index - as->geometry.material_count;
+    ExactKind kind;
+    if (site < 0) {
+        kind_of_material(as, (uint32_t)index, &kind);
+    } else if (as->kind_start[site + 1] > as->kind_start[site]) {
+        kind_of_cell(as, as->sites[site].cell, &kind);
+        index = as->geometry.material_count + as->kind_start[site];
+    } else {
+        return;
+    }
+    for (int n = 0; n < KIND_REALS; n++)
+        precision_store(as->precision, as->kinds, index * KIND_REALS + n,
+                        ((const double *)kind.rule)[n]);
+    as->tags[index] = kind.tags;
+}
+
+/* After this pass words name kinds, and sites can no longer be found from them. */
+SETUP_FN void store_word(const Assembly *as, int64_t index)
+{
+    const Site *site = &as->sites[index];
+    const uint32_t slot = as->site_slot[index];
+    as->words[CELL_OFFSET(as->layout, 0, site->cell)] =
+        slot == NO_SLOT ? site_material(site)
+                        : as->geometry.material_count + as->kind_start[as->slot_site[slot]];
+}
+
+#endif

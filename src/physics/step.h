@@ -1,0 +1,78 @@
+/* The arithmetic of one time step, for host and device, in the precision that the build selects.
+ *
+ *     e = filter(E)    H = keep H + gain curl e    h = filter(H)    E = keep E + gain curl h
+ *
+ * H is stored times the impedance of vacuum, and its gain is negative.
+ *
+ * The contract with a back end: it owns the traversal and the memory, gathers the values that these
+ * functions name, and stores what they return. Samples outside the arrays are zero. The functions
+ * touch no memory of their own and fix the order of every rounding, so a result does not depend on
+ * the tile, the thread or the back end that computed it. */
+#ifndef FDTD_PHYSICS_STEP_H
+#define FDTD_PHYSICS_STEP_H
+
+#include "physics/kind.h"
+
+/* TYPED gives a symbol a name of its own in each precision. */
+#ifdef FDTD_DOUBLE
+typedef double real;
+#define TYPED(name) name##_double
+#define FUSED_MULTIPLY_ADD fma
+#else
+typedef float real;
+#define TYPED(name) name##_single
+#define FUSED_MULTIPLY_ADD fmaf
+#endif
+
+typedef struct __attribute__((aligned(16))) {
+    RULE_MEMBERS(real);
+} Rule;
+
+typedef struct {
+    Rule rule[2];
+} Kind;
+
+CELL_FN real multiply_add(real a, real b, real c)
+{
+#if defined(__x86_64__) && !defined(__FMA__) && !defined(__CUDA_ARCH__)
+    return a * b + c;
+#else
+    return FUSED_MULTIPLY_ADD(a, b, c);
+#endif
+}
+
+/* Turns a face average into a line average. u holds the sample, then its neighbours at -x, +x, -y,
+ * +y, -z and +z. A cut link has a weight of zero. */
+CELL_FN real filter(const real weight[7], const real u[7])
+{
+    real sum = weight[1] * u[1];
+    sum = multiply_add(weight[2], u[2], sum);
+    sum = multiply_add(weight[3], u[3], sum);
+    sum = multiply_add(weight[4], u[4], sum);
+    sum = multiply_add(weight[5], u[5], sum);
+    sum = multiply_add(weight[6], u[6], sum);
+    return multiply_add(weight[WEIGHT_SELF], u[0], sum);
+}
+
+/* A difference across the PML, with a trapezoidal auxiliary equation:
+ *     psi' = keep psi + gain d        stretched d = d + (psi + psi') / 2 */
+CELL_FN real stretch(real difference, real keep, real gain, real *psi)
+{
+    const real before = *psi;
+    *psi = multiply_add(keep, before, gain * difference);
+    return multiply_add((real)0.5, before + *psi, difference);
+}
+
+/* Component c of the curl, times c dt. With p and q the next two axes after c, `along_p` is the
+ * difference of component q along p, and `along_q` that of component p along q. */
+CELL_FN real curl(real along_p, real along_q, real courant_p, real courant_q)
+{
+    return multiply_add(courant_p, along_p, -(courant_q * along_q));
+}
+
+CELL_FN real advance(real old, real curled, real keep, real gain)
+{
+    return multiply_add(gain, curled, keep * old);
+}
+
+#endif

@@ -1,0 +1,130 @@
+#include "fdtd/scene.h"
+
+/* An envelope starts and ends this many widths from its peak, where it is 2e-9. */
+#define TAIL 4.5
+
+/* The width of the Gaussian envelope whose spectrum is down to a fifth at this offset. */
+static double width_covering(double offset)
+{
+    return sqrt(log(5.0)) / (PI * offset);
+}
+
+void waveform_complete(Waveform *w, const Band *band)
+{
+    if (w->type == WAVEFORM_SAMPLES)
+        return;
+    if (w->frequency == 0 && w->type != WAVEFORM_GAUSSIAN)
+        w->frequency = w->type == WAVEFORM_RICKER ? band->high / 2 : band_centre(band);
+
+    if (w->type == WAVEFORM_SINE) {
+        w->width = w->width > 0 ? w->width : 5 / w->frequency;
+        return;
+    }
+    if (w->type == WAVEFORM_RICKER) {
+        w->width = 1 / (PI * w->frequency);
+    } else if (w->width == 0) {
+        const double offset = fmax(band->high - w->frequency, w->frequency - band->low);
+        w->width = width_covering(fmax(offset, 0.4 * w->frequency));
+    }
+    if (w->peak == 0)
+        w->peak = TAIL * w->width;
+}
+
+void waveform_widen_band(const Waveform *w, Band *band)
+{
+    double low = w->frequency, high = w->frequency;
+    if (w->type == WAVEFORM_RICKER) {
+        high = 2 * w->frequency;
+        low = 0.3 * w->frequency;
+    } else if (w->type != WAVEFORM_SINE && w->width > 0) {
+        /* A width and the offset that it covers are in inverse proportion. */
+        high = w->frequency + width_covering(w->width);
+        low = fmax(2 * w->frequency - high, high / 10);
+    }
+    if (high > 0) {
+        band->low = fmin(band->low, low);
+        band->high = fmax(band->high, high);
+    }
+}
+
+/* The cubic through the four nearest samples; zero before the first and after the last. */
+static double interpolate(const Waveform *w, double time)
+{
+    double(*const sample)[2] = w->samples;
+    int below = 0, above = w->sample_count - 1;
+    if (time < sample[below][0] || time > sample[above][0])
+        return 0;
+    while (above - below > 1) {
+        const int middle = (below + above) / 2;
+        *(sample[middle][0] <= time ? &below : &above) = middle;
+    }
+    const int first = MAX(0, MIN(below - 1, w->sample_count - 4));
+    const int end = MIN(first + 4, w->sample_count);
+    double value = 0, spread = 0;
+    for (int i = first; i < end; i++) {
+        double weight = 1;
+        for (int j = first; j < end; j++)
+            if (j != i)
+                weight *= (time - sample[j][0]) / (sample[i][0] - sample[j][0]);
+        value += weight * sample[i][1];
+        spread += fabs(weight);
+    }
+    if (spread < 2)
+        return value;
+    /* Spacing this uneven marks corners, as of a trapezoid, which a cubic would overshoot. */
+    const double part = (time - sample[below][0]) / (sample[above][0] - sample[below][0]);
+    return (1 - part) * sample[below][1] + part * sample[above][1];
+}
+
+double waveform_value(const Waveform *w, double time)
+{
+    if (w->type == WAVEFORM_SAMPLES)
+        return interpolate(w, time);
+    const double x = (time - w->peak) / w->width, phase = 2 * PI * w->frequency * (time - w->peak);
+    if (w->type == WAVEFORM_SINE) {
+        const double part = clamp(x, 0, 1);
+        return (part - sin(2 * PI * part) / (2 * PI)) * sin(phase);
+    }
+    if (fabs(x) > TAIL)
+        return 0;
+    if (w->type == WAVEFORM_RICKER)
+        return (1 - 2 * x * x) * exp(-x * x);
+    return (w->type == WAVEFORM_PULSE ? sin(phase) : cos(phase)) * exp(-x * x);
+}
+
+double waveform_settled(const Waveform *w)
+{
+    if (w->type == WAVEFORM_SAMPLES)
+        return w->samples[w->sample_count - 1][0];
+    return w->peak + (w->type == WAVEFORM_SINE ? 1 : TAIL) * w->width;
+}
+
+double waveform_largest(const Waveform *w)
+{
+    double largest = w->type != WAVEFORM_SAMPLES;
+    for (int i = 0; i < w->sample_count; i++)
+        largest = fmax(largest, fabs(w->samples[i][1]));
+    return largest;
+}
+
+double waveform_area(const Waveform *w)
+{
+    if (w->type != WAVEFORM_SAMPLES)
+        return w->type == WAVEFORM_SINE ? 1 / w->frequency : w->width;
+    double area = 0;
+    for (int i = 1; i < w->sample_count; i++)
+        area += (fabs(w->samples[i - 1][1]) + fabs(w->samples[i][1])) / 2 *
+                (w->samples[i][0] - w->samples[i - 1][0]);
+    return area;
+}
+
+bool waveform_equal(const Waveform *a, const Waveform *b)
+{
+    if (a->type != b->type || a->frequency != b->frequency || a->width != b->width ||
+        a->peak != b->peak || a->sample_count != b->sample_count)
+        return false;
+    for (int i = 0; i < a->sample_count; i++)
+        if (a->samples[i][0] != b->samples[i][0] || a->samples[i][1] != b->samples[i][1])
+            return false;
+    return true;
+}

@@ -1,0 +1,140 @@
+/* Lists, for each sample that a source reaches, the sources and their weights. */
+#include "fdtd/sources.h"
+
+#include <stdlib.h>
+
+/* Values of the sources that are uploaded together. */
+enum { TABLE_VALUES = 4096 };
+
+typedef struct {
+    int64_t target;
+    Tap tap;
+} Entry;
+
+static int compare_entries(const void *left, const void *right)
+{
+    const Entry *a = left, *b = right;
+    if (a->target != b->target)
+        return a->target < b->target ? -1 : 1;
+    return (a->tap.offset > b->tap.offset) - (a->tap.offset < b->tap.offset);
+}
+
+static Status upload_entries(Currents *currents, Backend *backend, Entry *entries, int64_t count,
+                             Error *error)
+{
+    int64_t *target = calloc(2 * (size_t)count + 1, sizeof *target);
+    Tap *taps = calloc((size_t)count + 1, sizeof *taps);
+    if (target && taps) {
+        int64_t *start = target + count;
+        qsort(entries, (size_t)count, sizeof *entries, compare_entries);
+        for (int64_t n = 0; n < count; n++) {
+            if (n == 0 || entries[n].target != entries[n - 1].target)
+                target[currents->targets++] = entries[n].target;
+            start[currents->targets] = n + 1;
+            taps[n] = entries[n].tap;
+        }
+        currents->injection =
+            (Injection){.target = backend_copy(backend, target, currents->targets, sizeof *target),
+                        .start = backend_copy(backend, start, currents->targets + 1, sizeof *start),
+                        .taps = backend_copy(backend, taps, count, sizeof *taps)};
+    }
+    const Status status = target && taps ? STATUS_OK : error_memory(error);
+    free(target);
+    free(taps);
+    return status;
+}
+
+/* The list holds Ex, Ey and Ez of each source in turn. */
+static Status weigh_taps(const Stage *stage, const TapList *list, Entry *entries, int64_t *count,
+                         Error *error)
+{
+    const Scene *scene = stage->scene;
+    const double unit = stage->grid->dt / (EPS0 * grid_cell_volume(stage->grid) * stage->scale);
+    for (int s = 0; s < scene->source_count; s++) {
+        const Source *source = &scene->sources[s];
+        const int64_t before = *count, *start = list->start + 3 * (ptrdiff_t)s;
+        for (int c = 0; c < 3; c++) {
+            const double strength = unit * source->amplitude * source->direction[c];
+            for (int64_t t = start[c]; t < start[c + 1] && source->direction[c] != 0; t++)
+                entries[(*count)++] =
+                    (Entry){list->taps[t].offset, {s, strength * list->taps[t].weight}};
+        }
+        if (*count == before)
+            return error_input(error, scene->path, source->line,
+                               "sources: on this grid the dipole lies in or flat on metal, which "
+                               "shorts it; move it away, or use a finer cell");
+    }
+    return STATUS_OK;
+}
+
+static Status list_entries(Currents *currents, const Stage *stage, const TapList *list,
+                           Error *error)
+{
+    int64_t count = 0;
+    Entry *entries =
+        calloc((size_t)list->start[3 * (ptrdiff_t)stage->scene->source_count] + 1, sizeof *entries);
+    Status status = entries ? weigh_taps(stage, list, entries, &count, error) : error_memory(error);
+    if (status == STATUS_OK)
+        status = upload_entries(currents, stage->backend, entries, count, error);
+    free(entries);
+    return status;
+}
+
+Status currents_create(Currents *currents, const Stage *stage, Error *error)
+{
+    const int count = stage->scene->source_count;
+    *currents = (Currents){.batch = MAX(TABLE_VALUES / MAX(count, 1), 1)};
+    const int64_t values = (int64_t)currents->batch * count;
+    currents->table = backend_allocate(stage->backend, values, sizeof(double));
+    currents->host_table = calloc((size_t)values + 1, sizeof(double));
+    TapRequest *requests = calloc(3 * (size_t)count + 1, sizeof *requests);
+    for (int n = 0; n < 3 * count && requests; n++)
+        requests[n] = tap_request(stage->grid, n % 3, stage->scene->sources[n / 3].position, true);
+
+    TapList list = {0};
+    Status status = requests && currents->host_table ? STATUS_OK : error_memory(error);
+    if (status == STATUS_OK)
+        status = taps_find(&list, stage->backend, &stage->lattice, requests, 3LL * count, error);
+    if (status == STATUS_OK)
+        status = list_entries(currents, stage, &list, error);
+    taps_destroy(&list);
+    free(requests);
+    return status;
+}
+
+/* Between two steps a source takes the mean of its values at both, which cancels the error of the
+ * difference in time. */
+static void fill_table(const Currents *currents, const Stage *stage)
+{
+    const int count = stage->scene->source_count;
+    for (int s = 0; s < count; s++) {
+        const Source *source = &stage->scene->sources[s];
+        double before = 0;
+        for (int n = -1; n < currents->batch; n++) {
+            const double time = (double)(stage->step + n) * stage->grid->dt - source->delay;
+            const double after = waveform_value(&source->waveform, time);
+            if (n >= 0)
+                currents->host_table[n * count + s] = (before + after) / 2;
+            before = after;
+        }
+    }
+    backend_upload(stage->backend, currents->table, currents->host_table,
+                   (size_t)currents->batch * (size_t)count * sizeof(double));
+}
+
+void currents_inject(Currents *currents, const Stage *stage)
+{
+    if (stage->step > stage->quiet_step && !sources_are_endless(stage->scene))
+        return;
+    const int64_t row = (stage->step - 1) % currents->batch;
+    if (row == 0)
+        fill_table(currents, stage);
+    currents->injection.fields = stage->lattice.fields;
+    currents->injection.drive = currents->table + row * stage->scene->source_count;
+    backend_run(stage->backend, PASS_inject, &currents->injection, currents->targets);
+}
+
+void currents_destroy(Currents *currents)
+{
+    free(currents->host_table);
+}
