@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { LARGEST_BRICK = 16, MOST_BRICK_ENTRIES = 1 << 24 };
+
 typedef struct {
     double key[3];
     uint32_t material;
@@ -73,8 +75,8 @@ static void brick_range(const Geometry *g, const Body *body, int first[3], int c
         const double low = body->exact.low[a] - g->reach, high = body->exact.high[a] + g->reach;
         const double from = low <= 0 ? 0 : axis->low + low / axis->pitch;
         const double to = high >= axis_length(axis) ? axis->size : axis->low + high / axis->pitch;
-        first[a] = (int)clamp(from, 0, axis->size - 1) / BRICK;
-        count[a] = (int)clamp(to, 0, axis->size - 1) / BRICK - first[a] + 1;
+        first[a] = (int)clamp(from, 0, axis->size - 1) / g->brick;
+        count[a] = (int)clamp(to, 0, axis->size - 1) / g->brick - first[a] + 1;
     }
 }
 
@@ -97,15 +99,30 @@ static void visit_bricks(const Scenery *scenery, uint32_t *start, uint32_t *list
     }
 }
 
-static Status sort_into_bricks(Scenery *scenery, const Scene *scene, Error *error)
+/* Returns the entries that the bricks' lists then have. */
+static int64_t set_brick(Scenery *scenery, int brick)
 {
     Geometry *g = &scenery->geometry;
+    g->brick = brick;
+    for (int a = 0; a < 3; a++)
+        g->bricks[a] = (int)divide_up(g->grid.axis[a].size, brick);
     int64_t entries = 0;
     for (int64_t b = 0; b < scenery->body_count; b++) {
         int first[3], count[3];
         brick_range(g, &g->bodies[b], first, count);
         entries += box_volume(count);
     }
+    return entries;
+}
+
+/* Smaller bricks have shorter lists to search, so they are the smallest that take little room. */
+static Status sort_into_bricks(Scenery *scenery, const Scene *scene, Error *error)
+{
+    Geometry *g = &scenery->geometry;
+    const int64_t room = MIN(256 * scenery->body_count, MOST_BRICK_ENTRIES);
+    int64_t entries = set_brick(scenery, 2);
+    while (entries + box_volume(g->bricks) > room && g->brick < LARGEST_BRICK)
+        entries = set_brick(scenery, 2 * g->brick);
     if (entries > INT32_MAX)
         return error_input(error, scene->path, scene->objects[0].line,
                            "objects: too many large objects overlap; remove those that are hidden");
@@ -129,10 +146,8 @@ Status scenery_create(Scenery *scenery, Scene *scene, const Grid *grid, Error *e
                                       .material_count = (uint32_t)scene->material_count,
                                       .background = (uint32_t)scene->background}};
     Geometry *g = &scenery->geometry;
-    for (int a = 0; a < 3; a++) {
-        g->bricks[a] = (int)divide_up(grid->axis[a].size, BRICK);
+    for (int a = 0; a < 3; a++)
         g->diagonal = hypot(g->diagonal, grid->axis[a].invariant ? 0 : grid->axis[a].pitch);
-    }
     g->reach = 1.8 * g->diagonal;
     TRY(make_media(g, scene, error));
     TRY(bodies_place(scenery, scene, error));

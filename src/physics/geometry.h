@@ -5,9 +5,6 @@
 #include "fdtd/grid.h"
 #include "physics/shape.h"
 
-/* Bodies are sorted into bricks of this many cells a side. */
-enum { BRICK = 16 };
-
 /* Far less than a cell, and far more than rounding: how far to look to either side of a plane. */
 #define HAIR 1e-4
 
@@ -32,14 +29,14 @@ typedef struct {
     const Body *bodies;
     const uint32_t *brick_start;  /* brick b's bodies are brick_bodies[brick_start[b]] onwards */
     const uint32_t *brick_bodies; /* in the scene's order: later ones win */
-    int bricks[3];
+    int brick, bricks[3];         /* bodies are sorted into bricks of this many cells a side */
     uint32_t material_count, background;
     double diagonal; /* of a cell */
     double reach;    /* no surface farther than this from a cell's centre changes its kind */
     double most_inverse_eps; /* of any material in use: what the time step allows */
 } Geometry;
 
-enum { NEARBY_MOST = 12 };
+enum { NEARBY_MOST = 40 };
 
 /* The bodies that matter around a point. Too many for `own` are read from the brick's list. */
 typedef struct {
@@ -78,7 +75,7 @@ SETUP_FN void nearby_find(Nearby *nearby, const Geometry *g, const double index[
     for (int a = 2; a >= 0; a--) {
         const Axis *axis = &g->grid.axis[a];
         point[a] = axis_confine(axis, axis_position(axis, index[a]));
-        brick = brick * g->bricks[a] + (int)clamp(index[a], 0, axis->size - 1) / BRICK;
+        brick = brick * g->bricks[a] + (int)clamp(index[a], 0, axis->size - 1) / g->brick;
     }
     const uint32_t *listed = g->brick_bodies + g->brick_start[brick];
     const int listed_count = (int)(g->brick_start[brick + 1] - g->brick_start[brick]);
@@ -89,6 +86,8 @@ SETUP_FN void nearby_find(Nearby *nearby, const Geometry *g, const double index[
     nearby->crowd = NULL;
     for (int n = 0; n < listed_count; n++) {
         const Body *body = &g->bodies[listed[n]];
+        if (shape_is_beyond(&body->exact, point, reach))
+            continue;
         const double distance = shape_distance(&body->exact, point, normal);
         if (distance < -reach) {
             nearby->beneath = body->material;
@@ -153,6 +152,30 @@ CELL_FN bool nearby_parts_media(const Nearby *nearby, int field, const double on
     return medium[0] != medium[1] && medium[0] != MATERIAL_PEC && medium[1] != MATERIAL_PEC;
 }
 
+/* At an edge or a corner of a box, each face counts as much as the media on its two sides differ.
+ * Boxes that lie flush then have the normal of their common face. */
+SETUP_FN void nearby_weigh_faces(const Nearby *nearby, int field, const double foot[3],
+                                 double normal[3])
+{
+    const Medium *media = nearby->geometry->media;
+    double at[3], weighed[3];
+    for (int a = 0; a < 3; a++)
+        at[a] = foot[a] - HAIR * normal[a];
+    const Medium *inner = &media[nearby_material(nearby, at, false)];
+    for (int a = 0; a < 3; a++) {
+        at[a] += 2 * HAIR * normal[a];
+        const Medium *outer = &media[nearby_material(nearby, at, false)];
+        at[a] -= 2 * HAIR * normal[a];
+        weighed[a] = normal[a] * (field == FIELD_H ? fabs(outer->mu - inner->mu)
+                                                   : fabs(outer->eps - inner->eps) +
+                                                         fabs(outer->loss - inner->loss));
+    }
+    if (normalise(weighed) == 0)
+        return;
+    for (int a = 0; a < 3; a++)
+        normal[a] = weighed[a];
+}
+
 /* The normal of the nearest interface within reach of a point, or zero if there is none. */
 SETUP_FN void nearby_normal(const Nearby *nearby, int field, const double point[3], double reach,
                             double normal[3])
@@ -171,6 +194,8 @@ SETUP_FN void nearby_normal(const Nearby *nearby, int field, const double point[
         if (fabs(distance) > reach - TIE || !nearby_parts_media(nearby, field, foot, outward))
             continue;
         reach = fabs(distance);
+        if (nearby->count > 1 && nearby_body(nearby, n)->exact.type == SHAPE_BOX)
+            nearby_weigh_faces(nearby, field, foot, outward);
         for (int a = 0; a < 3; a++) {
             /* Nothing varies through a PML, and a mirror plane is met at a right angle. */
             const Axis *axis = &grid->axis[a];

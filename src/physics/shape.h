@@ -92,13 +92,20 @@ SETUP_FN void shape_span(const Shape *shape, const double point[3], int along, d
     span[1] = shape->center[along] + from_center[1];
 }
 
+/* A quick test by the bounds alone. */
+CELL_FN bool shape_is_beyond(const Shape *shape, const double point[3], double reach)
+{
+    for (int a = 0; a < 3; a++)
+        if (point[a] < shape->low[a] - reach || point[a] > shape->high[a] + reach)
+            return true;
+    return false;
+}
+
 CELL_FN bool shape_contains(const Shape *shape, const double point[3])
 {
     double normal[3];
-    for (int a = 0; a < 3; a++)
-        if (point[a] < shape->low[a] || point[a] > shape->high[a])
-            return false;
-    return shape->type == SHAPE_BOX || shape_distance(shape, point, normal) <= 0;
+    return !shape_is_beyond(shape, point, 0) &&
+           (shape->type == SHAPE_BOX || shape_distance(shape, point, normal) <= 0);
 }
 
 #endif

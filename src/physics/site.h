@@ -9,6 +9,9 @@
 
 #define WORD_UNNUMBERED UINT32_MAX
 
+/* In diagonals of a cell: how far off a surface can change a sample, and give a node its normal. */
+#define SAMPLE_REACH 0.55
+#define NODE_REACH 0.75
 /* A component jumps at an interface once the square of the normal along it is above this. */
 #define JUMP_ONSET 0.02
 /* Edges are coupled only where the loss tangent, and the decay in one step, are below these. */
@@ -183,7 +186,7 @@ SETUP_FN Sample measure_sample(const Assembly *as, const Nearby *nearby, int com
         return sample_of_bulk(g, component, MATERIAL_PEC);
 
     double normal[3];
-    nearby_normal(nearby, field, point, 0.55 * g->diagonal, normal);
+    nearby_normal(nearby, field, point, SAMPLE_REACH * g->diagonal, normal);
     const int steepest = fabs(normal[p]) >= fabs(normal[q]) ? p : q;
     Mean line = mean_over(nearby, field, as->centre_phase, point, c, -1);
     Mean face = mean_over(nearby, field, as->centre_phase, point, steepest, p + q - steepest);
@@ -210,32 +213,35 @@ SETUP_FN Sample measure_sample(const Assembly *as, const Nearby *nearby, int com
     return sample;
 }
 
+/* Looks around a place in a site's cell, given in half cells from its node. */
+CELL_FN void site_look(Nearby *nearby, const Geometry *g, const Site *site, const int halves[3],
+                       double reach, double point[3])
+{
+    double index[3];
+    for (int a = 0; a < 3; a++) {
+        index[a] = site->cell[a] + 0.5 * halves[a];
+        point[a] = axis_position(&g->grid.axis[a], index[a]);
+    }
+    nearby_find(nearby, g, index, reach * g->diagonal);
+}
+
 SETUP_FN void measure_site(const Assembly *as, int64_t index)
 {
     const Geometry *g = &as->geometry;
+    const int centre[3] = {1, 1, 1}, node[3] = {0, 0, 0};
     Site *site = &as->sites[index];
-    double centre[3], point[3], normal[3];
-    for (int a = 0; a < 3; a++)
-        centre[a] = site->cell[a] + 0.5;
     Nearby nearby;
-    nearby_find(&nearby, g, centre, 1.25 * g->diagonal);
-    if (nearby.count == 0) {
-        for (int component = 0; component < COMPONENTS; component++)
-            site->sample[component] = sample_of_bulk(g, component, nearby.beneath);
-        site->speed2 = g->media[nearby.beneath].speed2;
-        return;
-    }
+    double point[3], normal[3];
     for (int component = 0; component < COMPONENTS; component++) {
-        for (int a = 0; a < 3; a++)
-            point[a] = axis_position(&g->grid.axis[a], site->cell[a] + 0.5 * stagger(component, a));
-        site->sample[component] = measure_sample(as, &nearby, component, point);
+        const int halves[3] = {stagger(component, 0), stagger(component, 1), stagger(component, 2)};
+        site_look(&nearby, g, site, halves, SAMPLE_REACH, point);
+        site->sample[component] = nearby.count > 0 ? measure_sample(as, &nearby, component, point)
+                                                   : sample_of_bulk(g, component, nearby.beneath);
     }
-    for (int a = 0; a < 3; a++)
-        point[a] = axis_position(&g->grid.axis[a], centre[a]);
+    site_look(&nearby, g, site, centre, SAMPLE_REACH / 10, point);
     site->speed2 = speed2_at(&nearby, point);
-    for (int a = 0; a < 3; a++)
-        point[a] = axis_position(&g->grid.axis[a], site->cell[a]);
-    nearby_normal(&nearby, FIELD_E, point, 0.75 * g->diagonal, normal);
+    site_look(&nearby, g, site, node, NODE_REACH, point);
+    nearby_normal(&nearby, FIELD_E, point, NODE_REACH * g->diagonal, normal);
     for (int a = 0; a < 3; a++)
         site->normal[a] = (float)normal[a];
 }

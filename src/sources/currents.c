@@ -44,6 +44,19 @@ static Status upload_entries(Currents *currents, Backend *backend, Entry *entrie
     return status;
 }
 
+/* The taps give a dipole and its images. On a mirror plane it is its own image, and counts once. */
+static double own_share(const Source *source, const Grid *grid)
+{
+    const TapRequest at = tap_request(grid, 0, source->position, true);
+    double share = 1;
+    for (int a = 0; a < 3; a++) {
+        const Axis *axis = &grid->axis[a];
+        if (!axis_is_periodic(axis) && (at.index[a] == axis->first || at.index[a] == axis->last))
+            share /= 2;
+    }
+    return share;
+}
+
 /* The list holds Ex, Ey and Ez of each source in turn. */
 static Status weigh_taps(const Stage *stage, const TapList *list, Entry *entries, int64_t *count,
                          Error *error)
@@ -54,7 +67,7 @@ static Status weigh_taps(const Stage *stage, const TapList *list, Entry *entries
         const Source *source = &scene->sources[s];
         const int64_t before = *count, *start = list->start + 3 * (ptrdiff_t)s;
         for (int c = 0; c < 3; c++) {
-            const double strength = unit * source->amplitude * source->direction[c];
+            const double strength = unit * own_share(source, stage->grid) * source->amplitude * source->direction[c];
             for (int64_t t = start[c]; t < start[c + 1] && source->direction[c] != 0; t++)
                 entries[(*count)++] =
                     (Entry){list->taps[t].offset, {s, strength * list->taps[t].weight}};

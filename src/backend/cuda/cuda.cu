@@ -1,0 +1,193 @@
+#include "backend/cuda/cuda.cuh"
+
+bool cuda_check(Cuda *cuda, cudaError_t result, const char *call)
+{
+    if (result != cudaSuccess)
+        backend_fail(&cuda->base, STATUS_FAILED,
+                     "the GPU failed in %.*s: %s; look at the card with nvidia-smi, or use "
+                     "--backend cpu",
+                     (int)strcspn(call, "("), call, cudaGetErrorString(result));
+    return result == cudaSuccess;
+}
+
+static Cuda *cuda_of(Backend *backend)
+{
+    return reinterpret_cast<Cuda *>(backend);
+}
+
+static void *allocate(Backend *backend, size_t bytes)
+{
+    Cuda *cuda = cuda_of(backend);
+    void *memory = nullptr;
+    const cudaError_t result = cudaMalloc(&memory, bytes);
+    if (result == cudaErrorMemoryAllocation || !cuda_check(cuda, result, "cudaMalloc"))
+        return nullptr;
+    CUDA_TRY(cuda, cudaMemsetAsync(memory, 0, bytes, cuda->stream));
+    return memory;
+}
+
+static void wait(Backend *backend)
+{
+    CUDA_TRY(cuda_of(backend), cudaStreamSynchronize(cuda_of(backend)->stream));
+}
+
+static void release(Backend *backend, void *memory)
+{
+    wait(backend);
+    CUDA_TRY(cuda_of(backend), cudaFree(memory));
+}
+
+/* The runtime has taken a copy of pageable memory by the time that it returns. */
+static void upload(Backend *backend, void *to, const void *from, size_t bytes)
+{
+    Cuda *cuda = cuda_of(backend);
+    CUDA_TRY(cuda, cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, cuda->stream));
+}
+
+static void download(Backend *backend, void *to, const void *from, size_t bytes)
+{
+    Cuda *cuda = cuda_of(backend);
+    CUDA_TRY(cuda, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, cuda->stream));
+    wait(backend);
+}
+
+static void run(Backend *backend, Pass pass, const void *arguments, int64_t count)
+{
+    CudaPassFunction *const function = PASS_IS_SETUP(pass) ? cuda_setup_pass
+                                       : backend->precision == PRECISION_DOUBLE
+                                           ? cuda_field_pass_double
+                                           : cuda_field_pass_single;
+    function(cuda_of(backend), pass, arguments, count);
+}
+
+static void *sweep_create(Backend *backend, const SweepSetup *setup)
+{
+    return backend->precision == PRECISION_DOUBLE ? cuda_sweep_create_double(cuda_of(backend), setup)
+                                                  : cuda_sweep_create_single(cuda_of(backend), setup);
+}
+
+static void *sweep(Backend *backend)
+{
+    return backend->precision == PRECISION_DOUBLE ? cuda_sweep_double(cuda_of(backend))
+                                                  : cuda_sweep_single(cuda_of(backend));
+}
+
+static void *fence_create(Backend *backend)
+{
+    Cuda *cuda = cuda_of(backend);
+    cudaEvent_t event;
+    if (!CUDA_TRY(cuda,
+                  cudaEventCreateWithFlags(&event, cudaEventBlockingSync | cudaEventDisableTiming)))
+        return nullptr;
+    Fence *fence = static_cast<Fence *>(malloc(sizeof(Fence)));
+    if (!fence) {
+        backend_fail(backend, STATUS_FAILED, "out of memory");
+        return nullptr;
+    }
+    *fence = Fence{event, cuda->fences};
+    cuda->fences = fence;
+    return fence;
+}
+
+static void fence_mark(Backend *backend, void *fence)
+{
+    Cuda *cuda = cuda_of(backend);
+    CUDA_TRY(cuda, cudaEventRecord(static_cast<Fence *>(fence)->event, cuda->stream));
+}
+
+static bool fetch(Backend *backend, void *fence, void *to, const void *from, size_t bytes)
+{
+    cudaStream_t stream = cuda_of(backend)->fetch_stream;
+    return cudaEventSynchronize(static_cast<Fence *>(fence)->event) == cudaSuccess &&
+           cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream) == cudaSuccess &&
+           cudaStreamSynchronize(stream) == cudaSuccess;
+}
+
+static double bandwidth(Backend *backend)
+{
+    enum { ROUNDS = 4, COPIES = 10 };
+    Cuda *cuda = cuda_of(backend);
+    const size_t half = (size_t)MIN(backend->free_bytes / 4, 2e9) / 4096 * 4096;
+    char *memory = static_cast<char *>(backend_allocate(backend, 2, half));
+    double best = INFINITY;
+    for (int round = 0; round < ROUNDS && memory; round++) {
+        const double start = clock_seconds();
+        for (int copy = 0; copy < COPIES; copy++)
+            CUDA_TRY(cuda, cudaMemcpyAsync(memory + half, memory, half, cudaMemcpyDeviceToDevice,
+                                           cuda->stream));
+        wait(backend);
+        best = fmin(best, clock_seconds() - start);
+    }
+    backend_release(backend, memory);
+    return 2.0 * COPIES * (double)half / best;
+}
+
+static void destroy(Backend *backend)
+{
+    Cuda *cuda = cuda_of(backend);
+    while (Fence *fence = cuda->fences) {
+        cuda->fences = fence->next;
+        cudaEventDestroy(fence->event);
+        free(fence);
+    }
+    if (cuda->stream)
+        cudaStreamDestroy(cuda->stream);
+    if (cuda->fetch_stream)
+        cudaStreamDestroy(cuda->fetch_stream);
+    free(cuda->sweep);
+    free(cuda);
+}
+
+/* Has code for just the architectures that every kernel has. */
+static __global__ void nothing()
+{
+}
+
+static Status find_card(Cuda *cuda, Error *error)
+{
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    if (driver == 0)
+        return error_failed(error, "there is no NVIDIA driver; a GPU needs one installed");
+    cudaDeviceProp card;
+    cudaError_t result = cudaGetDeviceProperties(&card, 0);
+    if (result == cudaErrorInsufficientDriver)
+        return error_failed(error, "the driver is for CUDA %d and this build for CUDA %d; update it",
+                            driver / 1000, CUDART_VERSION / 1000);
+    if (result != cudaSuccess)
+        return error_failed(error, "no GPU can be used (%s); look at nvidia-smi",
+                            cudaGetErrorString(result));
+    cudaFuncAttributes kernel;
+    size_t free_bytes = 0, total_bytes = 0;
+    result = cudaFuncGetAttributes(&kernel, nothing);
+    result = result ? result : cudaMemGetInfo(&free_bytes, &total_bytes);
+    result = result ? result : cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking);
+    result = result ? result : cudaStreamCreateWithFlags(&cuda->fetch_stream, cudaStreamNonBlocking);
+    if (result != cudaSuccess)
+        return error_failed(error, "the %s cannot be used (%s); free it, or build with CUDA_ARCHS=%d",
+                            card.name, cudaGetErrorString(result), 10 * card.major + card.minor);
+    cuda->card = Card{card.multiProcessorCount, (int)card.sharedMemPerBlockOptin};
+    cuda->has_tma = kernel.ptxVersion >= 90;
+    cuda->base.free_bytes = (double)free_bytes;
+    cuda->base.workers = (int64_t)card.multiProcessorCount * card.maxThreadsPerMultiProcessor;
+    snprintf(cuda->base.device, sizeof cuda->base.device, "%s", card.name);
+    return STATUS_OK;
+}
+
+Status cuda_open(Backend **backend, Error *error)
+{
+    static const BackendOps ops = {allocate, release, upload, download, wait, run, sweep_create,
+                                   sweep, fence_create, fence_mark, fetch, bandwidth, destroy};
+    Cuda *cuda = static_cast<Cuda *>(calloc(1, sizeof(Cuda)));
+    if (!cuda)
+        return error_memory(error);
+    cuda->base.ops = &ops;
+    cuda->base.type = BACKEND_CUDA;
+    cuda->base.lanes = WARP;
+    const Status status = find_card(cuda, error);
+    if (status == STATUS_OK)
+        *backend = &cuda->base;
+    else
+        destroy(&cuda->base);
+    return status;
+}

@@ -1,0 +1,135 @@
+/* Two ways to bring planes of a tile into shared memory while the block computes. Both fill what is
+ * outside the grid with zeros. Every thread makes every call: `request` once for each stage in
+ * turn, and `await` for the oldest stage, while one more is on its way. */
+#ifndef FDTD_BACKEND_CUDA_STAGING_CUH
+#define FDTD_BACKEND_CUDA_STAGING_CUH
+
+#include "backend/cuda/cells.cuh"
+
+namespace {
+
+/* The three components of one field in one plane. */
+struct Box {
+    bool wanted;
+    int corner[3], vectors; /* in each component */
+    Vector *to;
+};
+
+DEVICE uint32_t shared_address(const void *pointer)
+{
+    return (uint32_t)__cvta_generic_to_shared(pointer);
+}
+
+/* Neighbouring blocks want the same halos soon, so the L2 cache is asked to keep what is read. */
+#define KEEP_IN_CACHE ".reg .b64 keep; createpolicy.fractional.L2::evict_last.b64 keep, 1.0;"
+
+/* One thread asks the tensor memory accelerator (TMA) of sm_90 and later for whole boxes. */
+struct TmaStaging {
+    uint32_t barriers;
+
+    __device__ TmaStaging(const SweepArguments &, void *shared) : barriers(shared_address(shared))
+    {
+#if __CUDA_ARCH__ >= 900
+        if (threadIdx.x < 2)
+            asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.proxy.async.shared::cta;" ::"r"(
+                             barriers + 8 * threadIdx.x)
+                         : "memory");
+#endif
+        __syncthreads();
+    }
+
+    __device__ void request(const SweepArguments &s, int stage, const Box box[2]) const
+    {
+#if __CUDA_ARCH__ >= 900
+        if (threadIdx.x != 0 || !box[FIELD_E].wanted)
+            return;
+        const uint32_t barrier = barriers + 8 * (stage & 1);
+        const int vectors = box[FIELD_E].vectors + (box[FIELD_H].wanted ? box[FIELD_H].vectors : 0);
+        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier),
+                     "r"(3 * GPU_VECTOR_BYTES * vectors)
+                     : "memory");
+        UNROLLED (field, 2) {
+            const int *corner = box[field].corner;
+            if (box[field].wanted)
+                asm volatile("{" KEEP_IN_CACHE
+                             "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::"
+                             "bytes.L2::cache_hint [%0], [%1, {%3, %4, %5, %6}], [%2], keep; }" ::"r"(
+                                 shared_address(box[field].to)),
+                             "l"(&s.map[field]), "r"(barrier), "r"(corner[0]), "r"(corner[1]),
+                             "r"(corner[2]), "r"(0)
+                             : "memory");
+        }
+#endif
+    }
+
+    __device__ void await(int stage) const
+    {
+#if __CUDA_ARCH__ >= 900
+        asm volatile("{ .reg .pred done; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], "
+                     "%1; @!done bra AGAIN; }" ::"r"(barriers + 8 * (stage & 1)),
+                     "r"(stage >> 1 & 1)
+                     : "memory");
+#endif
+    }
+};
+
+/* Each thread copies a few vectors, with cp.async from sm_80 on and with plain loads before. */
+struct AsyncStaging {
+    /* A plane of E has at most twice as many vectors as the block has threads. */
+    enum { TURNS = 2 };
+    int16_t column[TURNS], row[TURNS];
+
+    __device__ AsyncStaging(const SweepArguments &s, void *)
+    {
+        UNROLLED (turn, TURNS) {
+            const int slot = (int)(threadIdx.x + turn * blockDim.x);
+            column[turn] = (int16_t)(slot % s.tiling.row * LANES);
+            row[turn] = (int16_t)(slot / s.tiling.row);
+        }
+    }
+
+    DEVICE void copy(Vector *to, const real *from, bool inside)
+    {
+#if __CUDA_ARCH__ >= 800
+        asm volatile("{" KEEP_IN_CACHE
+                     "cp.async.cg.shared.global.L2::cache_hint.L2::128B [%0], [%1], 16, %2, keep; }" ::"r"(
+                         shared_address(to)),
+                     "l"(__cvta_generic_to_global(from)), "r"(inside ? GPU_VECTOR_BYTES : 0)
+                     : "memory");
+#else
+        *to = inside ? load_constant<LANES>(from) : Vector{};
+#endif
+    }
+
+    __device__ void request(const SweepArguments &s, int, const Box box[2]) const
+    {
+        UNROLLED (field, 2) {
+            const Box &b = box[field];
+            UNROLLED (turn, field == FIELD_E ? TURNS : 1) {
+                const int slot = (int)(threadIdx.x + turn * blockDim.x);
+                if (!b.wanted || slot >= b.vectors)
+                    continue;
+                const int cell[3] = {b.corner[0] + column[turn], b.corner[1] + row[turn], b.corner[2]};
+                const bool inside = layout_contains(&s.layout, cell);
+                const real *from = s.in + (inside ? CELL_OFFSET(s.layout, 3 * field, cell) : 0);
+                UNROLLED (c, 3)
+                    copy(b.to + c * b.vectors + slot, from + c * s.layout.stride_c, inside);
+            }
+        }
+#if __CUDA_ARCH__ >= 800
+        asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+    }
+
+    __device__ void await(int) const
+    {
+#if __CUDA_ARCH__ >= 800
+        asm volatile("cp.async.wait_group 1;" ::: "memory");
+#endif
+        __syncthreads();
+    }
+};
+
+} // namespace
+
+#endif

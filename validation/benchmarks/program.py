@@ -1,0 +1,48 @@
+"""Times the program through its command line."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("FDTD", ROOT / "build/fdtd")).resolve()
+BENCH = (ROOT / "configs/bench.cfg").read_text()
+
+Results = dict[str, dict[str, Any]]
+
+
+def run(
+    config: str,
+    settings: Iterable[str] = (),
+    backend: str = "cuda",
+    environment: Mapping[str, str] | None = None,
+) -> Results:
+    """The datasets of each file. Those of "run" gain `rate` in Gcell-steps/s, and `wall`."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "sim.cfg")
+        path.write_text(config)
+        command = [str(BINARY), "run", str(path), "--backend", backend]
+        start = time.perf_counter()
+        done = subprocess.run(
+            command + [f"--set={setting}" for setting in settings],
+            env={**os.environ, **(environment or {})},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        wall = time.perf_counter() - start
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        results: Results = {}
+        for output in path.with_suffix(".out").glob("*.h5"):
+            with h5py.File(output) as file:
+                results[output.stem] = {name: file[name][()] for name in file}
+    record = results["run"]
+    record.update(wall=wall, rate=record["cells"] * record["steps"] / record["step_seconds"] / 1e9)
+    return results

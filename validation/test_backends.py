@@ -1,0 +1,125 @@
+"""The answer does not depend on what computed it."""
+
+import numpy as np
+import pytest
+from harness import BINARY, E, H, band, box, dipole, domain, peak_error, probes
+from scenes import RAGGED_SIZES, ragged_scene
+
+ROUNDING = dict(single=2e-5, double=1e-9)
+SIZES = list(enumerate(RAGGED_SIZES))
+
+
+def outputs(result):
+    frame = result.frames("all")[0]
+    signals = np.concatenate([result.signals(f"p{n}", E + H) for n in range(3)])
+    fields = np.stack([frame[c] for c in E + H], -1)
+    impedance = np.repeat([1, 377], 3)
+    return [signals * impedance, fields * impedance, result["energy"]["energy"]]
+
+
+def assert_same(first, second, tolerance):
+    for found, expected in zip(outputs(first), outputs(second), strict=True):
+        assert peak_error(found, expected) <= tolerance
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("order, precision", [(4, "single"), (4, "double"), (2, "single"), (2, "double")])
+@pytest.mark.parametrize("seed, size", SIZES, ids=str)
+def test_gpu_equals_cpu(fdtd, seed, size, order, precision):
+    scene = ragged_scene(seed, size, order=order, precision=precision)
+    if (seed + order // 2) % 3 == 0:
+        scene["tuning"] = dict(copies="async")
+    assert_same(fdtd.run(scene), fdtd.run(scene, backend="cpu"), ROUNDING[precision])
+
+
+@pytest.mark.parametrize(
+    "tuning",
+    [
+        dict(tile=[32, 5], march=3),
+        dict(tile=[8, 1], march=50, slab=7, copies="async"),
+        dict(tile=[44, 9], slab=1),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("order, precision", [(4, "single"), (4, "double"), (2, "single")])
+def test_tuning_changes_no_bit(fdtd, tuning, order, precision):
+    scene = ragged_scene(40, (53, 21, 26), order=order, precision=precision)
+    assert_same(fdtd.run({**scene, "tuning": tuning}), fdtd.run(scene), 0)
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("size", [(40, 33, 45), (70, 150, 4)], ids=str)
+def test_threads_change_no_bit(fdtd, size):
+    scene = ragged_scene(41, size)
+    threads = dict(OMP_NUM_THREADS="3", OMP_WAIT_POLICY="passive")
+    assert_same(fdtd.run(scene, environment=threads), fdtd.run(scene), 0)
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("instructions", ["avx2", "base"])
+def test_instruction_sets_agree(fdtd, instructions):
+    scene = ragged_scene(42, (37, 12, 14))
+    limited = fdtd.run(scene, environment=dict(FDTD_SIMD=instructions))
+    assert_same(limited, fdtd.run(scene), ROUNDING["single"])
+
+
+@pytest.mark.parametrize("turns", [1, 2])
+def test_turning_the_axes_turns_the_answer(fdtd, turns):
+    def run(by):
+        def turned(*vector):
+            return np.roll(vector, by)
+
+        scene = dict(
+            band=band(24, 60),
+            domain=domain(0, turned(70, 9, 12)),
+            solver=dict(precision="double"),
+            stop=dict(steps=250),
+            materials=[dict(name="m", eps=5, mu=1.5, sigma=1e-4)],
+            objects=[box(turned(20.3, 2, 3.6), turned(31, 7.2, 9), "m")],
+            sources=[dipole(turned(15.2, 4.4, 5.1), turned(1, 2, 3))],
+            monitors=probes([turned(40.5, 3.3, 8.8)]),
+        )
+        return fdtd.run(scene).signals("p0", (*np.roll(E, -by), *np.roll(H, -by)))
+
+    assert peak_error(run(turns), run(0)) < 1e-9
+
+
+def test_forty_thousand_materials(fdtd):
+    """Each is a cell, and all have one eps to nine digits, so the answer is that of one block."""
+    cells = np.indices((40, 40, 25)).reshape(3, -1).T
+    scene = dict(
+        band=band(60, 120),
+        domain=domain(-2, (42, 42, 27)),
+        solver=dict(order=2),
+        stop=dict(steps=400),
+        sources=[dipole((9, 8, 7.5))],
+        monitors=probes([(15, 20, 11.5)]),
+    )
+    many = dict(
+        materials=[dict(name=f"m{n}", eps=2 + 1e-14 * n) for n in range(len(cells))],
+        objects=[box(cell, cell + 1, f"m{n}") for n, cell in enumerate(cells)],
+    )
+    one = dict(materials=[dict(name="m", eps=2)], objects=[box((0, 0, 0), (40, 40, 25), "m")])
+    found, expected = (fdtd.run({**scene, **objects})["p0"]["Ez"] for objects in (many, one))
+    assert peak_error(found, expected) < 1e-4
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
+@pytest.mark.parametrize("copies", ["auto", "async"])
+@pytest.mark.parametrize("order, precision", [(4, "single"), (4, "double"), (2, "single")])
+def test_compute_sanitizer(fdtd, tool, copies, order, precision):
+    scene = ragged_scene(43, (67, 19, 6), order=order, precision=precision)
+    scene.update(stop=dict(steps=4), tuning=dict(copies=copies, slab=9))
+    scene["monitors"][-2].update(every=4, stride=3)
+    sanitizer = ("compute-sanitizer", "--tool", tool, "--error-exitcode", "9", BINARY)
+    assert fdtd.run(scene, command=sanitizer)["run"]["complete"] == 1
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("seed, size", SIZES, ids=str)
+def test_address_and_undefined_behaviour_sanitizers(fdtd, seed, size):
+    solver = dict(order=2 if seed % 3 == 2 else 4, precision="double" if seed % 4 == 1 else "single")
+    scene = ragged_scene(seed, size, **solver)
+    sanitized = fdtd.run(scene, command=[BINARY.parent / "sanitized/fdtd"])
+    assert_same(sanitized, fdtd.run(scene), ROUNDING[solver["precision"]])

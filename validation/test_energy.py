@@ -1,0 +1,54 @@
+"""Conservation in closed, lossless scenes."""
+
+import numpy as np
+import pytest
+from harness import band, dipole, domain, probes
+from scenes import random_scene
+
+
+def energy_after_sources(fdtd, scene):
+    every = int(scene["stop"]["steps"]) // 100
+    result = fdtd.run({**scene, "monitors": [dict(type="energy", name="energy", every=every)]})
+    energy = result["energy"]
+    return energy["energy"][energy["t"] > 1e-7]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_scenes_conserve_energy(fdtd, seed):
+    faces = ["pec"] if seed < 6 else ["pec", "pmc", "pmc", "periodic"]
+    solver = dict(precision="double", order=2 if seed % 6 == 5 else 4)
+    energy = energy_after_sources(fdtd, random_scene(seed, (18, 13, 15), faces, False, 5000, **solver))
+    assert energy.min() > 0
+    assert np.ptp(energy) < 1e-10 * energy.mean()
+
+
+def test_single_precision_does_not_grow_in_a_million_steps(fdtd):
+    energy = energy_after_sources(fdtd, random_scene(20, (14, 8, 9), ["pec"], False, 1_000_000))
+    assert energy.max() < 1.001 * energy[0]
+
+
+@pytest.mark.parametrize("seed", range(30, 34))
+def test_loss_never_adds_energy(fdtd, seed):
+    scene = random_scene(seed, (18, 13, 15), ["pec"], True, 20000, precision="double")
+    energy = energy_after_sources(fdtd, scene)
+    assert energy.max() <= energy[0] * (1 + 1e-6)
+
+
+def test_energy_is_the_work_of_the_source(fdtd):
+    width, peak = 4e-8, 2e-7
+    result = fdtd.run(
+        dict(
+            band=band(20, 60),
+            domain=domain(0, (20, 17, 15)),
+            boundaries=dict(all="pec"),
+            solver=dict(precision="double"),
+            stop=dict(steps=260),
+            sources=[dipole((9, 8, 7.5), waveform=dict(type="pulse", frequency=1e7, width=width, peak=peak))],
+            monitors=[*probes([(9, 8, 7.5)]), dict(type="energy", name="energy")],
+        )
+    )
+    t = result["p0"]["t"] - peak
+    current = np.sin(2 * np.pi * 1e7 * t) * np.exp(-((t / width) ** 2))
+    work = -np.sum(current * result["p0"]["Ez"]) * result["run"]["dt"]
+    # The scheme's energy pairs H at two half steps, which takes (omega dt / 2)^2 from it.
+    assert result["energy"]["energy"][-1] == pytest.approx(work, rel=0.01)
