@@ -4,75 +4,55 @@
 #ifndef FDTD_BACKEND_CUDA_CELLS_CUH
 #define FDTD_BACKEND_CUDA_CELLS_CUH
 
-#include "backend/cuda/cuda.cuh"
-#include "physics/step.h"
-
-#include <cuda.h>
-
-#define DEVICE static __device__ __forceinline__
-#define UNROLLED(n, count) _Pragma("unroll") for (int n = 0; (n) < (count); (n)++)
+#include "backend/cuda/arguments.cuh"
 
 namespace {
 
-constexpr int LANES = GPU_VECTOR_BYTES / sizeof(real);
+/* A vector's words, summed up in one register: a bit for each odd cell, then the bulk material, and
+ * then the plane in which these words were first met, counted from the block's lowest. Reading them
+ * from there every time keeps them in the cache. Zero is metal, as is all outside the grid. */
+using Summary = uint32_t;
+enum { BULK_SHIFT = 4, PLANE_SHIFT = 12 };
+static_assert(MOST_BULKS << BULK_SHIFT == 1 << PLANE_SHIFT, "a summary has room for each bulk");
 
-template <int N> struct alignas(GPU_VECTOR_BYTES) Reals {
-    real at[N];
-};
-using Vector = Reals<LANES>;
-
-/* A vector's segment has a bit for each odd cell, and its bulk material above them. */
-enum { ODD_BITS = 4, MOST_BULKS = 1 << (16 - ODD_BITS) };
-
-/* A material's kind, without what is the same in both directions and for both fields. */
-enum { BULK_H_GAIN, BULK_E_KEEP, BULK_E_GAIN };
-struct Bulk {
-    Reals<4> weight[3]; /* of each component: its own, then its links' along x, y and z */
-    Reals<4> update;
+/* Where a thread finds its coefficients. */
+struct Tables {
+    const Bulk *bulks;     /* in shared memory */
+    const uint32_t *words; /* of the block's lowest plane */
+    uint32_t in_plane;     /* the offset of the thread's row and column */
 };
 
-struct SweepArguments {
-    CUtensorMap map[2]; /* of `in`, by field */
-    Layout layout;
-    Tiling tiling;
-    const real *in;
-    real *out;
-    const uint16_t *segments;
-    const uint32_t *words;
-    const Bulk *bulks;
-    const Kind *kinds;
-    Layer layer[3];
-    int psi_in, psi_out; /* neighbouring blocks read the psi of H, so it alternates */
-    real courant[3];
-    int first_plane, end_plane;
-};
-
-/* A thread's vector in one plane. */
-struct Place {
-    int cell[3];
-    uint32_t in_plane; /* the offset of its row and column */
-    uint32_t segment; /* zero, which is metal, outside the grid */
-};
-
-/* Reads through the L1 cache, sixteen bytes at a time. */
-template <int N> DEVICE Reals<N> load_constant(const void *from)
+DEVICE const uint32_t *words_at(const SweepArguments &s, const Tables &tables, uint32_t plane)
 {
-    union {
-        int4 raw[sizeof(Reals<N>) / sizeof(int4)];
-        Reals<N> reals;
-    } value;
-    UNROLLED (n, COUNT_OF(value.raw))
-        value.raw[n] = __ldg(static_cast<const int4 *>(from) + n);
-    return value.reals;
+    return tables.words + (uint64_t)plane * (uint32_t)s.layout.stride_z + tables.in_plane;
 }
 
-DEVICE void prefetch(const void *address)
+DEVICE Summary summarise(const SweepArguments &s, const Tables &tables, uint32_t plane)
 {
-#ifdef PREFETCH_L1
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(__cvta_generic_to_global(address)));
-#else
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
-#endif
+    const Words words = load_constant<Words>(words_at(s, tables, plane));
+    uint32_t bulk = 0, odd = 0;
+    UNROLLED (n, LANES)
+        bulk = words.at[n] < (uint32_t)s.tiling.bulk_count ? max(bulk, words.at[n]) : bulk;
+    UNROLLED (n, LANES)
+        odd |= (uint32_t)(words.at[n] != bulk) << n;
+    return plane << PLANE_SHIFT | bulk << BULK_SHIFT | odd;
+}
+
+DEVICE const Bulk &bulk_of(const Tables &tables, Summary summary)
+{
+    return tables.bulks[summary >> BULK_SHIFT & (MOST_BULKS - 1)];
+}
+
+/* Calls redo(n, rule) for each odd cell. */
+template <int FIELD, class Redo>
+DEVICE void each_odd_cell(const SweepArguments &s, const Tables &tables, Summary summary, Redo redo)
+{
+    if (__builtin_expect(!(summary & ((1 << LANES) - 1)), 1))
+        return;
+    const Words words = load_constant<Words>(words_at(s, tables, summary >> PLANE_SHIFT));
+    UNROLLED (n, LANES)
+        if (summary >> n & 1)
+            redo(n, s.kinds[words.at[n]].rule[FIELD]);
 }
 
 /* The values one cell along the row; the one past the end comes from the next thread. */
@@ -94,24 +74,13 @@ DEVICE Vector operator-(const Vector &a, const Vector &b)
     return difference;
 }
 
-DEVICE bool any_odd(uint32_t segment)
-{
-    return segment & ((1 << ODD_BITS) - 1);
-}
-
-DEVICE const uint32_t *words_at(const SweepArguments &s, const Place &place)
-{
-    return s.words + place.cell[2] * s.layout.stride_z + place.in_plane;
-}
-
 /* `shared` is the thread's vector in a copy of the plane `here`, whose components are `plane`
- * apart. */
+ * apart and whose rows are `row` apart. */
 template <int FIELD>
-DEVICE void filter_vector(Vector out[3], const SweepArguments &s, const Place &place,
-                          const Vector behind[3], const Vector here[3], const Vector ahead[3],
-                          const Vector *shared, int plane)
+DEVICE void filter_vector(Vector out[3], const SweepArguments &s, const Tables &tables,
+                          Summary summary, const Vector behind[3], const Vector here[3],
+                          const Vector ahead[3], const Vector *shared, int plane, int row)
 {
-    const Bulk *bulk = s.bulks + (place.segment >> ODD_BITS);
     Vector left[3] = {}, right[3] = {};
     const auto filter_cell = [&](int c, int n, const real weight[7], real below, real above) {
         const real u[7] = {here[c].at[n], left[c].at[n],   right[c].at[n], below,
@@ -119,77 +88,33 @@ DEVICE void filter_vector(Vector out[3], const SweepArguments &s, const Place &p
         out[c].at[n] = filter(weight, u);
     };
     UNROLLED (c, 3) {
-        const Reals<4> w = load_constant<4>(&bulk->weight[c]);
+        const Pack<real, 4> w = bulk_of(tables, summary).weight[c];
         const real weight[7] = {w.at[0], w.at[1], w.at[1], w.at[2], w.at[2], w.at[3], w.at[3]};
-        const Vector below = shared[c * plane - s.tiling.row];
-        const Vector above = shared[c * plane + s.tiling.row];
+        const Vector below = shared[c * plane - row], above = shared[c * plane + row];
         left[c] = shifted<-1>(here[c]);
         right[c] = shifted<1>(here[c]);
         UNROLLED (n, LANES)
             filter_cell(c, n, weight, below.at[n], above.at[n]);
     }
-    if (!any_odd(place.segment))
-        return;
-    const uint32_t *words = words_at(s, place);
-    UNROLLED (n, LANES) {
-        if (!(place.segment >> n & 1))
-            continue;
-        const Rule *rule = &s.kinds[__ldg(words + n)].rule[FIELD];
-        UNROLLED (c, 3)
-            filter_cell(c, n, load_constant<WEIGHTS>(rule->weight[c]).at,
-                        shared[c * plane - s.tiling.row].at[n],
-                        shared[c * plane + s.tiling.row].at[n]);
-    }
+    each_odd_cell<FIELD>(s, tables, summary, [&](int n, const Rule &rule) {
+        UNROLLED (c, 3) {
+#ifdef KEEP_NB
+            const real *u = shared[c * plane].at + n;
+#else
+            const volatile real *u = shared[c * plane].at + n;
+#endif
+            filter_cell(c, n, load_constant<Pack<real, WEIGHTS>>(rule.weight[c]).at, u[-row * LANES],
+                        u[row * LANES]);
+        }
+    });
 }
 
-/* Stretches the two differences along an axis, if the vector is in its PML. */
+/* slope[a][which] is the difference along axis a of component a + 1 + which. */
 template <int FIELD>
-DEVICE void absorb(Vector slope[2], const SweepArguments &s, const Place &place, int axis, bool owns)
+DEVICE void update_vector(Vector out[3], const SweepArguments &s, const Tables &tables,
+                          Summary summary, const Vector old[3], const Vector slope[3][2])
 {
-    const Layer &layer = s.layer[axis];
-    const int *cell = place.cell;
-    const bool side = cell[axis] >= layer.high;
-    if (cell[axis] >= layer.low && !side)
-        return;
-    const real *profile =
-        static_cast<const real *>(layer.profile) + 2 * FIELD * layer.profile_size + cell[axis];
-    Vector keep, gain;
-    if (axis == 0) {
-        keep = load_constant<LANES>(profile);
-        gain = load_constant<LANES>(profile + layer.profile_size);
-    }
-    UNROLLED (n, axis == 0 ? 0 : LANES) {
-        keep.at[n] = __ldg(profile);
-        gain.at[n] = __ldg(profile + layer.profile_size);
-    }
-    real *first = static_cast<real *>(layer.psi) + LAYER_OFFSET(layer, side, 0, 0, 0, cell[2]) +
-                  ((uint32_t)cell[1] * (uint32_t)layer.stride_y + (uint32_t)cell[0]);
-    const real *from = first + (FIELD == FIELD_H ? s.psi_in : 0) * layer.stride_c;
-    real *to = first + (FIELD == FIELD_H ? s.psi_out : 0) * layer.stride_c;
-    Vector psi[2];
-    UNROLLED (which, 2) {
-        psi[which] = *reinterpret_cast<const Vector *>(from + which * layer.stride_c);
-        prefetch(from + which * layer.stride_c + layer.stride_z);
-    }
-    UNROLLED (which, 2) {
-        UNROLLED (n, LANES)
-            slope[which].at[n] =
-                stretch(slope[which].at[n], keep.at[n], gain.at[n], &psi[which].at[n]);
-        if (owns)
-            *reinterpret_cast<Vector *>(to + which * layer.stride_c) = psi[which];
-    }
-}
-
-/* slope[a][which] is the difference along axis a of component a + 1 + which. A vector that is not
- * `inside` the grid has no PML, and only one that the thread `owns` is stored. */
-template <int FIELD>
-DEVICE void update_vector(Vector out[3], const SweepArguments &s, const Place &place,
-                          const Vector old[3], Vector slope[3][2], bool inside, bool owns)
-{
-    UNROLLED (axis, 3)
-        if (inside)
-            absorb<FIELD>(slope[axis], s, place, axis, owns);
-    const Reals<4> bulk = load_constant<4>(&s.bulks[place.segment >> ODD_BITS].update);
+    const Pack<real, 4> bulk = bulk_of(tables, summary).update;
     Vector curled[3];
     UNROLLED (c, 3) {
         const int p = (c + 1) % 3, q = (c + 2) % 3;
@@ -200,23 +125,20 @@ DEVICE void update_vector(Vector out[3], const SweepArguments &s, const Place &p
                         bulk.at[FIELD == FIELD_H ? BULK_H_GAIN : BULK_E_GAIN]);
         }
     }
-    if (any_odd(place.segment)) {
-        const uint32_t *words = words_at(s, place);
-        UNROLLED (n, LANES) {
-            if (!(place.segment >> n & 1))
-                continue;
-            const Rule *rule = &s.kinds[__ldg(words + n)].rule[FIELD];
-            const Reals<4> keep = load_constant<4>(rule->keep), gain = load_constant<4>(rule->gain);
-            UNROLLED (c, 3)
-                out[c].at[n] = advance(old[c].at[n], curled[c].at[n], keep.at[c], gain.at[c]);
-        }
-    }
-    if (!owns)
-        return;
-    UNROLLED (c, 3) {
-        real *plane = s.out + OFFSET(s.layout, 3 * FIELD + c, 0, 0, place.cell[2]);
-        *reinterpret_cast<Vector *>(plane + place.in_plane) = out[c];
-    }
+    each_odd_cell<FIELD>(s, tables, summary, [&](int n, const Rule &rule) {
+        const auto keep = load_constant<Pack<real, 4>>(rule.keep);
+        const auto gain = load_constant<Pack<real, 4>>(rule.gain);
+        UNROLLED (c, 3)
+            out[c].at[n] = advance(old[c].at[n], curled[c].at[n], keep.at[c], gain.at[c]);
+    });
+}
+
+template <int FIELD>
+DEVICE void store_vectors(const SweepArguments &s, const Tables &tables, int z, const Vector u[3])
+{
+    const uint64_t offset = (uint64_t)(uint32_t)z * (uint32_t)s.layout.stride_z + tables.in_plane;
+    UNROLLED (c, 3)
+        store_once(s.out[3 * FIELD + c] + offset, u[c]);
 }
 
 } // namespace

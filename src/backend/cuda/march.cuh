@@ -9,7 +9,8 @@
 #ifndef FDTD_BACKEND_CUDA_MARCH_CUH
 #define FDTD_BACKEND_CUDA_MARCH_CUH
 
-#include "backend/cuda/staging.cuh"
+#include "backend/cuda/absorber.cuh"
+#include "backend/cuda/cells.cuh"
 
 namespace {
 
@@ -17,14 +18,12 @@ namespace {
  * thread that `speaks` for its vector has the neighbours that it needs in its own warp. */
 struct Seat {
     int slot, x, y;
-    uint32_t in_plane;
     bool speaks, inside, owns;
 };
 
-DEVICE Seat take_seat(const SweepArguments &s, const int corner[2], int halo_rows)
+DEVICE Seat take_seat(const SweepArguments &s, const Tiling &t, const int corner[2], int halo_rows)
 {
     constexpr int LAP = ROW_HALO / LANES;
-    const Tiling &t = s.tiling;
     const int lane = (int)threadIdx.x % WARP;
     const int dealt = (int)threadIdx.x / WARP * (WARP - 2 * LAP) + lane;
     Seat seat;
@@ -32,7 +31,6 @@ DEVICE Seat take_seat(const SweepArguments &s, const int corner[2], int halo_row
     const int column = seat.slot % t.row, row = seat.slot / t.row;
     seat.x = corner[0] + column * LANES;
     seat.y = corner[1] + row;
-    seat.in_plane = (uint32_t)OFFSET(s.layout, 0, seat.x, seat.y, 0);
     seat.speaks = lane >= LAP && lane < WARP - LAP && dealt < t.plane;
     seat.inside = seat.x >= 0 && seat.x < s.layout.size[0] && seat.y >= 0 && seat.y < s.layout.size[1];
     seat.owns = seat.speaks && seat.inside && column >= LAP && column < t.row - LAP &&
@@ -46,6 +44,28 @@ DEVICE void read_vectors(Vector to[3], const Vector *from, int plane)
         to[c] = from[c * plane];
 }
 
+/* Follows a vector's words from plane to plane, and reads them only where they change. */
+struct Tracker {
+    uint32_t changes;
+    Summary summary;
+
+    __device__ void move_to(const SweepArguments &s, const Tables &tables, bool inside, int z,
+                            int lowest)
+    {
+        const bool starting = z == lowest;
+        changes >>= 1;
+        if ((starting || z % CHANGE_PLANES == 0) && inside && z >= 0 && z <= s.layout.size[2])
+            changes = __ldg(s.changes + z / CHANGE_PLANES * (s.layout.stride_z / LANES) +
+                            tables.in_plane / LANES) >> z % CHANGE_PLANES | starting;
+        if (__builtin_expect(!(changes & 5), 1))
+            return;
+        if (changes & 4 && z + 2 < s.layout.size[2])
+            prefetch(words_at(s, tables, z + 2 - lowest));
+        if (changes & 1)
+            summary = z < s.layout.size[2] ? summarise(s, tables, z - lowest) : 0;
+    }
+};
+
 template <int ORDER, class Staging>
 __global__ void __launch_bounds__(MOST_THREADS, 1)
     march(const __grid_constant__ SweepArguments s)
@@ -54,14 +74,24 @@ __global__ void __launch_bounds__(MOST_THREADS, 1)
     constexpr int WIDE = ORDER == 4, H_LAG = 1 + WIDE, E_LAG = 1 + 2 * WIDE;
     extern __shared__ __align__(128) unsigned char shared_bytes[];
     Vector *const shared = reinterpret_cast<Vector *>(shared_bytes);
+#ifdef FIXED
+    Tiling t = s.tiling;
+    if (WIDE && LANES == 4) {
+        t.width = 64, t.height = 16, t.row = 18, t.rows = 20, t.plane = 360, t.e_plane = 396;
+        t.e_ring = 8, t.e_stage = 1192, t.h_ring = 8 + 3 * 1192, t.h_stage = 1080;
+        t.passed = t.h_ring + 2160 + 18, t.passed_set = 7 * 360 + 18, t.psi = t.passed + 2 * t.passed_set;
+        t.bulks = t.psi + 1536;
+    }
+#else
     const Tiling &t = s.tiling;
+#endif
 
     const int tiles = (s.layout.size[0] + t.width - 1) / t.width;
     const int corner[2] = {(int)blockIdx.x % tiles * t.width - ROW_HALO,
                            (int)blockIdx.x / tiles * t.height - H_LAG};
-    const int first = s.first_plane + (int)blockIdx.y * t.march;
+    const int first = s.first_plane + (int)blockIdx.y * t.march, lowest = first - H_LAG;
     const int end = min(first + t.march, s.end_plane), stages = end - first + 2 * E_LAG;
-    const Seat seat = take_seat(s, corner, H_LAG);
+    const Seat seat = take_seat(s, t, corner, H_LAG);
 
     const Staging staging(s, shared);
     const auto e_ring = [&](unsigned stage) { return shared + t.e_ring + stage % E_STAGES * t.e_stage; };
@@ -74,35 +104,55 @@ __global__ void __launch_bounds__(MOST_THREADS, 1)
         staging.request(s, stage, box);
     };
     request(0);
+    for (int n = (int)threadIdx.x; n < t.bulk_count * BULK_REALS / LANES; n += (int)blockDim.x)
+        copy_once(shared + t.bulks + n, reinterpret_cast<const real *>(s.bulks) + n * LANES);
+    copies_end_group();
     request(1);
+    copies_end_group();
 
-    const auto in_grid = [&](int z) { return seat.inside && z >= 0 && z < s.layout.size[2]; };
-    const auto segment_at = [&](int z) -> uint32_t {
-        return in_grid(z) ? __ldg(s.segments + z * (s.layout.stride_z / LANES) + seat.in_plane / LANES) : 0;
-    };
-    /* A number after a name, or an index of `segment`, counts the planes behind p. */
-    uint32_t segment[E_LAG + 1] = {segment_at(first - E_LAG)};
-    Vector E2[3] = {}, E3[3] = {}, e2[3] = {}, H4[3] = {}, h4[2] = {};
+    const Tables tables = {reinterpret_cast<const Bulk *>(shared + t.bulks),
+                           s.words + lowest * s.layout.stride_z,
+                           (uint32_t)OFFSET(s.layout, 0, seat.x, seat.y, 0)};
+    const Absorber absorber = {seat.x, seat.y, seat.inside && in_layer(s.layer[0], seat.x),
+                               seat.inside && in_layer(s.layer[1], seat.y),
+                               shared + t.psi + threadIdx.x};
+    const bool absorbs = absorber.in_x || absorber.in_y;
+    #ifdef FIXED
+    const int seats = WIDE && LANES == 4 ? 384 : t.threads;
+#else
+    const int seats = t.threads;
+#endif
+    Tracker tracker = {0, 0};
+    tracker.move_to(s, tables, seat.inside, lowest, lowest);
+    copies_wait();
+    __syncthreads();
 
+    /* A number after a name counts the planes behind p. */
+    Summary summary2 = 0, summary3 = 0;
+    Vector E1[3] = {}, E2[3] = {}, E3[3] = {}, e2[3] = {}, H3[3] = {}, H4[3] = {}, h4[2] = {};
+#ifdef UNROLL2
+#pragma unroll 2
+#else
 #pragma unroll 1
+#endif
     for (int stage = 0; stage < stages; stage++) {
         const int p = first - E_LAG + stage;
-        const auto place = [&](int lag) { return Place{{seat.x, seat.y, p - lag}, seat.in_plane, segment[lag]}; };
-        const uint32_t next_segment = segment_at(p + 1);
-        /* Reading a word now leaves its neighbours in the cache for when they are needed. */
-        const uint32_t word = any_odd(segment[0]) ? __ldg(words_at(s, place(0)) + __ffs(segment[0]) - 1) : 0;
         Vector *const passing = shared + t.passed + (stage & 1) * t.passed_set + seat.slot;
         const Vector *const passed = shared + t.passed + (~stage & 1) * t.passed_set + seat.slot;
         const Vector *const staged0 = e_ring(stage) + WIDE * t.row + seat.slot;
         const Vector *const staged1 = e_ring(stage + E_STAGES - 1) + WIDE * t.row + seat.slot;
+        const Summary summary1 = tracker.summary;
 
         staging.await(stage);
-        Vector E1[3], e1[3], H2[3], H3[3], h3[3];
-        read_vectors(e1, staged0, t.e_plane);
+        Vector E0[3], e1[3], H2[3], h3[3];
+        read_vectors(E0, staged0, t.e_plane);
+        UNROLLED (c, 3)
+            e1[c] = E0[c];
         if (WIDE) {
-            const Vector E0[3] = {e1[0], e1[1], e1[2]};
+#ifndef KEEP_E1
             read_vectors(E1, staged1, t.e_plane);
-            filter_vector<FIELD_E>(e1, s, place(WIDE), E2, E1, E0, staged1, t.e_plane);
+#endif
+            filter_vector<FIELD_E>(e1, s, tables, summary1, E2, E1, E0, staged1, t.e_plane, t.row);
             if (seat.speaks) {
                 passing[PASSED_EX * t.plane] = e1[0];
                 passing[PASSED_EZ * t.plane] = e1[2];
@@ -111,15 +161,27 @@ __global__ void __launch_bounds__(MOST_THREADS, 1)
         {
             const Vector *const ex = WIDE ? passed + PASSED_EX * t.plane : staged1;
             const Vector *const ez = WIDE ? passed + PASSED_EZ * t.plane : staged1 + 2 * t.e_plane;
+#ifndef KEEP_E2
             e2[0] = *ex;
             e2[2] = *ez;
+#endif
             Vector old[3], slope[3][2] = {{shifted<1>(e2[1]) - e2[1], shifted<1>(e2[2]) - e2[2]},
                                           {ez[t.row] - e2[2], ex[t.row] - e2[0]},
                                           {e1[0] - e2[0], e1[1] - e2[1]}};
-            read_vectors(old, h_ring(stage) + seat.slot, t.plane);
             const int z = p - H_LAG;
-            update_vector<FIELD_H>(H2, s, place(H_LAG), old, slope, in_grid(z) && stage >= E_LAG,
-                                   seat.owns && z >= first && z < end);
+            const bool owns = seat.owns && z >= first && z < end;
+            if (__builtin_expect(absorbs || in_layer(s.layer[2], z), 0) && seat.inside) {
+                copies_wait();
+                if (z >= max(lowest, 0) && z < s.layout.size[2])
+                    absorber.apply<FIELD_H>(slope, s, seats, z, owns);
+                if (z + 1 >= max(lowest, 0) && z + 1 < min(end + WIDE, s.layout.size[2]))
+                    absorber.request<FIELD_H>(s, seats, z + 1);
+            }
+            copies_end_group();
+            read_vectors(old, h_ring(stage) + seat.slot, t.plane);
+            update_vector<FIELD_H>(H2, s, tables, WIDE ? summary2 : summary1, old, slope);
+            if (owns)
+                store_vectors<FIELD_H>(s, tables, z, H2);
         }
         UNROLLED (c, 3) {
             h3[c] = H2[c];
@@ -127,38 +189,58 @@ __global__ void __launch_bounds__(MOST_THREADS, 1)
                 passing[(PASSED_H + c) * t.plane] = H2[c];
         }
         if (WIDE) {
+#ifndef KEEP_H3
             read_vectors(H3, passed + PASSED_H * t.plane, t.plane);
-            filter_vector<FIELD_H>(h3, s, place(E_LAG), H4, H3, H2, passed + PASSED_H * t.plane, t.plane);
+#endif
+            filter_vector<FIELD_H>(h3, s, tables, summary3, H4, H3, H2, passed + PASSED_H * t.plane,
+                                   t.plane, t.row);
         }
         if (seat.speaks) {
             passing[PASSED_HX * t.plane] = h3[0];
             passing[PASSED_HZ * t.plane] = h3[2];
         }
+#if !defined(KEEP_E1) && !defined(HOLD_E1)
         /* Reading this again costs less than the registers that would keep it. */
         read_vectors(E1, staged1, t.e_plane);
+#else
+        if (!WIDE)
+            read_vectors(E1, staged1, t.e_plane);
+#endif
+        copies_wait();
         __syncthreads();
         request(stage + 2);
 
-        if (stage >= 2 * E_LAG) {
-            const Vector *const hx = passing + PASSED_HX * t.plane, *hz = passing + PASSED_HZ * t.plane;
-            Vector E[3], slope[3][2] = {{h3[1] - shifted<-1>(h3[1]), h3[2] - shifted<-1>(h3[2])},
-                                        {h3[2] - hz[-t.row], h3[0] - hx[-t.row]},
-                                        {h3[0] - h4[0], h3[1] - h4[1]}};
-            if (seat.owns)
-                update_vector<FIELD_E>(E, s, place(E_LAG), WIDE ? E3 : E1, slope, true, true);
+        const Vector *const hx = passing + PASSED_HX * t.plane, *hz = passing + PASSED_HZ * t.plane;
+        Vector E[3], slope[3][2] = {{h3[1] - shifted<-1>(h3[1]), h3[2] - shifted<-1>(h3[2])},
+                                    {h3[2] - hz[-t.row], h3[0] - hx[-t.row]},
+                                    {h3[0] - h4[0], h3[1] - h4[1]}};
+        const int z = p - E_LAG;
+        if (seat.owns && z >= first - 1) {
+            if (__builtin_expect(absorbs || in_layer(s.layer[2], z), 0)) {
+                if (z >= first)
+                    absorber.apply<FIELD_E>(slope, s, seats, z, true);
+                if (z + 1 < end)
+                    absorber.request<FIELD_E>(s, seats, z + 1);
+            }
+            update_vector<FIELD_E>(E, s, tables, WIDE ? summary3 : summary1, WIDE ? E3 : E1, slope);
+            if (z >= first)
+                store_vectors<FIELD_E>(s, tables, z, E);
         }
+        copies_end_group();
+
         UNROLLED (c, 3) {
             E3[c] = E2[c];
             E2[c] = E1[c];
+            E1[c] = E0[c];
+            e2[c] = e1[c];
             H4[c] = H3[c];
+            H3[c] = H2[c];
             h4[c % 2] = h3[c % 2];
         }
-        e2[1] = e1[1];
-        if (word)
-            prefetch(s.kinds + word);
-        UNROLLED (lag, E_LAG)
-            segment[E_LAG - lag] = segment[E_LAG - lag - 1];
-        segment[0] = next_segment;
+        summary3 = summary2;
+        summary2 = summary1;
+        if (p > lowest)
+            tracker.move_to(s, tables, seat.inside, p, lowest);
     }
 }
 

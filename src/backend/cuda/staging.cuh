@@ -1,10 +1,10 @@
 /* Two ways to bring planes of a tile into shared memory while the block computes. Both fill what is
- * outside the grid with zeros. Every thread makes every call: `request` once for each stage in
- * turn, and `await` for the oldest stage, while one more is on its way. */
+ * outside the grid with zeros, and every thread makes every call. A stage has landed once the block
+ * has passed copies_wait and a barrier, and then `await`. */
 #ifndef FDTD_BACKEND_CUDA_STAGING_CUH
 #define FDTD_BACKEND_CUDA_STAGING_CUH
 
-#include "backend/cuda/cells.cuh"
+#include "backend/cuda/arguments.cuh"
 
 namespace {
 
@@ -15,9 +15,30 @@ struct Box {
     Vector *to;
 };
 
-DEVICE uint32_t shared_address(const void *pointer)
+/* A thread's copies go in groups. Before sm_80 each is a plain load, and done at once. */
+DEVICE void copy_once(Vector *to, const real *from)
 {
-    return (uint32_t)__cvta_generic_to_shared(pointer);
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from)
+                 : "memory");
+#else
+    *to = *reinterpret_cast<const Vector *>(from);
+#endif
+}
+
+DEVICE void copies_end_group()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/* For all but the latest group. */
+DEVICE void copies_wait()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group 1;" ::: "memory");
+#endif
 }
 
 /* Neighbouring blocks want the same halos soon, so the L2 cache is asked to keep what is read. */
@@ -30,12 +51,11 @@ struct TmaStaging {
     __device__ TmaStaging(const SweepArguments &, void *shared) : barriers(shared_address(shared))
     {
 #if __CUDA_ARCH__ >= 900
-        if (threadIdx.x < 2)
+        for (int n = 0; n < 2 && threadIdx.x == 0; n++)
             asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.proxy.async.shared::cta;" ::"r"(
-                             barriers + 8 * threadIdx.x)
+                             barriers + 8 * n)
                          : "memory");
 #endif
-        __syncthreads();
     }
 
     __device__ void request(const SweepArguments &s, int stage, const Box box[2]) const
@@ -97,7 +117,7 @@ struct AsyncStaging {
                      "l"(__cvta_generic_to_global(from)), "r"(inside ? GPU_VECTOR_BYTES : 0)
                      : "memory");
 #else
-        *to = inside ? load_constant<LANES>(from) : Vector{};
+        *to = inside ? load_constant<Vector>(from) : Vector{};
 #endif
     }
 
@@ -116,17 +136,10 @@ struct AsyncStaging {
                     copy(b.to + c * b.vectors + slot, from + c * s.layout.stride_c, inside);
             }
         }
-#if __CUDA_ARCH__ >= 800
-        asm volatile("cp.async.commit_group;" ::: "memory");
-#endif
     }
 
     __device__ void await(int) const
     {
-#if __CUDA_ARCH__ >= 800
-        asm volatile("cp.async.wait_group 1;" ::: "memory");
-#endif
-        __syncthreads();
     }
 };
 

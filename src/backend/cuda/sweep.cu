@@ -15,13 +15,22 @@ struct Sweep {
     int slab, up;
 };
 
-__global__ void summarise(uint16_t *segments, const uint32_t *words, int64_t count, uint32_t bulks)
+__global__ void find_changes(uint32_t *changes, const Words *words, int64_t vectors, int planes,
+                             int64_t count)
 {
     const int64_t index = (int64_t)blockIdx.x * PASS_THREADS + threadIdx.x;
     if (index >= count)
         return;
-    const Segment segment = segment_summarise(words + index * LANES, LANES, bulks);
-    segments[index] = (uint16_t)(segment.kind << ODD_BITS | segment.odd);
+    const int first = (int)(index / vectors) * CHANGE_PLANES;
+    uint32_t bits = 0;
+    for (int z = first; z < first + CHANGE_PLANES && z <= planes; z++) {
+        const Words *here = words + z * vectors + index % vectors;
+        bool changed = z == 0 || z == planes;
+        for (int n = 0; n < LANES && !changed; n++)
+            changed = here->at[n] != (here - vectors)->at[n];
+        bits |= (uint32_t)changed << (z - first);
+    }
+    changes[index] = bits;
 }
 
 __global__ void condense(Bulk *bulks, const Kind *kinds)
@@ -36,20 +45,21 @@ __global__ void condense(Bulk *bulks, const Kind *kinds)
     bulk->update.at[BULK_E_GAIN] = rule[FIELD_E].gain[0];
 }
 
-void find_bulks(Cuda *cuda, const Lattice *lattice, SweepArguments *s)
+void digest_model(Cuda *cuda, SweepArguments *s)
 {
-    const uint32_t count = MIN(lattice->geometry.material_count, (uint32_t)MOST_BULKS);
-    const int64_t vectors = s->layout.stride_z * s->layout.size[2] / LANES;
-    auto *bulks = static_cast<Bulk *>(backend_allocate(&cuda->base, count, sizeof(Bulk)));
-    auto *segments = static_cast<uint16_t *>(backend_allocate(&cuda->base, vectors, sizeof(uint16_t)));
+    const int planes = s->layout.size[2];
+    const int64_t vectors = s->layout.stride_z / LANES;
+    const int64_t count = vectors * divide_up(planes + 1, CHANGE_PLANES);
+    auto *bulks = static_cast<Bulk *>(backend_allocate(&cuda->base, s->tiling.bulk_count, sizeof(Bulk)));
+    auto *changes = static_cast<uint32_t *>(backend_allocate(&cuda->base, count, sizeof(uint32_t)));
     if (cuda->base.status != STATUS_OK)
         return;
-    condense<<<count, 1, 0, cuda->stream>>>(bulks, s->kinds);
-    summarise<<<(unsigned)divide_up(vectors, PASS_THREADS), PASS_THREADS, 0, cuda->stream>>>(
-        segments, s->words, vectors, count);
+    condense<<<s->tiling.bulk_count, 1, 0, cuda->stream>>>(bulks, s->kinds);
+    find_changes<<<(unsigned)divide_up(count, PASS_THREADS), PASS_THREADS, 0, cuda->stream>>>(
+        changes, reinterpret_cast<const Words *>(s->words), vectors, planes, count);
     CUDA_TRY(cuda, cudaGetLastError());
     s->bulks = bulks;
-    s->segments = segments;
+    s->changes = changes;
 }
 
 /* The driver's function is looked up, so that the program starts where there is no driver. */
@@ -75,7 +85,7 @@ void map_field(Cuda *cuda, SweepArguments *s, int field)
                sizeof(real) == 4 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT64,
                4, const_cast<real *>(s->in) + 3 * field * l.stride_c, size, strides, box, ones,
                CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
-               CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS)
+               (CUtensorMapL2promotion)(getenv("PROMO") ? atoi(getenv("PROMO")) : 2), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS)
         backend_fail(&cuda->base, STATUS_FAILED,
                      "the driver cannot describe the fields to the copy engine; set tuning.copies "
                      "to \"async\"");
@@ -132,7 +142,7 @@ void *TYPED(cuda_sweep_create)(Cuda *cuda, const SweepSetup *setup)
         s->layer[a] = layer_create(backend, setup, a);
         s->courant[a] = (real)grid_courant(&lattice->geometry.grid, a);
     }
-    find_bulks(cuda, lattice, s);
+    digest_model(cuda, s);
     auto *down = static_cast<real *>(backend_allocate(backend, COMPONENTS * layout.stride_c, sizeof(real)));
     if (backend->status != STATUS_OK)
         return nullptr;
@@ -142,9 +152,12 @@ void *TYPED(cuda_sweep_create)(Cuda *cuda, const SweepSetup *setup)
     for (int up = 0; up < 2; up++) {
         s = &sweep->arguments[up];
         s->in = position[up];
-        s->out = position[!up];
-        s->psi_in = up ? 4 : 2;
-        s->psi_out = up ? 2 : 4;
+        for (int c = 0; c < COMPONENTS; c++)
+            s->out[c] = position[!up] + c * layout.stride_c;
+        for (int a = 0; a < 3; a++) {
+            s->psi_in[a] = (up ? 4 : 2) * s->layer[a].stride_c;
+            s->psi_out[a] = (up ? 2 : 4) * s->layer[a].stride_c;
+        }
         for (int field = 0; field < 2 && tma; field++)
             map_field(cuda, s, field);
     }
@@ -166,5 +179,5 @@ void *TYPED(cuda_sweep)(Cuda *cuda)
     }
     cuda_check(cuda, cudaGetLastError(), "the sweep");
     sweep->up = !sweep->up;
-    return s->out;
+    return s->out[0];
 }

@@ -26,7 +26,10 @@ static Tiling tiling_make(const Scene *scene, int width, int height)
     t.h_stage = (int)round_up(3LL * t.plane, LINE_VECTORS);
     t.passed = t.h_ring + H_STAGES * t.h_stage + t.row;
     t.passed_set = (wide ? PASSED_PLANES : PASSED_EX) * t.plane + t.row;
-    t.shared_bytes = (t.passed + 2 * t.passed_set) * GPU_VECTOR_BYTES;
+    t.psi = t.passed + 2 * t.passed_set;
+    t.bulks = t.psi + 4 * t.threads;
+    t.bulk_count = MIN(scene->material_count, MOST_BULKS);
+    t.shared_bytes = (t.bulks + t.bulk_count * BULK_REALS / lanes) * GPU_VECTOR_BYTES;
     return t;
 }
 
@@ -93,6 +96,10 @@ Status tiling_choose(Tiling *tiling, const Card *card, const Scene *scene, const
         return error_input(error, scene->path, scene->tuning.line,
                            "tuning.tile: the width %d is not a multiple of %d; use one such as 64",
                            tile[0], ROW_HALO);
+    if (round_up(size[0], WARP) * size[1] > UINT32_MAX)
+        return error_input(error, scene->path, scene->domain.line,
+                           "domain: a plane of cells is past the GPU's limit of 2^32; use a coarser "
+                           "cell, or --backend cpu");
     *tiling = tile[0] ? tiling_make(scene, tile[0], tile[1]) : cheapest_tile(card, scene, size);
     if (!tiling_fits(tiling, card))
         return error_input(error, scene->path, scene->tuning.line,
