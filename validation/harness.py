@@ -94,12 +94,11 @@ class Runner:
     def start(self, *arguments, command=(BINARY,), environment=None, **options):
         return subprocess.Popen(
             [*map(str, command), *map(str, arguments)],
-            cwd=self.folder,
             env={**os.environ, "OMP_NUM_THREADS": "1", **(environment or {})},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
-            **options,
+            **{"cwd": self.folder, **options},
         )
 
     def call(self, *arguments, status=0, **options):

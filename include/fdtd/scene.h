@@ -94,6 +94,8 @@ typedef struct {
 
 typedef enum { COPIES_AUTO, COPIES_TMA, COPIES_ASYNC } Copies;
 
+enum { MOST_MARCH = 4096 };
+
 /* Choices that change speed and memory, never results. Zero leaves one to the back end. */
 typedef struct {
     int tile[2], march, slab;

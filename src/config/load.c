@@ -51,7 +51,7 @@ static void read_tuning(Reader *r, Setting *root)
     for (int n = 0; n < 2 && member(group, "tile"); n++)
         tuning->tile[n] =
             (int)value_whole(r, value_item(r, member(group, "tile"), n, 2, false), 1, 4096);
-    tuning->march = (int)read_whole(r, group, "march", 1, 1 << 16, 0);
+    tuning->march = (int)read_whole(r, group, "march", 1, MOST_MARCH, 0);
     tuning->slab = (int)read_whole(r, group, "slab", 1, 1 << 20, 0);
     tuning->copies = read_choice(r, group, "copies", "auto tma async", COPIES_AUTO);
     tuning->line = setting_line(group);

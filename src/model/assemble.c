@@ -51,7 +51,8 @@ static void list_edges(Backend *backend, Assembly *as, bool lossy)
     backend_release(backend, as->edge_start);
 }
 
-static void make_kinds(Backend *backend, Assembly *as)
+/* Returns how many there are. */
+static int64_t make_kinds(Backend *backend, Assembly *as)
 {
     int64_t slots = 2;
     while (slots < 2 * as->site_count)
@@ -74,6 +75,7 @@ static void make_kinds(Backend *backend, Assembly *as)
     backend_release(backend, as->slot_site);
     backend_release(backend, as->site_slot);
     backend_release(backend, as->kind_start);
+    return kinds;
 }
 
 Status model_assemble(Lattice *lattice, Backend *backend, const Scenery *scenery,
@@ -88,9 +90,9 @@ Status model_assemble(Lattice *lattice, Backend *backend, const Scenery *scenery
                    .top_phase = 2 * PI * scene->band.high * grid->dt};
     find_sites(backend, &as);
     list_edges(backend, &as, scene_is_lossy(scene));
-    make_kinds(backend, &as);
+    const int64_t kinds = make_kinds(backend, &as);
     backend_release(backend, as.sites);
-    *lattice = (Lattice){as.geometry, as.layout, as.words, as.kinds, as.tags, as.interfaces, NULL};
+    *lattice = (Lattice){as.geometry, as.layout, as.words, as.kinds, as.tags, kinds, as.interfaces, NULL};
     return backend_wait(backend, error);
 }
 

@@ -1,6 +1,6 @@
 #include "fdtd/monitors.h"
 
-enum { MERGED_TALLIES = 512 };
+enum { MERGED_TALLIES = 2048 };
 
 Meter meter_create(const Stage *stage)
 {

@@ -34,15 +34,9 @@ void region_archive(const Region *region, const Grid *grid, Archive *archive)
     }
 }
 
-Resample region_resample(const Region *region, const Stage *stage, int component, void *values,
-                         Precision precision)
+Resample region_resample(const Region *region, const Stage *stage, Precision precision)
 {
-    Resample resample = {.lattice = stage->lattice,
-                         .component = grid_component(stage->grid, component),
-                         .weight = stage_unit(stage, component),
-                         .replace = true,
-                         .precision = precision,
-                         .values = values};
+    Resample resample = {.lattice = stage->lattice, .precision = precision};
     for (int a = 0; a < 3; a++) {
         resample.count[a] = region->count[a];
         resample.stride[a] = region->stride[a];

@@ -129,19 +129,20 @@ static void add_to_frame(const Movie *movie, const Frame *frame)
 {
     const Stage *stage = movie->stage;
     const int64_t late = stage->step - frame->step;
+    Resample resample = region_resample(&movie->region, stage, movie->series.precision);
     char *values = frame->values;
+    int parts = 0;
     for (int c = 0; c < COMPONENTS; c++) {
         if (!movie->series.monitor->wanted[c])
             continue;
-        Resample resample = region_resample(&movie->region, stage, c, values, movie->series.precision);
+        const bool magnetic = c >= 3;
+        if (magnetic || late == 0)
+            resample.part[parts++] = (ResampledPart){
+                grid_component(stage->grid, c), !magnetic || late == -STEPS_BEFORE || stage->step == 1,
+                stage_unit(stage, c) * (magnetic ? midpoint[late + STEPS_BEFORE] : 1), values};
         values += movie->component_bytes;
-        if (c >= 3) {
-            resample.weight *= midpoint[late + STEPS_BEFORE];
-            resample.replace = late == -STEPS_BEFORE || stage->step == 1;
-        }
-        if (c >= 3 || late == 0)
-            backend_run(stage->backend, PASS_resample, &resample, box_volume(resample.count));
     }
+    backend_run(stage->backend, PASS_resample, &resample, parts * box_volume(resample.count));
 }
 
 static Status observe_movie(Movie *movie, Worker *worker, Error *error)

@@ -11,6 +11,7 @@ typedef struct {
     uint32_t *words;
     void *kinds;
     Tags *tags;
+    int64_t kind_count;
     Interfaces interfaces;
     void *fields; /* Ex of cell (0, 0, 0), which a sweep may move */
 } Lattice;
@@ -61,16 +62,21 @@ typedef struct {
     double *sums;
 } Gather;
 
-/* Adds weight times a component, at points on a lattice of the user's axes, to `values`. */
+/* Adds weight times a component to `values`, or replaces them by it. */
+typedef struct {
+    int component;
+    bool replace;
+    double weight;
+    void *values;
+} ResampledPart;
+
+/* At points on a lattice of the user's axes, for one part after another. */
 typedef struct {
     Lattice lattice;
-    int component;
     int count[3], stride[3];
     double first[3]; /* the indices of the first point */
-    double weight;
-    bool replace;
     Precision precision;
-    void *values;
+    ResampledPart part[COMPONENTS];
 } Resample;
 
 typedef struct {

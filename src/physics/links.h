@@ -3,6 +3,7 @@
  *
  * A link has one weight for both of its ends, which is what conserves energy.
  *   - A link that crosses metal is cut. One that ends on a sample that metal holds at zero stays.
+ *     So does one through the wall behind a PML, which leaves the last cell there plain bulk.
  *   - An E link is kept where both ends are wholly in one material and neither is listed.
  *   - An H link runs across changes of eps, and is cut where mu changes. */
 #ifndef FDTD_PHYSICS_LINKS_H
@@ -29,6 +30,12 @@ SETUP_FN Sample live_sample(const Assembly *as, int component, const int cell[3]
         edge_is_dead(as, q, cell, p, 0) && edge_is_dead(as, q, cell, p, 1))
         sample.tag = TAG_DEAD;
     return sample;
+}
+
+CELL_FN bool link_ends_layer(const Axis *axis, int component, int a, int low)
+{
+    return stagger(component, a) && ((low < axis->first && axis->face[0] == FACE_PML) ||
+                                     (low + 1 == axis->last && axis->face[1] == FACE_PML));
 }
 
 /* Whether metal lies on the link from the sample in cell `low` to the next along the axis. */
@@ -128,7 +135,10 @@ SETUP_FN void kind_of_cell(const Assembly *as, const int cell[3], ExactKind *kin
             int low[3], there[3];
             cell_step(low, cell, axis, side - 1);
             cell_step(there, cell, axis, 2 * side - 1);
-            if (link_is_walled(as, component, low, axis)) {
+            if (link_ends_layer(&as->geometry.grid.axis[axis], component, axis, low[axis])) {
+                /* It takes the weight of the link before it. */
+                low[axis] -= 2 * side - 1;
+            } else if (link_is_walled(as, component, low, axis)) {
                 tag |= TAG_WALL(axis, side);
                 continue;
             }

@@ -270,34 +270,50 @@ SETUP_FN void sampler_walk(Sampler *s, const double index[3])
     }
 }
 
+/* The weights of six points for a place t past the third. Returns how many points are needed. */
+CELL_FN int centred_weights(double t, real weight[WINDOW])
+{
+    const real midway[WINDOW] = {3.0F / 256, -25.0F / 256, 150.0F / 256, 150.0F / 256, -25.0F / 256, 3.0F / 256};
+    weight[0] = 1;
+    for (int n = 0; n < WINDOW && t != 0; n++)
+        weight[n] = t == 0.5 ? midway[n] : (real)lagrange_weight(-2, 3, n - 2, t);
+    return t == 0 ? 1 : WINDOW;
+}
+
 /* What the walk would give where all is one bulk material, which is most places, but far sooner.
  * Returns false, having taken nothing, anywhere else. */
 CELL_FN bool sampler_sum_bulk(Sampler *s, const double index[3])
 {
     const Lattice *l = s->lattice;
-    int first[3], count[3];
-    double weight[3][WINDOW];
+    ptrdiff_t stride[3] = {1, l->layout.stride_y, l->layout.stride_z}, corner = 0;
+    int count[3];
+    real weight[3][WINDOW];
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &l->geometry.grid.axis[a];
         const double at = axis->invariant ? 0 : index[a] - 0.5 * stagger(s->component, a);
-        count[a] = at == floor(at) ? 1 : WINDOW;
-        first[a] = (int)floor(at) - (count[a] - 1) / 2;
-        if (first[a] < axis->first || first[a] + count[a] > axis->last)
+        count[a] = centred_weights(at - floor(at), weight[a]);
+        const int first = (int)floor(at) - (count[a] - 1) / 2;
+        if (!axis->invariant && (first < 1 || first + count[a] >= axis->size))
             return false;
-        for (int n = 0; n < count[a]; n++)
-            weight[a][n] = count[a] == 1 ? 1 : lagrange_weight(0, WINDOW - 1, n, at - first[a]);
+        stride[a] = axis->invariant ? 0 : stride[a];
+        corner += first * stride[a];
     }
-    const uint32_t word = lattice_word(l, first);
-    Sampler bulk = *s;
+    const uint32_t word = l->words[corner];
+    if (word >= l->geometry.material_count)
+        return false;
+    const real *links = ((const Kind *)l->kinds)[word].rule[s->component / 3].weight[s->component % 3];
+    const real *fields = (const real *)l->fields + s->component * l->layout.stride_c;
+    real sum = 0;
     for (int k = 0; k < count[2]; k++)
         for (int j = 0; j < count[1]; j++)
             for (int i = 0; i < count[0]; i++) {
-                const int cell[3] = {first[0] + i, first[1] + j, first[2] + k};
-                if (word >= l->geometry.material_count || lattice_word(l, cell) != word)
+                const ptrdiff_t at = corner + k * stride[2] + j * stride[1] + i * stride[0];
+                if (l->words[at] != word)
                     return false;
-                sampler_take(&bulk, cell, weight[0][i] * weight[1][j] * weight[2][k]);
+                sum += weight[0][i] * weight[1][j] * weight[2][k] *
+                       (fields[at] + filter_at(links, fields + at, stride[0], stride[1], stride[2]));
             }
-    s->sum = bulk.sum;
+    s->sum = sum / 2;
     return true;
 }
 
@@ -311,21 +327,23 @@ SETUP_FN void find_taps(const TapSearch *search, int64_t n)
     search->counts[n] = s.count;
 }
 
-CELL_FN void resample(const Resample *r, int64_t n)
+CELL_FN void resample(const Resample *r, int64_t index)
 {
+    const ResampledPart *part = &r->part[index / box_volume(r->count)];
+    const int64_t n = index % box_volume(r->count);
     int point[3];
-    double index[3];
+    double at[3];
     cell_from_index(r->count, n, point);
     for (int a = 0; a < 3; a++)
-        index[grid_axis(&r->lattice.geometry.grid, a)] = r->first[a] + point[a] * r->stride[a];
-    Sampler s = {&r->lattice, r->component, false, ANY_MEDIUM, NULL, 0, 0};
-    if (!sampler_sum_bulk(&s, index))
-        sampler_walk(&s, index);
-    double value = r->weight * s.sum;
-    if (!r->replace)
-        value += r->precision == PRECISION_DOUBLE ? ((const double *)r->values)[n]
-                                                  : ((const float *)r->values)[n];
-    precision_store(r->precision, r->values, n, value);
+        at[grid_axis(&r->lattice.geometry.grid, a)] = r->first[a] + point[a] * r->stride[a];
+    Sampler s = {&r->lattice, part->component, false, ANY_MEDIUM, NULL, 0, 0};
+    if (!sampler_sum_bulk(&s, at))
+        sampler_walk(&s, at);
+    double value = part->weight * s.sum;
+    if (!part->replace)
+        value += r->precision == PRECISION_DOUBLE ? ((const double *)part->values)[n]
+                                                  : ((const float *)part->values)[n];
+    precision_store(r->precision, part->values, n, value);
 }
 
 #endif

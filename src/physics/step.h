@@ -54,6 +54,12 @@ CELL_FN real filter(const real weight[7], const real u[7])
     return multiply_add(weight[WEIGHT_SELF], u[0], sum);
 }
 
+CELL_FN real filter_at(const real weight[7], const real *u, ptrdiff_t x, ptrdiff_t y, ptrdiff_t z)
+{
+    const real around[7] = {u[0], u[-x], u[x], u[-y], u[y], u[-z], u[z]};
+    return filter(weight, around);
+}
+
 /* A difference across the PML, with a trapezoidal auxiliary equation:
  *     psi' = keep psi + gain d        stretched d = d + (psi + psi') / 2 */
 CELL_FN real stretch(real difference, real keep, real gain, real *psi)

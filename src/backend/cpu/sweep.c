@@ -34,12 +34,6 @@ typedef struct {
     ptrdiff_t stride_c;
 } Row;
 
-CELL_FN real filter_at(const real weight[7], const real *u, ptrdiff_t stride_y, ptrdiff_t stride_z)
-{
-    const real around[7] = {u[0], u[-1], u[1], u[-stride_y], u[stride_y], u[-stride_z], u[stride_z]};
-    return filter(weight, around);
-}
-
 static void filter_row(const CpuSweep *sweep, int field, int j, int k, real *out, ptrdiff_t out_c)
 {
     const Layout layout = sweep->layout;
@@ -62,14 +56,14 @@ static void filter_row(const CpuSweep *sweep, int field, int j, int k, real *out
             real *to = out + c * out_c + i;
             __builtin_prefetch(u + layout.stride_z + 2 * layout.stride_y, 0, 2);
             EACH_LANE (n)
-                to[n] = filter_at(weight, u + n, layout.stride_y, layout.stride_z);
+                to[n] = filter_at(weight, u + n, 1, layout.stride_y, layout.stride_z);
         }
         for (uint32_t odd = segment.odd; odd; odd &= odd - 1) {
             const int n = i + __builtin_ctz(odd);
             rule = &kinds[sweep->words[row + n]].rule[field];
 #pragma GCC unroll 3
             for (int c = 0; c < 3; c++)
-                out[c * out_c + n] = filter_at(rule->weight[c], in + c * layout.stride_c + n,
+                out[c * out_c + n] = filter_at(rule->weight[c], in + c * layout.stride_c + n, 1,
                                                layout.stride_y, layout.stride_z);
         }
     }

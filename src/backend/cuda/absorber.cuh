@@ -8,84 +8,109 @@
 
 namespace {
 
-DEVICE bool in_layer(const Layer &layer, int index)
+DEVICE bool in_layer(const Pml &pml, int index)
 {
-    return index < layer.low || index >= layer.high;
+    return index < pml.low || index >= pml.high;
 }
 
 struct Absorber {
     int x, y;
     bool in_x, in_y;
-    Vector *seat; /* [field][2], a plane apart */
+    Index staged; /* of its psi at z = 0, in the layer that is copied ahead */
+    Vector *seat; /* [field][2], `seats` apart */
+    int seats;
 
-    __device__ real *psi(const SweepArguments &s, int axis, int z) const
+    __device__ Absorber(const SweepArguments &s, int cell_x, int cell_y, bool inside, Vector *own, int threads)
+        : x(cell_x), y(cell_y), in_x(inside && in_layer(s.pml[0], x)),
+          in_y(inside && in_layer(s.pml[1], y)), staged(in_x ? index(s, 0, 0) : index(s, 1, 0)),
+          seat(own), seats(threads)
     {
-        const Layer &layer = s.layer[axis];
-        const int cell[3] = {x, y, z};
-        return static_cast<real *>(layer.psi) + layer.shift[cell[axis] >= layer.high] +
-               ((uint64_t)(uint32_t)z * (uint32_t)layer.stride_z +
-                ((uint32_t)y * (uint32_t)layer.stride_y + (uint32_t)x));
     }
 
-    template <int FIELD> __device__ void request(const SweepArguments &s, int plane, int z) const
+    __device__ bool reaches(const SweepArguments &s, int z) const
     {
-        UNROLLED (axis, 2) {
-            if (axis == 0 ? !in_x : in_x || !in_y)
-                continue;
-            const real *from = psi(s, axis, z) + (FIELD == FIELD_H ? s.psi_in[axis] : 0);
-            UNROLLED (which, 2)
-                copy_once(seat + (2 * FIELD + which) * plane, from + which * s.layer[axis].stride_c);
-        }
+        return __builtin_expect(in_x || in_y || in_layer(s.pml[2], z), 0);
+    }
+
+    __device__ Index index(const SweepArguments &s, int axis, int z) const
+    {
+        const Pml &pml = s.pml[axis];
+        const int cell[3] = {x, y, z};
+        return (cell[axis] >= pml.high ? pml.shift[1] : pml.shift[0]) + (Index)z * pml.stride_z +
+               (Index)y * pml.stride_y + (Index)x / LANES;
     }
 
     template <int FIELD, int AXIS>
-    __device__ void stretch_along(Vector slope[2], const SweepArguments &s, int plane, int z,
-                                  bool owns) const
+    __device__ void stretch_along(Vector slope[2], const SweepArguments &s, Vector psi[2], Index at,
+                                  int z, bool owns) const
     {
-        const Layer &layer = s.layer[AXIS];
+        const Pml &pml = s.pml[AXIS];
         const int cell[3] = {x, y, z};
-        const real *profile =
-            static_cast<const real *>(layer.profile) + 2 * FIELD * layer.profile_size + cell[AXIS];
-        Vector keep, gain, values[2];
+        const real *keeps = pml.keep[FIELD] + (Index)cell[AXIS], *gains = pml.gain[FIELD] + (Index)cell[AXIS];
+        Vector keep, gain;
         if (AXIS == 0) {
-            keep = load_constant<Vector>(profile);
-            gain = load_constant<Vector>(profile + layer.profile_size);
+            keep = load_constant<Vector>(keeps);
+            gain = load_constant<Vector>(gains);
         }
         UNROLLED (n, AXIS == 0 ? 0 : LANES) {
-            keep.at[n] = __ldg(profile);
-            gain.at[n] = __ldg(profile + layer.profile_size);
-        }
-        real *first = psi(s, AXIS, z);
-        UNROLLED (which, 2) {
-            const real *from = first + (FIELD == FIELD_H ? s.psi_in[AXIS] : 0) + which * layer.stride_c;
-            if (AXIS == 0 || (AXIS == 1 && !in_x)) {
-                values[which] = seat[(2 * FIELD + which) * plane];
-            } else {
-                reinterpret_cast<int4 &>(values[which]) = __ldcg(reinterpret_cast<const int4 *>(from));
-                prefetch(from + layer.stride_z);
-            }
+            keep.at[n] = __ldg(keeps);
+            gain.at[n] = __ldg(gains);
         }
         UNROLLED (which, 2) {
             UNROLLED (n, LANES)
                 slope[which].at[n] =
-                    stretch(slope[which].at[n], keep.at[n], gain.at[n], &values[which].at[n]);
+                    stretch(slope[which].at[n], keep.at[n], gain.at[n], &psi[which].at[n]);
             if (owns)
-                store_once(first + (FIELD == FIELD_H ? s.psi_out[AXIS] : 0) + which * layer.stride_c,
-                           values[which]);
+                store_once(pml.out[FIELD][which] + at, psi[which]);
         }
     }
 
-    /* Stretches the differences of a vector that is in the grid, and asks for the next plane's psi
-     * if `more`. Only a thread that `owns` the vector stores its psi. */
+    template <int FIELD, int AXIS>
+    __device__ void apply_staged(Vector slope[2], const SweepArguments &s, int z,
+                                 bool live, bool owns, bool more) const
+    {
+        const Pml &pml = s.pml[AXIS];
+        const Index at = staged + (Index)z * pml.stride_z;
+        if (live) {
+            Vector psi[2] = {seat[2 * FIELD * seats], seat[(2 * FIELD + 1) * seats]};
+            stretch_along<FIELD, AXIS>(slope, s, psi, at, z, owns);
+        }
+        UNROLLED (which, 2)
+            if (more)
+            copy_once(seat + (2 * FIELD + which) * seats, pml.in[FIELD][which] + (at + pml.stride_z));
+    }
+
+    template <int FIELD, int AXIS>
+    __device__ void apply_direct(Vector slope[2], const SweepArguments &s, int z, bool live, bool owns, bool more) const
+    {
+        const Pml &pml = s.pml[AXIS];
+        const Index at = index(s, AXIS, z), next = index(s, AXIS, z + 1);
+        if (live) {
+            Vector psi[2];
+            UNROLLED (which, 2)
+                reinterpret_cast<int4 &>(psi[which]) = __ldcg(reinterpret_cast<const int4 *>(pml.in[FIELD][which] + at));
+            stretch_along<FIELD, AXIS>(slope, s, psi, at, z, owns);
+        }
+        UNROLLED (which, 2)
+            if (more)
+                prefetch(pml.in[FIELD][which] + next);
+    }
+
+    /* For a vector whose row and column are in the grid. Unless the plane is `live`, no psi is
+     * used. With `more`, the next plane's psi is asked for. Only a thread that `owns` the vector
+     * stores its psi. */
     template <int FIELD>
-    __device__ void apply(Vector slope[3][2], const SweepArguments &s, int plane, int z, bool owns) const
+    __device__ void apply(Vector slope[3][2], const SweepArguments &s, int z, bool live,
+                          bool owns, bool more) const
     {
         if (in_x)
-            stretch_along<FIELD, 0>(slope[0], s, plane, z, owns);
-        if (in_y)
-            stretch_along<FIELD, 1>(slope[1], s, plane, z, owns);
-        if (in_layer(s.layer[2], z))
-            stretch_along<FIELD, 2>(slope[2], s, plane, z, owns);
+            apply_staged<FIELD, 0>(slope[0], s, z, live, owns, more);
+        else if (in_y)
+            apply_staged<FIELD, 1>(slope[1], s, z, live, owns, more);
+        if (in_x && in_y)
+            apply_direct<FIELD, 1>(slope[1], s, z, live, owns, more);
+        if (in_layer(s.pml[2], z))
+            apply_direct<FIELD, 2>(slope[2], s, z, live, owns, more && in_layer(s.pml[2], z + 1));
     }
 };
 

@@ -29,23 +29,45 @@ struct Bulk {
 };
 static_assert(sizeof(Bulk) == BULK_REALS * sizeof(real), "the tiling makes room for this");
 
-/* Bit z % 32 of changes[z / 32][vector] is set if the vector's words differ from the plane before's,
- * as they are taken to do in the first plane and in the one after the last. */
-enum { CHANGE_PLANES = 32 };
+/* Bit n of changes[m][vector] is set if the vector's words at plane m CHANGE_PLANES + n differ from
+ * those of the plane before, as they are taken to do in the first plane and the one after the last.
+ * The upper bits look ahead. */
+enum { CHANGE_PLANES = 16 };
+
+/* Many kinds on a wall are a bulk material with some components dead. Their likeness is that
+ * material, above a bit for each dead component; that of any other kind is zero. */
+using Likeness = uint16_t;
+
+/* Places in global memory are counted in vectors, so that an address is one multiply-add. */
+using Index = uint32_t;
+
+/* A Layer as one step sees it. Neighbouring blocks read the psi of H, so that has two copies. */
+struct Pml {
+    const Vector *in[2][2]; /* [field][which difference] */
+    Vector *out[2][2];
+    const real *keep[2], *gain[2];
+    int low, high;
+    Index stride_y, stride_z, shift[2];
+};
 
 struct SweepArguments {
     CUtensorMap map[2]; /* of `in`, by field */
-    Layout layout;
     Tiling tiling;
-    const real *in;
-    real *out[COMPONENTS];
-    const uint32_t *changes, *words;
+    int size[3];
+    Index stride_y, stride_z;
+    const Vector *in[COMPONENTS];
+    Vector *out[COMPONENTS];
+    const Words *words;
+    const uint32_t *changes;
     const Bulk *bulks;
+    int bulk_count;
     const Kind *kinds;
-    Layer layer[3];
-    ptrdiff_t psi_in[3], psi_out[3]; /* neighbouring blocks read the psi of H, so it alternates */
+    const Likeness *likenesses;
+    bool low_wall[2]; /* whether the first column, and the first row, lie on metal */
+    Pml pml[3];
     real courant[3];
-    int first_plane, end_plane;
+    const Task *tasks;
+    uint32_t *cycles; /* if set, gets the time that each task took */
 };
 
 /* Through the L1 cache, where what is read again in every plane stays. */
@@ -62,27 +84,21 @@ template <class P> DEVICE P load_constant(const void *from)
 }
 
 /* Past the L1 cache, which is left to the kinds. */
-DEVICE void store_once(real *to, const Vector &vector)
+DEVICE void store_once(Vector *to, const Vector &vector)
 {
     const int4 &raw = reinterpret_cast<const int4 &>(vector);
-#ifdef PLAIN_STORE
-    *(int4 *)to = raw;
-#elif defined(CS_STORE)
-    __stcs((int4 *)to, raw);
-#else
     asm volatile("st.global.L1::no_allocate.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(raw.x),
                  "r"(raw.y), "r"(raw.z), "r"(raw.w));
-#endif
-}
-
-DEVICE void prefetch(const void *address)
-{
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 DEVICE uint32_t shared_address(const void *pointer)
 {
     return (uint32_t)__cvta_generic_to_shared(pointer);
+}
+
+DEVICE void prefetch(const void *address)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 } // namespace

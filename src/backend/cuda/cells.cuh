@@ -8,34 +8,55 @@
 
 namespace {
 
-/* A vector's words, summed up in one register: a bit for each odd cell, then the bulk material, and
- * then the plane in which these words were first met, counted from the block's lowest. Reading them
+/* A vector's words, summed up in one register: a bit for each odd cell, one for each low wall
+ * that it lies on, the bulk material, and the plane in which these words were first met, counted from the block's lowest. Reading them
  * from there every time keeps them in the cache. Zero is metal, as is all outside the grid. */
 using Summary = uint32_t;
-enum { BULK_SHIFT = 4, PLANE_SHIFT = 12 };
+enum { ODD_MASK = (1 << LANES) - 1, ON_X_WALL = 16, ON_Y_WALL = 32, UNUSUAL = 63, BULK_SHIFT = 6, PLANE_SHIFT = 14 };
 static_assert(MOST_BULKS << BULK_SHIFT == 1 << PLANE_SHIFT, "a summary has room for each bulk");
 
 /* Where a thread finds its coefficients. */
 struct Tables {
-    const Bulk *bulks;     /* in shared memory */
-    const uint32_t *words; /* of the block's lowest plane */
-    uint32_t in_plane;     /* the offset of the thread's row and column */
+    const Bulk *bulks; /* in shared memory */
+    int lowest;        /* the first plane whose coefficients the block needs */
+    Index in_plane;    /* of the thread's row and column */
+    Summary walls;
+
+    __device__ Tables(const SweepArguments &s, const Vector *shared, int x, int y, int first_plane)
+        : bulks(reinterpret_cast<const Bulk *>(shared)), lowest(first_plane),
+          in_plane((Index)y * s.stride_y + (Index)x / LANES),
+          walls((x == 0 && s.low_wall[0] ? ON_X_WALL : 0) | (y == 0 && s.low_wall[1] ? ON_Y_WALL : 0))
+    {
+    }
+
+    __device__ Index index(const SweepArguments &s, int z) const { return in_plane + (Index)z * s.stride_z; }
 };
 
-DEVICE const uint32_t *words_at(const SweepArguments &s, const Tables &tables, uint32_t plane)
+DEVICE bool is_on_wall(Summary walls, int component, int n)
 {
-    return tables.words + (uint64_t)plane * (uint32_t)s.layout.stride_z + tables.in_plane;
+    return (walls & ON_X_WALL && n == 0 && !stagger(component, 0)) ||
+           (walls & ON_Y_WALL && !stagger(component, 1));
 }
 
-DEVICE Summary summarise(const SweepArguments &s, const Tables &tables, uint32_t plane)
+DEVICE Summary summarise(const SweepArguments &s, const Tables &tables, int z)
 {
-    const Words words = load_constant<Words>(words_at(s, tables, plane));
+    Words words = load_constant<Words>(s.words + tables.index(s, z));
+    /* A wall would make a cell odd in every row of its tiles, so zeros are put there instead. */
+    if (tables.walls)
+        UNROLLED (n, LANES) {
+            uint32_t dead = 0;
+            UNROLLED (component, COMPONENTS)
+                dead |= (uint32_t)is_on_wall(tables.walls, component, n) << component;
+            const uint32_t likeness = __ldg(s.likenesses + words.at[n]);
+            if (dead && likeness % (1 << COMPONENTS) == dead)
+                words.at[n] = likeness >> COMPONENTS;
+        }
     uint32_t bulk = 0, odd = 0;
     UNROLLED (n, LANES)
-        bulk = words.at[n] < (uint32_t)s.tiling.bulk_count ? max(bulk, words.at[n]) : bulk;
+        bulk = words.at[n] < (uint32_t)s.bulk_count ? max(bulk, words.at[n]) : bulk;
     UNROLLED (n, LANES)
         odd |= (uint32_t)(words.at[n] != bulk) << n;
-    return plane << PLANE_SHIFT | bulk << BULK_SHIFT | odd;
+    return (z - tables.lowest) << PLANE_SHIFT | bulk << BULK_SHIFT | tables.walls | odd;
 }
 
 DEVICE const Bulk &bulk_of(const Tables &tables, Summary summary)
@@ -43,16 +64,27 @@ DEVICE const Bulk &bulk_of(const Tables &tables, Summary summary)
     return tables.bulks[summary >> BULK_SHIFT & (MOST_BULKS - 1)];
 }
 
-/* Calls redo(n, rule) for each odd cell. */
-template <int FIELD, class Redo>
-DEVICE void each_odd_cell(const SweepArguments &s, const Tables &tables, Summary summary, Redo redo)
+/* Zeroes what lies on a wall, and calls redo(n, part) for each odd cell with the part of its rule
+ * that lies at `offset`. */
+template <int FIELD, class Part, class Redo>
+DEVICE void amend(Vector out[3], const SweepArguments &s, const Tables &tables, Summary summary,
+                  size_t offset, Redo redo)
 {
-    if (__builtin_expect(!(summary & ((1 << LANES) - 1)), 1))
+    if (!(summary & UNUSUAL))
         return;
-    const Words words = load_constant<Words>(words_at(s, tables, summary >> PLANE_SHIFT));
-    UNROLLED (n, LANES)
+    UNROLLED (c, 3)
+        UNROLLED (n, LANES)
+            if (is_on_wall(summary, 3 * FIELD + c, n))
+                out[c].at[n] = 0;
+    if (!(summary & ODD_MASK))
+        return;
+    const int z = tables.lowest + (int)(summary >> PLANE_SHIFT);
+    const Words words = load_constant<Words>(s.words + tables.index(s, z));
+    UNROLLED (n, LANES) {
+        const Rule *rule = &s.kinds[words.at[n]].rule[FIELD];
         if (summary >> n & 1)
-            redo(n, s.kinds[words.at[n]].rule[FIELD]);
+            redo(n, load_constant<Part>(reinterpret_cast<const char *>(rule) + offset));
+    }
 }
 
 /* The values one cell along the row; the one past the end comes from the next thread. */
@@ -96,15 +128,13 @@ DEVICE void filter_vector(Vector out[3], const SweepArguments &s, const Tables &
         UNROLLED (n, LANES)
             filter_cell(c, n, weight, below.at[n], above.at[n]);
     }
-    each_odd_cell<FIELD>(s, tables, summary, [&](int n, const Rule &rule) {
+    using Weights = Pack<real, 3 * WEIGHTS>;
+    const size_t offset = offsetof(Rule, weight);
+    amend<FIELD, Weights>(out, s, tables, summary, offset, [&](int n, const Weights &weights) {
         UNROLLED (c, 3) {
-#ifdef KEEP_NB
-            const real *u = shared[c * plane].at + n;
-#else
+            /* Reading these again costs less than the registers that would keep them. */
             const volatile real *u = shared[c * plane].at + n;
-#endif
-            filter_cell(c, n, load_constant<Pack<real, WEIGHTS>>(rule.weight[c]).at, u[-row * LANES],
-                        u[row * LANES]);
+            filter_cell(c, n, weights.at + c * WEIGHTS, u[-row * LANES], u[row * LANES]);
         }
     });
 }
@@ -125,21 +155,36 @@ DEVICE void update_vector(Vector out[3], const SweepArguments &s, const Tables &
                         bulk.at[FIELD == FIELD_H ? BULK_H_GAIN : BULK_E_GAIN]);
         }
     }
-    each_odd_cell<FIELD>(s, tables, summary, [&](int n, const Rule &rule) {
-        const auto keep = load_constant<Pack<real, 4>>(rule.keep);
-        const auto gain = load_constant<Pack<real, 4>>(rule.gain);
+    using KeepAndGain = Pack<real, 8>;
+    const size_t offset = offsetof(Rule, keep);
+    amend<FIELD, KeepAndGain>(out, s, tables, summary, offset, [&](int n, const KeepAndGain &rule) {
         UNROLLED (c, 3)
-            out[c].at[n] = advance(old[c].at[n], curled[c].at[n], keep.at[c], gain.at[c]);
+            out[c].at[n] = advance(old[c].at[n], curled[c].at[n], rule.at[c], rule.at[4 + c]);
     });
 }
 
-template <int FIELD>
-DEVICE void store_vectors(const SweepArguments &s, const Tables &tables, int z, const Vector u[3])
-{
-    const uint64_t offset = (uint64_t)(uint32_t)z * (uint32_t)s.layout.stride_z + tables.in_plane;
-    UNROLLED (c, 3)
-        store_once(s.out[3 * FIELD + c] + offset, u[c]);
-}
+/* Follows a vector's words from plane to plane, and reads them only where they change. */
+struct Tracker {
+    uint32_t changes;
+    Summary summary;
+
+    __device__ void move_to(const SweepArguments &s, const Tables &tables, bool inside, int z,
+                            bool starting)
+    {
+        changes >>= 1;
+        if (__builtin_expect(!(changes & 5) && !starting && z % CHANGE_PLANES != 0, 1))
+            return;
+        if ((starting || z % CHANGE_PLANES == 0) && inside && z >= 0 && z <= s.size[2]) {
+            const uint32_t *bits = s.changes + tables.index(s, z / CHANGE_PLANES);
+            changes = __ldg(bits) >> z % CHANGE_PLANES | starting;
+            prefetch(bits + s.stride_z);
+        }
+        if (changes & 4 && z + 2 < s.size[2])
+            prefetch(s.words + tables.index(s, z + 2));
+        if (changes & 1)
+            summary = z < s.size[2] ? summarise(s, tables, z) : 0;
+    }
+};
 
 } // namespace
 

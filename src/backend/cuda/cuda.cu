@@ -134,6 +134,7 @@ static void destroy(Backend *backend)
         cudaStreamDestroy(cuda->stream);
     if (cuda->fetch_stream)
         cudaStreamDestroy(cuda->fetch_stream);
+    schedule_destroy(&cuda->schedule);
     free(cuda->sweep);
     free(cuda);
 }
@@ -167,7 +168,7 @@ static Status find_card(Cuda *cuda, Error *error)
         return error_failed(error, "the %s cannot be used (%s); free it, or build with CUDA_ARCHS=%d",
                             card.name, cudaGetErrorString(result), 10 * card.major + card.minor);
     cuda->card = Card{card.multiProcessorCount, (int)card.sharedMemPerBlockOptin};
-    cuda->has_tma = kernel.ptxVersion >= 90;
+    cuda->is_hopper = kernel.ptxVersion >= 90;
     cuda->base.free_bytes = (double)free_bytes;
     cuda->base.workers = (int64_t)card.multiProcessorCount * card.maxThreadsPerMultiProcessor;
     snprintf(cuda->base.device, sizeof cuda->base.device, "%s", card.name);

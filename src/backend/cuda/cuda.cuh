@@ -9,7 +9,7 @@
 #include <string.h>
 
 extern "C" {
-#include "backend/cuda/tiling.h"
+#include "backend/cuda/schedule.h"
 }
 
 struct Fence {
@@ -20,9 +20,10 @@ struct Fence {
 struct Cuda {
     Backend base;
     Card card;
-    bool has_tma;
+    bool is_hopper; /* or later: it has TMA, and can start a kernel before the last has ended */
     cudaStream_t stream, fetch_stream;
     Fence *fences;
+    Schedule schedule;
     void *sweep; /* from malloc */
 };
 
@@ -38,22 +39,55 @@ void *cuda_sweep_create_double(Cuda *cuda, const SweepSetup *setup);
 void *cuda_sweep_single(Cuda *cuda);
 void *cuda_sweep_double(Cuda *cuda);
 
+template <class T> T *cuda_allocate(Cuda *cuda, int64_t count)
+{
+    return static_cast<T *>(backend_allocate(&cuda->base, count, sizeof(T)));
+}
+
+/* A kernel may start while earlier ones run, which hides the cost of a launch. So it must call this
+ * before it touches anything that they write, or writes anything itself. */
+static __device__ __forceinline__ __attribute__((unused)) void await_earlier_kernels()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+template <class... Arguments>
+void cuda_launch(Cuda *cuda, void (*kernel)(Arguments...), int64_t blocks, int threads,
+                 int shared_bytes, const Arguments &...arguments)
+{
+    cudaLaunchAttribute early = {};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t launch = {dim3((unsigned)blocks), dim3(threads), (size_t)shared_bytes,
+                                       cuda->stream, &early, cuda->is_hopper};
+    if (cuda->base.status == STATUS_OK)
+        CUDA_TRY(cuda, cudaLaunchKernelEx(&launch, kernel, arguments...));
+}
+
 enum { PASS_THREADS = 128 };
+
+template <class Arguments>
+void cuda_run(Cuda *cuda, void (*kernel)(Arguments, int64_t), const Arguments &arguments,
+              int64_t count)
+{
+    cuda_launch(cuda, kernel, divide_up(count, PASS_THREADS), PASS_THREADS, 0, arguments, count);
+}
 
 #define CUDA_PASS_KERNEL(name, Arguments)                                                    \
     static __global__ void __launch_bounds__(PASS_THREADS)                                   \
         name##_kernel(const __grid_constant__ Arguments arguments, int64_t count)            \
     {                                                                                        \
         const int64_t index = (int64_t)blockIdx.x * PASS_THREADS + threadIdx.x;              \
+        await_earlier_kernels();                                                             \
         if (index < count)                                                                   \
             name(&arguments, index);                                                         \
     }
 
 #define CUDA_PASS_CASE(name, Arguments)                                                      \
     case PASS_##name:                                                                        \
-        name##_kernel<<<(unsigned)divide_up(count, PASS_THREADS), PASS_THREADS, 0,           \
-                        cuda->stream>>>(*(const Arguments *)arguments, count);               \
-        cuda_check(cuda, cudaGetLastError(), #name);                                         \
+        cuda_run(cuda, name##_kernel, *static_cast<const Arguments *>(arguments), count);    \
         break;
 
 #endif

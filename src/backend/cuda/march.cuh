@@ -21,7 +21,7 @@ struct Seat {
     bool speaks, inside, owns;
 };
 
-DEVICE Seat take_seat(const SweepArguments &s, const Tiling &t, const int corner[2], int halo_rows)
+DEVICE Seat take_seat(const SweepArguments &s, const Tiling &t, const Task &task, int halo_rows)
 {
     constexpr int LAP = ROW_HALO / LANES;
     const int lane = (int)threadIdx.x % WARP;
@@ -29,10 +29,10 @@ DEVICE Seat take_seat(const SweepArguments &s, const Tiling &t, const int corner
     Seat seat;
     seat.slot = min(dealt, t.plane - 1);
     const int column = seat.slot % t.row, row = seat.slot / t.row;
-    seat.x = corner[0] + column * LANES;
-    seat.y = corner[1] + row;
+    seat.x = task.x - ROW_HALO + column * LANES;
+    seat.y = task.y - halo_rows + row;
     seat.speaks = lane >= LAP && lane < WARP - LAP && dealt < t.plane;
-    seat.inside = seat.x >= 0 && seat.x < s.layout.size[0] && seat.y >= 0 && seat.y < s.layout.size[1];
+    seat.inside = seat.x >= 0 && seat.x < s.size[0] && seat.y >= 0 && seat.y < s.size[1];
     seat.owns = seat.speaks && seat.inside && column >= LAP && column < t.row - LAP &&
                 row >= halo_rows && row < t.rows - halo_rows;
     return seat;
@@ -44,204 +44,199 @@ DEVICE void read_vectors(Vector to[3], const Vector *from, int plane)
         to[c] = from[c * plane];
 }
 
-/* Follows a vector's words from plane to plane, and reads them only where they change. */
-struct Tracker {
-    uint32_t changes;
-    Summary summary;
+/* One thread's part in the march. A number after a name counts the planes behind p. */
+template <int ORDER, class Staging> struct Marcher {
+    /* How far H and E are behind the plane that arrives; also the halos along y and along z. */
+    static constexpr int WIDE = ORDER == 4, H_LAG = 1 + WIDE, E_LAG = 1 + 2 * WIDE;
 
-    __device__ void move_to(const SweepArguments &s, const Tables &tables, bool inside, int z,
-                            int lowest)
-    {
-        const bool starting = z == lowest;
-        changes >>= 1;
-        if ((starting || z % CHANGE_PLANES == 0) && inside && z >= 0 && z <= s.layout.size[2])
-            changes = __ldg(s.changes + z / CHANGE_PLANES * (s.layout.stride_z / LANES) +
-                            tables.in_plane / LANES) >> z % CHANGE_PLANES | starting;
-        if (__builtin_expect(!(changes & 5), 1))
-            return;
-        if (changes & 4 && z + 2 < s.layout.size[2])
-            prefetch(words_at(s, tables, z + 2 - lowest));
-        if (changes & 1)
-            summary = z < s.layout.size[2] ? summarise(s, tables, z - lowest) : 0;
-    }
-};
+    const SweepArguments &s;
+    const Tiling &t;
+    Vector *const shared;
+    const Task task;
+    const Seat seat = take_seat(s, t, task, H_LAG);
+    const Staging staging{t, shared};
+    const Tables tables{s, shared + t.bulks, seat.x, seat.y, task.first - H_LAG};
+    const Absorber absorber{s, seat.x, seat.y, seat.inside, shared + t.psi + threadIdx.x, t.threads};
 
-template <int ORDER, class Staging>
-__global__ void __launch_bounds__(MOST_THREADS, 1)
-    march(const __grid_constant__ SweepArguments s)
-{
-    /* How far H and E are behind the plane that arrives; the second is also the halo along z. */
-    constexpr int WIDE = ORDER == 4, H_LAG = 1 + WIDE, E_LAG = 1 + 2 * WIDE;
-    extern __shared__ __align__(128) unsigned char shared_bytes[];
-    Vector *const shared = reinterpret_cast<Vector *>(shared_bytes);
-#ifdef FIXED
-    Tiling t = s.tiling;
-    if (WIDE && LANES == 4) {
-        t.width = 64, t.height = 16, t.row = 18, t.rows = 20, t.plane = 360, t.e_plane = 396;
-        t.e_ring = 8, t.e_stage = 1192, t.h_ring = 8 + 3 * 1192, t.h_stage = 1080;
-        t.passed = t.h_ring + 2160 + 18, t.passed_set = 7 * 360 + 18, t.psi = t.passed + 2 * t.passed_set;
-        t.bulks = t.psi + 1536;
-    }
-#else
-    const Tiling &t = s.tiling;
-#endif
-
-    const int tiles = (s.layout.size[0] + t.width - 1) / t.width;
-    const int corner[2] = {(int)blockIdx.x % tiles * t.width - ROW_HALO,
-                           (int)blockIdx.x / tiles * t.height - H_LAG};
-    const int first = s.first_plane + (int)blockIdx.y * t.march, lowest = first - H_LAG;
-    const int end = min(first + t.march, s.end_plane), stages = end - first + 2 * E_LAG;
-    const Seat seat = take_seat(s, t, corner, H_LAG);
-
-    const Staging staging(s, shared);
-    const auto e_ring = [&](unsigned stage) { return shared + t.e_ring + stage % E_STAGES * t.e_stage; };
-    const auto h_ring = [&](unsigned stage) { return shared + t.h_ring + stage % H_STAGES * t.h_stage; };
-    const auto request = [&](int stage) {
-        const int p = first - E_LAG + stage;
-        const Box box[2] = {
-            {stage < stages, {corner[0], corner[1] - WIDE, p}, t.e_plane, e_ring(stage)},
-            {stage < stages && stage >= E_LAG, {corner[0], corner[1], p - H_LAG}, t.plane, h_ring(stage)}};
-        staging.request(s, stage, box);
-    };
-    request(0);
-    for (int n = (int)threadIdx.x; n < t.bulk_count * BULK_REALS / LANES; n += (int)blockDim.x)
-        copy_once(shared + t.bulks + n, reinterpret_cast<const real *>(s.bulks) + n * LANES);
-    copies_end_group();
-    request(1);
-    copies_end_group();
-
-    const Tables tables = {reinterpret_cast<const Bulk *>(shared + t.bulks),
-                           s.words + lowest * s.layout.stride_z,
-                           (uint32_t)OFFSET(s.layout, 0, seat.x, seat.y, 0)};
-    const Absorber absorber = {seat.x, seat.y, seat.inside && in_layer(s.layer[0], seat.x),
-                               seat.inside && in_layer(s.layer[1], seat.y),
-                               shared + t.psi + threadIdx.x};
-    const bool absorbs = absorber.in_x || absorber.in_y;
-    #ifdef FIXED
-    const int seats = WIDE && LANES == 4 ? 384 : t.threads;
-#else
-    const int seats = t.threads;
-#endif
-    Tracker tracker = {0, 0};
-    tracker.move_to(s, tables, seat.inside, lowest, lowest);
-    copies_wait();
-    __syncthreads();
-
-    /* A number after a name counts the planes behind p. */
+    int stage = 0;
+    Tracker tracker = {}; /* at p - 1 */
     Summary summary2 = 0, summary3 = 0;
-    Vector E1[3] = {}, E2[3] = {}, E3[3] = {}, e2[3] = {}, H3[3] = {}, H4[3] = {}, h4[2] = {};
-#ifdef UNROLL2
-#pragma unroll 2
-#else
-#pragma unroll 1
-#endif
-    for (int stage = 0; stage < stages; stage++) {
-        const int p = first - E_LAG + stage;
-        Vector *const passing = shared + t.passed + (stage & 1) * t.passed_set + seat.slot;
-        const Vector *const passed = shared + t.passed + (~stage & 1) * t.passed_set + seat.slot;
-        const Vector *const staged0 = e_ring(stage) + WIDE * t.row + seat.slot;
-        const Vector *const staged1 = e_ring(stage + E_STAGES - 1) + WIDE * t.row + seat.slot;
-        const Summary summary1 = tracker.summary;
+    Vector E2[3] = {}, E3[3] = {}, ey2 = {}, H4[3] = {}, h4[2] = {};
 
-        staging.await(stage);
-        Vector E0[3], e1[3], H2[3], h3[3];
-        read_vectors(E0, staged0, t.e_plane);
+    __device__ int stages() const { return task.end - task.first + 2 * E_LAG; }
+
+    __device__ int plane(int lag) const { return task.first - E_LAG + stage - lag; }
+
+    __device__ Vector *e_ring(unsigned n) const { return shared + t.e_ring + n % E_STAGES * t.e_stage; }
+
+    __device__ Vector *h_ring(unsigned n) const { return shared + t.h_ring + n % H_STAGES * t.h_stage; }
+
+    /* The thread's own vector of E at p or p - 1. */
+    __device__ const Vector *staged(int lag) const
+    {
+        return e_ring(stage + (E_STAGES - 1) * lag) + WIDE * t.row + seat.slot;
+    }
+
+    /* And in the planes that are passed on in this stage (0), or were in the last (1). */
+    __device__ Vector *passed(int lag, int which) const
+    {
+        return shared + t.passed + ((stage + lag) & 1) * t.passed_set + which * t.plane + seat.slot;
+    }
+
+    __device__ void pass(int which, const Vector &vector) const
+    {
+        if (seat.speaks)
+            *passed(0, which) = vector;
+    }
+
+    __device__ void request(int n) const
+    {
+        const int x = task.x - ROW_HALO, y = task.y - H_LAG, p = task.first - E_LAG + n;
+        const Box box[2] = {{n < stages(), {x, y - WIDE, p}, t.e_plane, e_ring(n)},
+                            {n < stages() && n >= E_LAG, {x, y, p - H_LAG}, t.plane, h_ring(n)}};
+        staging.request(s, n, box);
+    }
+
+    __device__ void start()
+    {
+        for (int n = (int)threadIdx.x; n < s.bulk_count * BULK_REALS / LANES; n += t.threads)
+            copy_once(shared + t.bulks + n, reinterpret_cast<const Vector *>(s.bulks) + n);
+        await_earlier_kernels();
+        request(0);
+        copies_end_group();
+        request(1);
+        copies_end_group();
+        tracker.move_to(s, tables, seat.inside, tables.lowest, true);
+        copies_wait();
+        __syncthreads();
+    }
+
+    __device__ void filter_electric(Vector e1[3], Vector E1[3]) const
+    {
+        Vector E0[3];
+        read_vectors(E0, staged(0), t.e_plane);
+        read_vectors(E1, staged(1), t.e_plane);
         UNROLLED (c, 3)
             e1[c] = E0[c];
-        if (WIDE) {
-#ifndef KEEP_E1
-            read_vectors(E1, staged1, t.e_plane);
-#endif
-            filter_vector<FIELD_E>(e1, s, tables, summary1, E2, E1, E0, staged1, t.e_plane, t.row);
-            if (seat.speaks) {
-                passing[PASSED_EX * t.plane] = e1[0];
-                passing[PASSED_EZ * t.plane] = e1[2];
-            }
-        }
-        {
-            const Vector *const ex = WIDE ? passed + PASSED_EX * t.plane : staged1;
-            const Vector *const ez = WIDE ? passed + PASSED_EZ * t.plane : staged1 + 2 * t.e_plane;
-#ifndef KEEP_E2
-            e2[0] = *ex;
-            e2[2] = *ez;
-#endif
-            Vector old[3], slope[3][2] = {{shifted<1>(e2[1]) - e2[1], shifted<1>(e2[2]) - e2[2]},
-                                          {ez[t.row] - e2[2], ex[t.row] - e2[0]},
-                                          {e1[0] - e2[0], e1[1] - e2[1]}};
-            const int z = p - H_LAG;
-            const bool owns = seat.owns && z >= first && z < end;
-            if (__builtin_expect(absorbs || in_layer(s.layer[2], z), 0) && seat.inside) {
-                copies_wait();
-                if (z >= max(lowest, 0) && z < s.layout.size[2])
-                    absorber.apply<FIELD_H>(slope, s, seats, z, owns);
-                if (z + 1 >= max(lowest, 0) && z + 1 < min(end + WIDE, s.layout.size[2]))
-                    absorber.request<FIELD_H>(s, seats, z + 1);
-            }
-            copies_end_group();
-            read_vectors(old, h_ring(stage) + seat.slot, t.plane);
-            update_vector<FIELD_H>(H2, s, tables, WIDE ? summary2 : summary1, old, slope);
-            if (owns)
-                store_vectors<FIELD_H>(s, tables, z, H2);
-        }
-        UNROLLED (c, 3) {
-            h3[c] = H2[c];
-            if (WIDE && seat.speaks)
-                passing[(PASSED_H + c) * t.plane] = H2[c];
-        }
-        if (WIDE) {
-#ifndef KEEP_H3
-            read_vectors(H3, passed + PASSED_H * t.plane, t.plane);
-#endif
-            filter_vector<FIELD_H>(h3, s, tables, summary3, H4, H3, H2, passed + PASSED_H * t.plane,
-                                   t.plane, t.row);
-        }
-        if (seat.speaks) {
-            passing[PASSED_HX * t.plane] = h3[0];
-            passing[PASSED_HZ * t.plane] = h3[2];
-        }
-#if !defined(KEEP_E1) && !defined(HOLD_E1)
-        /* Reading this again costs less than the registers that would keep it. */
-        read_vectors(E1, staged1, t.e_plane);
-#else
         if (!WIDE)
-            read_vectors(E1, staged1, t.e_plane);
-#endif
+            return;
+        if (stage >= 2)
+            filter_vector<FIELD_E>(e1, s, tables, tracker.summary, E2, E1, E0, staged(1), t.e_plane, t.row);
+        pass(PASSED_EX, e1[0]);
+        pass(PASSED_EZ, e1[2]);
+    }
+
+    __device__ void update_magnetic(Vector H2[3], const Vector e1[3]) const
+    {
+        const Vector *const ex = WIDE ? passed(1, PASSED_EX) : staged(1);
+        const Vector *const ez = WIDE ? passed(1, PASSED_EZ) : staged(1) + 2 * t.e_plane;
+        const Vector e2[3] = {*ex, ey2, *ez};
+        Vector old[3], slope[3][2] = {{shifted<1>(e2[1]) - e2[1], shifted<1>(e2[2]) - e2[2]},
+                                      {ez[t.row] - e2[2], ex[t.row] - e2[0]},
+                                      {e1[0] - e2[0], e1[1] - e2[1]}};
+        const int z = plane(H_LAG);
+        const bool owns = seat.owns && z >= task.first && z < task.end;
+        if (absorber.reaches(s, z) && seat.inside) {
+            const auto live = [&](int k) {
+                return k >= max(tables.lowest, 0) && k < min(task.end + WIDE, s.size[2]);
+            };
+            copies_wait();
+            absorber.apply<FIELD_H>(slope, s, z, live(z), owns, live(z + 1));
+        }
+        copies_end_group();
+        read_vectors(old, h_ring(stage) + seat.slot, t.plane);
+        update_vector<FIELD_H>(H2, s, tables, WIDE ? summary2 : tracker.summary, old, slope);
+        UNROLLED (c, 3)
+            if (owns)
+                store_once(s.out[3 + c] + tables.index(s, z), H2[c]);
+    }
+
+    __device__ void filter_magnetic(Vector h3[3], const Vector H2[3])
+    {
+        UNROLLED (c, 3)
+            h3[c] = H2[c];
+        if (WIDE) {
+            Vector H3[3];
+            UNROLLED (c, 3)
+                pass(PASSED_H + c, H2[c]);
+            read_vectors(H3, passed(1, PASSED_H), t.plane);
+            if (stage >= 5)
+                filter_vector<FIELD_H>(h3, s, tables, summary3, H4, H3, H2, passed(1, PASSED_H), t.plane, t.row);
+            UNROLLED (c, 3)
+                H4[c] = H3[c];
+        }
+        pass(PASSED_HX, h3[0]);
+        pass(PASSED_HZ, h3[2]);
+    }
+
+    /* The plane before the first only asks for the first's psi. */
+    __device__ void update_electric(const Vector old[3], const Vector h3[3]) const
+    {
+        const int z = plane(E_LAG);
+        Vector E[3], slope[3][2] = {
+                         {h3[1] - shifted<-1>(h3[1]), h3[2] - shifted<-1>(h3[2])},
+                         {h3[2] - passed(0, PASSED_HZ)[-t.row], h3[0] - passed(0, PASSED_HX)[-t.row]},
+                         {h3[0] - h4[0], h3[1] - h4[1]}};
+        if (!seat.owns || z < task.first - 1)
+            return;
+        if (absorber.reaches(s, z))
+            absorber.apply<FIELD_E>(slope, s, z, z >= task.first, true, z + 1 < task.end);
+        update_vector<FIELD_E>(E, s, tables, WIDE ? summary3 : tracker.summary, old, slope);
+        UNROLLED (c, 3)
+            if (z >= task.first)
+                store_once(s.out[c] + tables.index(s, z), E[c]);
+    }
+
+    /* All that is read before the barrier was passed on a stage earlier, so one barrier is enough. */
+    __device__ void take_stage()
+    {
+        Vector E1[3], e1[3], H2[3], h3[3];
+        staging.await(stage);
+        filter_electric(e1, E1);
+        update_magnetic(H2, e1);
+        filter_magnetic(h3, H2);
         copies_wait();
         __syncthreads();
         request(stage + 2);
-
-        const Vector *const hx = passing + PASSED_HX * t.plane, *hz = passing + PASSED_HZ * t.plane;
-        Vector E[3], slope[3][2] = {{h3[1] - shifted<-1>(h3[1]), h3[2] - shifted<-1>(h3[2])},
-                                    {h3[2] - hz[-t.row], h3[0] - hx[-t.row]},
-                                    {h3[0] - h4[0], h3[1] - h4[1]}};
-        const int z = p - E_LAG;
-        if (seat.owns && z >= first - 1) {
-            if (__builtin_expect(absorbs || in_layer(s.layer[2], z), 0)) {
-                if (z >= first)
-                    absorber.apply<FIELD_E>(slope, s, seats, z, true);
-                if (z + 1 < end)
-                    absorber.request<FIELD_E>(s, seats, z + 1);
-            }
-            update_vector<FIELD_E>(E, s, tables, WIDE ? summary3 : summary1, WIDE ? E3 : E1, slope);
-            if (z >= first)
-                store_vectors<FIELD_E>(s, tables, z, E);
-        }
+        update_electric(WIDE ? E3 : E1, h3);
         copies_end_group();
 
         UNROLLED (c, 3) {
             E3[c] = E2[c];
             E2[c] = E1[c];
-            E1[c] = E0[c];
-            e2[c] = e1[c];
-            H4[c] = H3[c];
-            H3[c] = H2[c];
-            h4[c % 2] = h3[c % 2];
         }
+        ey2 = e1[1];
+        h4[0] = h3[0];
+        h4[1] = h3[1];
         summary3 = summary2;
-        summary2 = summary1;
-        if (p > lowest)
-            tracker.move_to(s, tables, seat.inside, p, lowest);
+        summary2 = tracker.summary;
+        if (plane(0) > tables.lowest)
+            tracker.move_to(s, tables, seat.inside, plane(0), false);
+        stage++;
     }
+};
+
+template <int ORDER, class Staging, bool USUAL>
+__global__ void __launch_bounds__(MOST_THREADS(ORDER), 1)
+    march(const __grid_constant__ SweepArguments s)
+{
+#if __CUDA_ARCH__ < 900
+    /* Earlier cards have no TMA, and too little shared memory for the usual tile. */
+    if (USUAL || std::is_same<Staging, TmaStaging>::value)
+        return;
+#endif
+    extern __shared__ __align__(128) unsigned char shared[];
+    const Tiling usual = tiling_usual(ORDER, LANES);
+    Marcher<ORDER, Staging> marcher{s, USUAL ? usual : s.tiling, reinterpret_cast<Vector *>(shared),
+                                    s.tasks[blockIdx.x]};
+    marcher.start();
+    if (s.cycles && threadIdx.x == 0)
+        s.cycles[blockIdx.x] = (uint32_t)clock();
+#pragma unroll 1
+    while (marcher.stage < marcher.stages())
+        marcher.take_stage();
+    if (s.cycles && threadIdx.x == 0)
+        s.cycles[blockIdx.x] = (uint32_t)clock() - s.cycles[blockIdx.x];
 }
 
 } // namespace

@@ -16,13 +16,13 @@ struct Box {
 };
 
 /* A thread's copies go in groups. Before sm_80 each is a plain load, and done at once. */
-DEVICE void copy_once(Vector *to, const real *from)
+DEVICE void copy_once(Vector *to, const Vector *from)
 {
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from)
                  : "memory");
 #else
-    *to = *reinterpret_cast<const Vector *>(from);
+    *to = *from;
 #endif
 }
 
@@ -48,7 +48,7 @@ DEVICE void copies_wait()
 struct TmaStaging {
     uint32_t barriers;
 
-    __device__ TmaStaging(const SweepArguments &, void *shared) : barriers(shared_address(shared))
+    __device__ TmaStaging(const Tiling &, void *shared) : barriers(shared_address(shared))
     {
 #if __CUDA_ARCH__ >= 900
         for (int n = 0; n < 2 && threadIdx.x == 0; n++)
@@ -99,20 +99,20 @@ struct AsyncStaging {
     enum { TURNS = 2 };
     int16_t column[TURNS], row[TURNS];
 
-    __device__ AsyncStaging(const SweepArguments &s, void *)
+    __device__ AsyncStaging(const Tiling &t, void *)
     {
         UNROLLED (turn, TURNS) {
             const int slot = (int)(threadIdx.x + turn * blockDim.x);
-            column[turn] = (int16_t)(slot % s.tiling.row * LANES);
-            row[turn] = (int16_t)(slot / s.tiling.row);
+            column[turn] = (int16_t)(slot % t.row * LANES);
+            row[turn] = (int16_t)(slot / t.row);
         }
     }
 
-    DEVICE void copy(Vector *to, const real *from, bool inside)
+    DEVICE void copy(Vector *to, const Vector *from, bool inside)
     {
 #if __CUDA_ARCH__ >= 800
         asm volatile("{" KEEP_IN_CACHE
-                     "cp.async.cg.shared.global.L2::cache_hint.L2::128B [%0], [%1], 16, %2, keep; }" ::"r"(
+                     "cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2, keep; }" ::"r"(
                          shared_address(to)),
                      "l"(__cvta_generic_to_global(from)), "r"(inside ? GPU_VECTOR_BYTES : 0)
                      : "memory");
@@ -129,11 +129,11 @@ struct AsyncStaging {
                 const int slot = (int)(threadIdx.x + turn * blockDim.x);
                 if (!b.wanted || slot >= b.vectors)
                     continue;
-                const int cell[3] = {b.corner[0] + column[turn], b.corner[1] + row[turn], b.corner[2]};
-                const bool inside = layout_contains(&s.layout, cell);
-                const real *from = s.in + (inside ? CELL_OFFSET(s.layout, 3 * field, cell) : 0);
+                const Index x = b.corner[0] + column[turn], y = b.corner[1] + row[turn], z = b.corner[2];
+                const bool inside = x < (Index)s.size[0] && y < (Index)s.size[1] && z < (Index)s.size[2];
+                const Index at = inside ? z * s.stride_z + y * s.stride_y + x / LANES : 0;
                 UNROLLED (c, 3)
-                    copy(b.to + c * b.vectors + slot, from + c * s.layout.stride_c, inside);
+                    copy(b.to + c * b.vectors + slot, s.in[3 * field + c] + at, inside);
             }
         }
     }

@@ -3,67 +3,24 @@
  * A block reads cells that its neighbours own, so a step cannot write where it reads. The arrays
  * have spare planes instead, and the fields move up into them in one step and back down in the
  * next, one slab of planes to a launch, starting at the end that has room. */
+#include "backend/cuda/digest.cuh"
 #include "backend/cuda/march.cuh"
 
 namespace {
 
-enum { MOST_BLOCKS_ALONG_Z = 65535 };
+enum { BALANCING_ROUNDS = 4 };
+
+using Kernel = void (*)(SweepArguments);
 
 struct Sweep {
     SweepArguments arguments[2]; /* by where the fields are: down, or up */
-    void (*kernel)(SweepArguments);
-    int slab, up;
+    Kernel kernel;
+    int shared_bytes, up;
+    Task *tasks;
 };
 
-__global__ void find_changes(uint32_t *changes, const Words *words, int64_t vectors, int planes,
-                             int64_t count)
-{
-    const int64_t index = (int64_t)blockIdx.x * PASS_THREADS + threadIdx.x;
-    if (index >= count)
-        return;
-    const int first = (int)(index / vectors) * CHANGE_PLANES;
-    uint32_t bits = 0;
-    for (int z = first; z < first + CHANGE_PLANES && z <= planes; z++) {
-        const Words *here = words + z * vectors + index % vectors;
-        bool changed = z == 0 || z == planes;
-        for (int n = 0; n < LANES && !changed; n++)
-            changed = here->at[n] != (here - vectors)->at[n];
-        bits |= (uint32_t)changed << (z - first);
-    }
-    changes[index] = bits;
-}
-
-__global__ void condense(Bulk *bulks, const Kind *kinds)
-{
-    Bulk *bulk = &bulks[blockIdx.x];
-    const Rule *rule = kinds[blockIdx.x].rule;
-    for (int c = 0; c < 3; c++)
-        for (int n = 0; n < 4; n++)
-            bulk->weight[c].at[n] = rule[FIELD_E].weight[c][n ? WEIGHT_LINK(n - 1, 0) : WEIGHT_SELF];
-    bulk->update.at[BULK_H_GAIN] = rule[FIELD_H].gain[0];
-    bulk->update.at[BULK_E_KEEP] = rule[FIELD_E].keep[0];
-    bulk->update.at[BULK_E_GAIN] = rule[FIELD_E].gain[0];
-}
-
-void digest_model(Cuda *cuda, SweepArguments *s)
-{
-    const int planes = s->layout.size[2];
-    const int64_t vectors = s->layout.stride_z / LANES;
-    const int64_t count = vectors * divide_up(planes + 1, CHANGE_PLANES);
-    auto *bulks = static_cast<Bulk *>(backend_allocate(&cuda->base, s->tiling.bulk_count, sizeof(Bulk)));
-    auto *changes = static_cast<uint32_t *>(backend_allocate(&cuda->base, count, sizeof(uint32_t)));
-    if (cuda->base.status != STATUS_OK)
-        return;
-    condense<<<s->tiling.bulk_count, 1, 0, cuda->stream>>>(bulks, s->kinds);
-    find_changes<<<(unsigned)divide_up(count, PASS_THREADS), PASS_THREADS, 0, cuda->stream>>>(
-        changes, reinterpret_cast<const Words *>(s->words), vectors, planes, count);
-    CUDA_TRY(cuda, cudaGetLastError());
-    s->bulks = bulks;
-    s->changes = changes;
-}
-
 /* The driver's function is looked up, so that the program starts where there is no driver. */
-void map_field(Cuda *cuda, SweepArguments *s, int field)
+void map_field(Cuda *cuda, SweepArguments *s, const Layout &l, int field)
 {
     decltype(&cuTensorMapEncodeTiled) encode = nullptr;
 #if CUDART_VERSION >= 12050
@@ -73,7 +30,6 @@ void map_field(Cuda *cuda, SweepArguments *s, int field)
     CUDA_TRY(cuda,
              cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", (void **)&encode, cudaEnableDefault));
 #endif
-    const Layout &l = s->layout;
     const Tiling &t = s->tiling;
     const cuuint64_t size[] = {(cuuint64_t)l.size[0], (cuuint64_t)l.size[1], (cuuint64_t)l.size[2], 3};
     const cuuint64_t strides[] = {l.stride_y * sizeof(real), l.stride_z * sizeof(real),
@@ -83,101 +39,169 @@ void map_field(Cuda *cuda, SweepArguments *s, int field)
     if (!encode ||
         encode(&s->map[field],
                sizeof(real) == 4 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT64,
-               4, const_cast<real *>(s->in) + 3 * field * l.stride_c, size, strides, box, ones,
+               4, const_cast<Vector *>(s->in[3 * field]), size, strides, box, ones,
                CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
-               (CUtensorMapL2promotion)(getenv("PROMO") ? atoi(getenv("PROMO")) : 2), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS)
+               CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS)
         backend_fail(&cuda->base, STATUS_FAILED,
                      "the driver cannot describe the fields to the copy engine; set tuning.copies "
                      "to \"async\"");
 }
 
-/* Returns whether the copies use TMA. */
-bool choose_kernel(Cuda *cuda, Sweep *sweep, const Scene *scene)
+Pml pml_of(const Layer &layer, int up)
 {
-    SweepArguments *s = &sweep->arguments[0];
-    Error error;
-    Status status = tiling_choose(&s->tiling, &cuda->card, scene, s->layout.size, sweep->slab, &error);
-    if (scene->tuning.copies == COPIES_TMA && !cuda->has_tma)
-        status = error_input(&error, scene->path, scene->tuning.line,
-                             "tuning.copies: this card or this build has no TMA; use \"auto\"");
-    if (status != STATUS_OK) {
-        backend_fail(&cuda->base, status, "%s", error.text);
-        return false;
+    const auto index = [](ptrdiff_t offset) { return (Index)(offset / LANES); };
+    Pml pml = {};
+    for (int field = 0; field < 2; field++) {
+        for (int which = 0; which < 2; which++) {
+            Vector *psi = static_cast<Vector *>(layer.psi) + which * layer.stride_c / LANES;
+            pml.in[field][which] = psi + field * (2 + 2 * up) * layer.stride_c / LANES;
+            pml.out[field][which] = psi + field * (4 - 2 * up) * layer.stride_c / LANES;
+        }
+        pml.keep[field] = static_cast<const real *>(layer.profile) + 2 * field * layer.profile_size;
+        pml.gain[field] = pml.keep[field] + layer.profile_size;
+        pml.shift[field] = index(layer.shift[field]);
     }
-    const bool tma = cuda->has_tma && scene->tuning.copies != COPIES_ASYNC;
-    if (scene->order == 4)
-        sweep->kernel = tma ? march<4, TmaStaging> : march<4, AsyncStaging>;
-    else
-        sweep->kernel = tma ? march<2, TmaStaging> : march<2, AsyncStaging>;
-    CUDA_TRY(cuda, cudaFuncSetAttribute(sweep->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                        s->tiling.shared_bytes));
-    sweep->slab = (int)MIN(sweep->slab, (int64_t)MOST_BLOCKS_ALONG_Z * s->tiling.march);
-    snprintf(cuda->base.sweep_text, sizeof cuda->base.sweep_text,
-             "tiles of %d x %d, marching %d, slabs of %d, %d threads, %d KB shared, %s copies",
-             s->tiling.width, s->tiling.height, s->tiling.march, sweep->slab, s->tiling.threads,
-             s->tiling.shared_bytes / 1024, tma ? "TMA" : "async");
-    return tma;
+    pml.low = layer.low;
+    pml.high = layer.high;
+    pml.stride_y = index(layer.stride_y);
+    pml.stride_z = index(layer.stride_z);
+    return pml;
 }
 
-} // namespace
-
-void *TYPED(cuda_sweep_create)(Cuda *cuda, const SweepSetup *setup)
+template <int ORDER, class Staging> Kernel kernel_for(bool usual)
 {
-    Backend *backend = &cuda->base;
+    return usual ? march<ORDER, Staging, true> : march<ORDER, Staging, false>;
+}
+
+template <int ORDER> Kernel kernel_for(bool tma, bool usual)
+{
+    return tma ? kernel_for<ORDER, TmaStaging>(usual) : kernel_for<ORDER, AsyncStaging>(usual);
+}
+
+Status plan_blocks(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma, Error *error)
+{
+    const Scene *scene = setup->scene;
+    const int *size = setup->lattice->layout.size;
+    Tiling &t = sweep->arguments[0].tiling;
+    if (scene->tuning.copies == COPIES_TMA && !tma)
+        return error_input(error, scene->path, scene->tuning.line,
+                           "tuning.copies: this card or this build has no TMA; use \"auto\"");
+    TRY(tiling_choose(&t, &cuda->card, scene, size, error));
+    if (!schedule_create(&cuda->schedule, &t, &cuda->card, scene, size,
+                         backend_slab(&setup->lattice->geometry.grid, &scene->tuning)))
+        return error_memory(error);
+    const Tiling usual = tiling_usual(scene->order, LANES);
+    const bool is_usual = cuda->is_hopper && t.width == usual.width && t.height == usual.height;
+    sweep->kernel = scene->order == 4 ? kernel_for<4>(tma, is_usual) : kernel_for<2>(tma, is_usual);
+    sweep->shared_bytes = tiling_shared_bytes(&t, scene);
+    CUDA_TRY(cuda, cudaFuncSetAttribute(sweep->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                        sweep->shared_bytes));
+    snprintf(cuda->base.sweep_text, sizeof cuda->base.sweep_text,
+             "tiles of %d x %d, marching %s%d, slabs of %d, %d threads, %d KiB shared, %s copies",
+             t.width, t.height, cuda->schedule.may_balance ? "about " : "", cuda->schedule.march,
+             cuda->schedule.slab, t.threads, sweep->shared_bytes / 1024, tma ? "TMA" : "async");
+    return STATUS_OK;
+}
+
+void launch(Cuda *cuda, Sweep *sweep, uint32_t *cycles)
+{
+    const Schedule &schedule = cuda->schedule;
+    SweepArguments &s = sweep->arguments[sweep->up];
+    s.cycles = cycles;
+    for (int n = 0; n < schedule.slabs; n++) {
+        const int64_t *start = schedule.slab_start + (sweep->up ? n : schedule.slabs - 1 - n);
+        s.tasks = sweep->tasks + start[0];
+        cuda_launch(cuda, sweep->kernel, start[1] - start[0], s.tiling.threads, sweep->shared_bytes, s);
+    }
+    sweep->up = !sweep->up;
+}
+
+/* Times the blocks while the fields are still zero, two steps at a time. */
+void balance(Cuda *cuda, Sweep *sweep)
+{
+    Schedule *schedule = &cuda->schedule;
+    const size_t room = (size_t)schedule->room;
+    auto *cycles = cuda_allocate<uint32_t>(cuda, schedule->room);
+    auto *host_cycles = static_cast<uint32_t *>(calloc(room, sizeof(uint32_t)));
+    for (int round = 0; round < BALANCING_ROUNDS && host_cycles; round++) {
+        launch(cuda, sweep, nullptr);
+        launch(cuda, sweep, cycles);
+        backend_download(&cuda->base, host_cycles, cycles, room * sizeof(uint32_t));
+        schedule_balance(schedule, host_cycles);
+        backend_upload(&cuda->base, sweep->tasks, schedule->tasks, room * sizeof(Task));
+    }
+    free(host_cycles);
+    backend_release(&cuda->base, cycles);
+}
+
+/* Returns the fields' lower place. */
+real *lay_out(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma)
+{
     const Lattice *lattice = setup->lattice;
     const Layout &layout = lattice->layout;
-    auto *sweep = static_cast<Sweep *>(cuda->sweep = aligned_alloc(alignof(Sweep), sizeof(Sweep)));
-    if (!sweep) {
-        backend_fail(backend, STATUS_FAILED, "out of memory");
-        return nullptr;
-    }
-    *sweep = Sweep{};
-    sweep->slab = backend_slab(&lattice->geometry.grid, &setup->scene->tuning);
+    const Grid *grid = &lattice->geometry.grid;
     SweepArguments *s = &sweep->arguments[0];
-    s->layout = layout;
-    s->words = lattice->words;
+    s->stride_y = (Index)(layout.stride_y / LANES);
+    s->stride_z = (Index)(layout.stride_z / LANES);
+    s->words = reinterpret_cast<const Words *>(lattice->words);
     s->kinds = static_cast<const Kind *>(lattice->kinds);
-    const bool tma = choose_kernel(cuda, sweep, setup->scene);
+    s->bulk_count = tiling_bulks(setup->scene);
+    Layer layer[3];
     for (int a = 0; a < 3; a++) {
-        s->layer[a] = layer_create(backend, setup, a);
-        s->courant[a] = (real)grid_courant(&lattice->geometry.grid, a);
+        layer[a] = layer_create(&cuda->base, setup, a);
+        s->size[a] = layout.size[a];
+        s->courant[a] = (real)grid_courant(grid, a);
     }
-    digest_model(cuda, s);
-    auto *down = static_cast<real *>(backend_allocate(backend, COMPONENTS * layout.stride_c, sizeof(real)));
-    if (backend->status != STATUS_OK)
+    for (int a = 0; a < 2; a++)
+        s->low_wall[a] = axis_on_metal_wall(&grid->axis[a], 0);
+    digest_model(cuda, lattice, s);
+    real *down = cuda_allocate<real>(cuda, COMPONENTS * layout.stride_c);
+    if (!down)
         return nullptr;
 
     real *const position[2] = {down, down + layout.stride_c - layout.size[2] * layout.stride_z};
     sweep->arguments[1] = *s;
     for (int up = 0; up < 2; up++) {
         s = &sweep->arguments[up];
-        s->in = position[up];
-        for (int c = 0; c < COMPONENTS; c++)
-            s->out[c] = position[!up] + c * layout.stride_c;
-        for (int a = 0; a < 3; a++) {
-            s->psi_in[a] = (up ? 4 : 2) * s->layer[a].stride_c;
-            s->psi_out[a] = (up ? 2 : 4) * s->layer[a].stride_c;
+        for (int c = 0; c < COMPONENTS; c++) {
+            s->in[c] = reinterpret_cast<Vector *>(position[up] + c * layout.stride_c);
+            s->out[c] = reinterpret_cast<Vector *>(position[!up] + c * layout.stride_c);
         }
+        for (int a = 0; a < 3; a++)
+            s->pml[a] = pml_of(layer[a], up);
         for (int field = 0; field < 2 && tma; field++)
-            map_field(cuda, s, field);
+            map_field(cuda, s, layout, field);
     }
     return down;
+}
+
+} // namespace
+
+void *TYPED(cuda_sweep_create)(Cuda *cuda, const SweepSetup *setup)
+{
+    const bool tma = cuda->is_hopper && setup->scene->tuning.copies != COPIES_ASYNC;
+    auto *sweep = static_cast<Sweep *>(cuda->sweep = aligned_alloc(alignof(Sweep), sizeof(Sweep)));
+    if (sweep)
+        *sweep = Sweep{};
+    Error error;
+    const Status status = sweep ? plan_blocks(cuda, sweep, setup, tma, &error) : error_memory(&error);
+    if (status != STATUS_OK) {
+        backend_fail(&cuda->base, status, "%s", error.text);
+        return nullptr;
+    }
+    real *fields = lay_out(cuda, sweep, setup, tma);
+    sweep->tasks = static_cast<Task *>(
+        backend_copy(&cuda->base, cuda->schedule.tasks, cuda->schedule.room, sizeof(Task)));
+    /* A block reads the tables before it waits for the kernels ahead of it. */
+    backend_wait(&cuda->base, &error);
+    if (cuda->schedule.may_balance)
+        balance(cuda, sweep);
+    return fields;
 }
 
 void *TYPED(cuda_sweep)(Cuda *cuda)
 {
     auto *sweep = static_cast<Sweep *>(cuda->sweep);
-    SweepArguments *s = &sweep->arguments[sweep->up];
-    const Tiling &t = s->tiling;
-    const int *size = s->layout.size, slabs = (int)divide_up(size[2], sweep->slab);
-    for (int n = 0; n < slabs; n++) {
-        s->first_plane = (sweep->up ? n : slabs - 1 - n) * sweep->slab;
-        s->end_plane = MIN(s->first_plane + sweep->slab, size[2]);
-        const dim3 blocks(divide_up(size[0], t.width) * divide_up(size[1], t.height),
-                          divide_up(s->end_plane - s->first_plane, t.march));
-        sweep->kernel<<<blocks, t.threads, t.shared_bytes, cuda->stream>>>(*s);
-    }
-    cuda_check(cuda, cudaGetLastError(), "the sweep");
-    sweep->up = !sweep->up;
-    return s->out[0];
+    launch(cuda, sweep, nullptr);
+    return sweep->arguments[!sweep->up].out[0];
 }

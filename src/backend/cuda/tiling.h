@@ -1,16 +1,14 @@
-/* How the GPU's sweep cuts up the grid, and where a block keeps things in shared memory. */
+/* The tile that a block of the GPU's sweep owns, and where it keeps things in shared memory. */
 #ifndef FDTD_BACKEND_CUDA_TILING_H
 #define FDTD_BACKEND_CUDA_TILING_H
 
 #include "backend/parts.h"
 
 /* The registers of an SM allow this many threads of the sweep. */
-#ifndef MOST_THREADS
-#define MOST_THREADS 384
-#endif
+#define MOST_THREADS(order) ((order) == 4 ? 384 : 512)
 
 /* Cells of halo at each end of a row, and planes of E and of H that are staged at once. */
-enum { WARP = 32, ROW_HALO = 4, E_STAGES = 3, H_STAGES = 2 };
+enum { WARP = 32, ROW_HALO = 4, E_STAGES = 3, H_STAGES = 2, LINE_VECTORS = 128 / GPU_VECTOR_BYTES };
 
 /* The first materials have their coefficients in shared memory. Cells of any other are all odd. */
 enum { MOST_BULKS = 256, BULK_REALS = 16 };
@@ -20,20 +18,54 @@ enum { PASSED_HX, PASSED_HZ, PASSED_EX, PASSED_EZ, PASSED_H, PASSED_PLANES = PAS
 
 /* Sizes and places in shared memory are in vectors of GPU_VECTOR_BYTES. */
 typedef struct {
-    int width, height, march; /* the cells that a block owns */
-    int row, rows;            /* the same with their halo: one vector to a thread */
-    int plane, e_plane;       /* E is staged with a row more on each side at order 4 */
+    int width, height;  /* the cells that a block owns */
+    int row, rows;      /* the same with their halo: one vector to a thread */
+    int plane, e_plane; /* E is staged with a row more on each side at order 4 */
+    int threads;
     int e_ring, e_stage, h_ring, h_stage, passed, passed_set, psi, bulks;
-    int bulk_count;
-    int threads, shared_bytes;
 } Tiling;
+
+/* `lanes` is the cells in a vector. */
+CELL_FN Tiling tiling_make(int order, int lanes, int width, int height)
+{
+    const int wide = order == 4, lap = ROW_HALO / lanes;
+    Tiling t;
+    t.width = width;
+    t.height = height;
+    t.row = (width + 2 * ROW_HALO) / lanes;
+    t.rows = height + 2 + 2 * wide;
+    t.plane = t.row * t.rows;
+    t.e_plane = t.row * (t.rows + 2 * wide);
+    t.threads = WARP * (int)divide_up(t.plane - 2 * lap, WARP - 2 * lap);
+    /* The barriers take the first line. The first and last rows read a row past their planes. */
+    t.e_ring = LINE_VECTORS;
+    t.e_stage = (int)round_up(3LL * t.e_plane, LINE_VECTORS);
+    t.h_ring = t.e_ring + E_STAGES * t.e_stage;
+    t.h_stage = (int)round_up(3LL * t.plane, LINE_VECTORS);
+    t.passed = t.h_ring + H_STAGES * t.h_stage + t.row;
+    t.passed_set = (wide ? PASSED_PLANES : PASSED_EX) * t.plane + t.row;
+    t.psi = t.passed + 2 * t.passed_set;
+    t.bulks = t.psi + 4 * t.threads;
+    return t;
+}
+
+/* Two lines wide, and as high as the registers allow. The kernel is also compiled for this tile
+ * alone, which saves it the arithmetic on addresses. */
+CELL_FN Tiling tiling_usual(int order, int lanes)
+{
+    const int width = 2 * LINE_VECTORS * lanes, lap = ROW_HALO / lanes;
+    const int vectors = MOST_THREADS(order) / WARP * (WARP - 2 * lap) + 2 * lap;
+    return tiling_make(order, lanes, width, vectors / ((width + 2 * ROW_HALO) / lanes) - order);
+}
 
 typedef struct {
     int multiprocessors, shared_bytes;
 } Card;
 
+int tiling_bulks(const Scene *scene);
+int tiling_shared_bytes(const Tiling *tiling, const Scene *scene);
 /* Follows the scene's tuning where it is set, and refuses a tile that the card cannot hold. */
 Status tiling_choose(Tiling *tiling, const Card *card, const Scene *scene, const int size[3],
-                     int slab, Error *error);
+                     Error *error);
 
 #endif
