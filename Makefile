@@ -20,8 +20,9 @@ PACKAGE_LIBS ?= $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lhdf5_hl
 
 INCLUDES := -Iinclude -Isrc -D_GNU_SOURCE
 # Contraction is off so that the CPU and the GPU round alike; the code fuses where it means to.
+# GCC 12 can mistake a loop's index for a null pointer, and then drop stores that a callee reads.
 C_FLAGS = -std=c11 -Wall -Wextra -Wshadow -fopenmp -ffp-contract=off -fno-math-errno \
-          $(INCLUDES) $(PACKAGE_CFLAGS) $(CPPFLAGS)
+          -fno-delete-null-pointer-checks $(INCLUDES) $(PACKAGE_CFLAGS) $(CPPFLAGS)
 LIBS = $(PACKAGE_LIBS) -lm -lpthread
 
 # These are compiled once for each precision, and the sweep also for each instruction set.

@@ -11,6 +11,7 @@ from scipy.constants import c as C0
 
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = Path(os.environ.get("FDTD", ROOT / "build/fdtd")).resolve()
+HUNG_SECONDS = 300
 E, H = ("Ex", "Ey", "Ez"), ("Hx", "Hy", "Hz")
 
 
@@ -104,7 +105,10 @@ class Runner:
     def call(self, *arguments, status=0, **options):
         """Returns all that was printed."""
         process = self.start(*arguments, **options)
-        printed = "".join(process.communicate())
+        try:
+            printed = "".join(process.communicate(timeout=HUNG_SECONDS))
+        finally:
+            process.kill()
         assert process.returncode == status, printed
         return printed
 

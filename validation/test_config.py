@@ -197,7 +197,7 @@ def documented_configs():
         yield from re.findall(r"```cfg\n(.*?)```", path.read_text(), re.S)
 
 
-@pytest.mark.parametrize("text", documented_configs(), ids=lambda text: text[:20])
+@pytest.mark.parametrize("text", list(documented_configs()), ids=lambda text: text[:20])
 def test_configs_in_the_docs_run(fdtd, text):
     assert fdtd.run(text, "--set", "stop={ steps = 20; }")["run"]["complete"] == 1
 

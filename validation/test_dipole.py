@@ -67,6 +67,14 @@ def test_in_a_background(fdtd, material):
     assert worst_error(fdtd.run(scene), THREE_WAVELENGTHS, [(position, direction)], **material) < 0.01
 
 
+def test_a_gaussian_leaves_a_charge_and_the_same_spectrum(fdtd):
+    point = np.array([9, 4, -3])
+    scene = {**free_space(), "domain": domain(-12, 12), "monitors": probes([point])}
+    result = fdtd.run({**scene, "sources": [dipole((0, 0, 0), waveform="gaussian")]})
+    assert result["run"]["stop_reason"] == "converged"
+    assert worst_error(result, [point], [((0, 0, 0), (0, 0, 1))]) < 0.005
+
+
 def test_unequal_cells_and_a_thin_domain(fdtd):
     points = np.array([(1.2, 25, 3), (-2, -14, 20), (0, 0.3, -26)])
     scene = free_space(direction=(1, 0, 0))

@@ -79,11 +79,11 @@ def test_growth_ends_the_run_and_is_located(fdtd):
     path = fdtd.write(
         dict(
             band=band(60, 200),
-            domain=domain((-4, -8, 0), (4, 8, 0)),
+            domain=domain((-2, -6, -6), (2, 6, 6)),
             boundaries=dict(pml_cells=4),
-            stop=dict(steps=400_000),
+            stop=dict(steps=50_000),
             materials=[dict(name="m", eps=80)],
-            objects=[box((-9, -2, 0), (9, 2, 0), "m")],
+            objects=[box((-9, -3, -2), (9, 3, 2), "m")],
             sources=[dipole((0.5, 0.3, 0), (1, 1, 1))],
             monitors=probes([(1, 1, 0)]),
         )

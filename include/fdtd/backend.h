@@ -47,7 +47,7 @@ typedef enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU } BackendType;
 typedef struct {
     const Lattice *lattice;
     const Scene *scene;
-    double low_phase; /* the bottom of the band, in radians per step */
+    double low_phase; /* the lowest frequency to absorb, in radians per step */
 } SweepSetup;
 
 typedef struct Backend Backend;

@@ -167,6 +167,8 @@ double waveform_settled(const Waveform *waveform);
 /* Of its magnitude, roughly: the largest value, and the integral (for a sine, over a period). */
 double waveform_largest(const Waveform *waveform);
 double waveform_area(const Waveform *waveform);
+/* Whether it carries a net charge. */
+bool waveform_has_dc(const Waveform *waveform);
 bool waveform_equal(const Waveform *a, const Waveform *b);
 
 #endif

@@ -9,6 +9,8 @@ Status sources_check(Scene *scene, const Scenery *scenery, Error *error);
 /* When the last source is over or, if it never ends, steady. */
 double sources_quiet_time(const Scene *scene);
 bool sources_are_endless(const Scene *scene);
+/* The lowest that the PML must absorb. */
+double sources_lowest_frequency(const Scene *scene);
 /* Stage.scale */
 double sources_scale(const Scene *scene, const Grid *grid);
 

@@ -118,6 +118,17 @@ double waveform_area(const Waveform *w)
     return area;
 }
 
+bool waveform_has_dc(const Waveform *w)
+{
+    double charge = 0;
+    if (w->type == WAVEFORM_GAUSSIAN)
+        charge = w->width * exp(-pow(PI * w->frequency * w->width, 2));
+    for (int i = 1; i < w->sample_count; i++)
+        charge += (w->samples[i - 1][1] + w->samples[i][1]) / 2 *
+                  (w->samples[i][0] - w->samples[i - 1][0]);
+    return fabs(charge) > 1e-3 * waveform_area(w);
+}
+
 bool waveform_equal(const Waveform *a, const Waveform *b)
 {
     if (a->type != b->type || a->frequency != b->frequency || a->width != b->width ||

@@ -23,7 +23,7 @@ static Status prepare(Run *run, Error *error)
     TRY(monitors_create(&run->monitors, stage, error));
     run->watch = watch_create(run->plan, stage);
     TRY(backend_status(stage->backend, error));
-    const SweepSetup setup = {&stage->lattice, scene, 2 * PI * scene->band.low * stage->grid->dt};
+    const SweepSetup setup = {&stage->lattice, scene, 2 * PI * sources_lowest_frequency(scene) * stage->grid->dt};
     stage->lattice.fields = stage->backend->ops->sweep_create(stage->backend, &setup);
     return backend_wait(stage->backend, error);
 }

@@ -53,6 +53,14 @@ bool sources_are_endless(const Scene *scene)
     return false;
 }
 
+double sources_lowest_frequency(const Scene *scene)
+{
+    for (int s = 0; s < scene->source_count; s++)
+        if (waveform_has_dc(&scene->sources[s].waveform))
+            return scene->band.low / 100;
+    return scene->band.low;
+}
+
 double sources_scale(const Scene *scene, const Grid *grid)
 {
     double largest = 0;
