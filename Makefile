@@ -107,5 +107,44 @@ test-gpu:
 	$(MAKE) $(JOBS) all
 	FDTD=$(BUILD)/fdtd $(PYTHON) -m pytest validation -n 8 --backend cuda $(PYTEST_FLAGS)
 
+# OpenACC needs GCC's nvptx offloading (Debian: gcc-offload-nvptx), or set ACC_FLAGS and ACC_CC.
+ACC_CC ?= gcc
+ACC_FLAGS ?= -fopenacc -no-pie -fno-stack-protector -fcf-protection=none \
+             -foffload-options=nvptx-none='-misa=sm_80 -Wa,--no-verify'
+BENCHMARKS := validation/benchmarks
+
+$(BUILD)/naive: $(BENCHMARKS)/naive.cu $(BENCHMARKS)/plain_step.h $(BUILD)/options
+	$(NVCC) $(NVCC_FLAGS) $(GENCODE) $< -o $@
+
+$(BUILD)/directives: $(BENCHMARKS)/directives.c $(BENCHMARKS)/plain_step.h $(BUILD)/options
+	$(ACC_CC) -O3 $(ACC_FLAGS) $(INCLUDES) $< -o $@
+
+bench: export FDTD := $(BUILD)/fdtd
+bench: all $(BUILD)/naive
+	-$(MAKE) $(BUILD)/directives
+	$(FDTD) bench
+	$(PYTHON) $(BENCHMARKS)/throughput.py
+	$(PYTHON) $(BENCHMARKS)/peers.py
+	$(PYTHON) $(BENCHMARKS)/accuracy.py $(BUILD)/accuracy.png
+
+PTX_ARCH ?= 90
+ptx: $(PRECISIONS:%=$(BUILD)/ptx/sweep.%.ptx)
+
+$(BUILD)/ptx/sweep.%.ptx: src/backend/cuda/sweep.cu FORCE
+	@$(if $(NVCC),mkdir -p $(@D),$(error make ptx needs nvcc on the PATH))
+	$(NVCC) $(NVCC_FLAGS) $(FLAGS_$*) -arch=sm_$(PTX_ARCH) -ptx $< -o $@
+	$(NVCC) -arch=sm_$(PTX_ARCH) -cubin -Xptxas -v $@ -o $(@:.ptx=.cubin) 2>&1 | c++filt \
+	    > $(@D)/registers.$*.txt
+
+C_FILES = $(shell find src include validation -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+lint:
+	clang-format --dry-run --Werror $(C_FILES)
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- \
+	    -std=c11 -fopenmp $(INCLUDES) $(PACKAGE_CFLAGS) -DINSTRUCTION_SET=base \
+	    -idirafter $(shell gcc -print-file-name=include)
+	ruff check --config validation/ruff.toml validation
+	ruff format --config validation/ruff.toml --check validation
+	mypy --config-file validation/mypy.ini $(BENCHMARKS)
+
 clean:
 	rm -rf $(BUILD)

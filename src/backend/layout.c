@@ -98,7 +98,7 @@ double backend_grid_bytes(BackendType type, const Grid *grid, Precision precisio
         Layer layer;
         reals += (double)layer_shape(&layer, type, grid, precision, a);
     }
-    /* A word for each cell, and about half a byte for its segment. */
+    /* A word for each cell, and a little for what the back end makes of them. */
     return reals * (double)precision_bytes(precision) +
-           4.5 * (double)layout.stride_z * layout.size[2];
+           4.1 * (double)layout.stride_z * layout.size[2];
 }

@@ -13,11 +13,27 @@ CELL_FN void inject(const Injection *in, int64_t n)
     ((real *)in->fields)[in->target[n]] += (real)sum;
 }
 
+/* Listed edges are scattered over the fields, and the list is more streams than a CPU follows. */
+CELL_FN void prefetch_edge(const Lattice *l, int64_t edge, bool couplings)
+{
+#ifndef __CUDA_ARCH__
+    const Interfaces *list = &l->interfaces;
+    const int64_t ahead = MIN(edge + 48, list->count - 1);
+    const int64_t coupling = edge % MOST_COUPLINGS * list->count + ahead;
+    __builtin_prefetch((const real *)l->fields + list->offset[ahead]);
+    if (couplings) {
+        __builtin_prefetch((const real *)list->weight + coupling);
+        __builtin_prefetch(list->other + coupling);
+    }
+#endif
+}
+
 /* D = carry + gain (curl h - J) */
 CELL_FN void advance_flux(const Lattice *l, int64_t edge)
 {
     const Interfaces *list = &l->interfaces;
     const real gain = list->loss ? ((const real *)list->loss)[list->count + edge] : 1;
+    prefetch_edge(l, edge, false);
     const real curled = ((const real *)l->fields)[list->offset[edge]];
     ((real *)list->flux)[edge] = ((const real *)list->carry)[edge] + gain * curled;
 }
@@ -29,6 +45,7 @@ CELL_FN void couple_edge(const Lattice *l, int64_t edge)
     const Interfaces *list = &l->interfaces;
     const real *flux = (const real *)list->flux, *loss = (const real *)list->loss;
     const int couplings = list->couplings[edge];
+    prefetch_edge(l, edge, true);
     real coupled = 0;
     for (int n = 0; n < MOST_COUPLINGS; n++)
         if (n < couplings)

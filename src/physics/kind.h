@@ -42,28 +42,4 @@ typedef struct {
 
 enum { KIND_REALS = 2 * sizeof(ExactRule) / sizeof(double) };
 
-/* A run of cells in a row: the kind that most of them have, and a bit for each of the others. */
-typedef struct {
-    uint32_t kind, odd;
-} Segment;
-
-/* Only kinds below `eligible` can be a segment's own; if there is none, it is PEC. */
-CELL_FN Segment segment_summarise(const uint32_t *words, int count, uint32_t eligible)
-{
-    Segment segment = {0, 0};
-    int most = 0;
-    for (int i = 0; i < count && 2 * most < count; i++) {
-        int equal = 0;
-        for (int j = 0; j < count; j++)
-            equal += words[j] == words[i];
-        if (words[i] < eligible && equal > most) {
-            most = equal;
-            segment.kind = words[i];
-        }
-    }
-    for (int i = 0; i < count; i++)
-        segment.odd |= (uint32_t)(words[i] != segment.kind) << i;
-    return segment;
-}
-
 #endif

@@ -60,25 +60,6 @@ static void run(Backend *backend, Pass pass, const void *arguments, int64_t coun
         cpu_field_pass_single(pass, arguments, count);
 }
 
-static Segment *summarise(Backend *backend, const Lattice *lattice)
-{
-    const Layout *layout = &lattice->layout;
-    const int *size = layout->size;
-    Segment *segments =
-        backend_allocate(backend, layout->stride_z * size[2] / CPU_LANES, sizeof *segments);
-    if (!segments)
-        return NULL;
-#pragma omp parallel for collapse(2)
-    for (int k = 0; k < size[2]; k++)
-        for (int j = 0; j < size[1]; j++)
-            for (int i = 0; i < size[0]; i += CPU_LANES) {
-                const ptrdiff_t at = OFFSET(*layout, 0, i, j, k);
-                segments[at / CPU_LANES] =
-                    segment_summarise(lattice->words + at, MIN(CPU_LANES, size[0] - i), UINT32_MAX);
-            }
-    return segments;
-}
-
 /* A row of a block keeps about this many rows of fields and of scratch in use. */
 enum { ROWS_IN_USE = 36 };
 
@@ -95,8 +76,8 @@ static void *sweep_create(Backend *backend, const SweepSetup *setup)
     const Layout *layout = &lattice->layout;
     const size_t bytes = precision_bytes(backend->precision);
     CpuSweep *sweep = &((Cpu *)backend)->sweep;
-    *sweep = (CpuSweep){.layout = *layout, .words = lattice->words, .kinds = lattice->kinds,
-                        .segments = summarise(backend, lattice), .order = setup->scene->order};
+    *sweep = (CpuSweep){.layout = *layout, .kinds = lattice->kinds,
+                        .rows = cpu_plan_rows(backend, lattice), .order = setup->scene->order};
     for (int a = 0; a < 3; a++) {
         sweep->layer[a] = layer_create(backend, setup, a);
         sweep->courant[a] = grid_courant(&lattice->geometry.grid, a);

@@ -4,24 +4,42 @@
 
 #include "backend/parts.h"
 
+#include <omp.h>
+
+typedef struct {
+    int index;
+    uint32_t kind;
+} Span;
+
+/* First the runs: whole vectors, up to `index`, most of whose cells have one kind. Then the odd
+ * cells, each at its `index`, that have another. */
+typedef struct {
+    const Span *spans;
+    int runs, odd;
+} RowPlan;
+
+RowPlan *cpu_plan_rows(Backend *backend, const Lattice *lattice);
+
 /* The sweep works in place. Each thread takes a share of the rows or of the planes. */
 typedef struct {
     Layout layout;
     void *fields;
-    const uint32_t *words;
     const void *kinds;
-    const Segment *segments; /* one for each CPU_LANES cells, at the cells' offset / CPU_LANES */
+    const RowPlan *rows; /* [z][y] */
     Layer layer[3];
     double courant[3];
     int order;
     int threads, split_axis;
     int block_rows; /* rows that stay in cache while the sweep marches along z */
-    void *scratch;  /* for each thread, filtered rows: [field][2 planes][3][block_rows + 1] */
+    void *scratch;  /* for each thread: WORK_ROWS, then filtered rows, [field][block_rows + 1][2][3] */
 } CpuSweep;
+
+/* A row of zeros, two of stretched differences, and the results of odd cells. */
+enum { WORK_ZEROS, WORK_SLOPE, WORK_ODD = WORK_SLOPE + 2, WORK_ROWS };
 
 CELL_FN ptrdiff_t cpu_scratch_elements(const CpuSweep *sweep)
 {
-    return (2 * 2 * 3 * (sweep->block_rows + 1) + 1) * sweep->layout.stride_y + CPU_LANES;
+    return (2 * 2 * 3 * (sweep->block_rows + 1) + WORK_ROWS + 1) * sweep->layout.stride_y;
 }
 
 /* sweep.c is compiled for each precision and each instruction set. */
@@ -64,12 +82,17 @@ CELL_FN void cpu_restore_mode(uint64_t mode)
         _Pragma("omp parallel if (count > cpu_serial_count(pass))")                    \
         {                                                                              \
             const uint64_t mode = cpu_flush_subnormals();                              \
-            _Pragma("omp for schedule(dynamic, MIN(count / 256 + 1, 2048)) nowait")    \
+            _Pragma("omp for schedule(dynamic, cpu_chunk(count)) nowait")    \
             for (int64_t index = 0; index < count; index++)                            \
                 name((const Arguments *)arguments, index);                             \
             cpu_restore_mode(mode);                                                    \
         }                                                                              \
         break;
+
+CELL_FN int64_t cpu_chunk(int64_t count)
+{
+    return MIN(count / (16LL * omp_get_num_threads()) + 1, 8192);
+}
 
 CELL_FN int64_t cpu_serial_count(Pass pass)
 {

@@ -2,7 +2,7 @@
  *
  * A thread takes a block of rows at a time and marches it along z. The E update follows the H
  * update one row and one plane behind, so each field crosses the memory bus once. E next to another
- * thread's share waits for a barrier. Rows are worked in segments: all lanes with the segment's
+ * thread's share waits for a barrier. Rows are worked in runs: all lanes with the run's
  * kind, then the odd cells again, one by one, with their own. */
 #include "backend/cpu/cpu.h"
 #include "physics/step.h"
@@ -15,6 +15,14 @@
 #define SWEEP_NAME(set) JOIN(cpu_sweep_, set)
 #define EXPANDED_TYPED(name) TYPED(name)
 
+enum { ROWS_AHEAD = 2, LINE_BYTES = 64 };
+
+CELL_FN void prefetch_lanes(const real *first)
+{
+    for (size_t byte = 0; byte < CPU_LANES * sizeof *first; byte += LINE_BYTES)
+        __builtin_prefetch((const char *)first + byte, 0, 2);
+}
+
 /* Half-open ranges of rows and planes: [0] is y and [1] is z. */
 typedef struct {
     int from[2], to[2];
@@ -23,7 +31,7 @@ typedef struct {
 /* One field being updated from the other, over some rows, plane after plane. */
 typedef struct {
     const CpuSweep *sweep;
-    real *scratch;
+    real *work, *scratch;
     int first_row, end_row;
     int next_plane; /* the one for which the plane behind is filtered already */
 } March;
@@ -34,41 +42,39 @@ typedef struct {
     ptrdiff_t stride_c;
 } Row;
 
-static void filter_row(const CpuSweep *sweep, int field, int j, int k, real *out, ptrdiff_t out_c)
+CELL_FN RowPlan row_plan(const CpuSweep *sweep, int j, int k)
+{
+    return sweep->rows[(ptrdiff_t)k * sweep->layout.size[1] + j];
+}
+
+static void filter_row(const CpuSweep *sweep, int field, int j, int k, real *out)
 {
     const Layout layout = sweep->layout;
     if (j < 0 || j >= layout.size[1] || k < 0 || k >= layout.size[2]) {
-        for (int c = 0; c < 3; c++)
-            memset(out + c * out_c, 0, (size_t)layout.stride_y * sizeof *out);
+        memset(out, 0, 3 * (size_t)layout.stride_y * sizeof *out);
         return;
     }
     const Kind *kinds = sweep->kinds;
-    const ptrdiff_t row = OFFSET(layout, 0, 0, j, k);
-    const Segment *segments = sweep->segments + row / CPU_LANES;
-    const real *in = (const real *)sweep->fields + OFFSET(layout, 3 * field, 0, j, k);
-    for (int i = 0; i < layout.size[0]; i += CPU_LANES) {
-        const Segment segment = *segments++;
-        const Rule *rule = &kinds[segment.kind].rule[field];
-#pragma GCC unroll 3
-        for (int c = 0; c < 3; c++) {
-            const real *u = in + c * layout.stride_c + i, *w = rule->weight[c];
+    const RowPlan plan = row_plan(sweep, j, k);
+    const Span *odd = plan.spans + plan.runs;
+    for (int c = 0; c < 3; c++, out += layout.stride_y) {
+        const real *u = (const real *)sweep->fields + OFFSET(layout, 3 * field + c, 0, j, k);
+        ptrdiff_t i = 0;
+        for (const Span *run = plan.spans; run < odd; run++) {
+            const real *w = kinds[run->kind].rule[field].weight[c];
             const real weight[7] = {w[0], w[1], w[2], w[3], w[4], w[5], w[6]};
-            real *to = out + c * out_c + i;
-            __builtin_prefetch(u + layout.stride_z + 2 * layout.stride_y, 0, 2);
-            EACH_LANE (n)
-                to[n] = filter_at(weight, u + n, 1, layout.stride_y, layout.stride_z);
+            for (const ptrdiff_t end = run->index; i < end; i += CPU_LANES) {
+                if (field == FIELD_E)
+                    prefetch_lanes(u + i + layout.stride_z + ROWS_AHEAD * layout.stride_y);
+                EACH_LANE (n)
+                    out[i + n] = filter_at(weight, u + i + n, 1, layout.stride_y, layout.stride_z);
+            }
         }
-        for (uint32_t odd = segment.odd; odd; odd &= odd - 1) {
-            const int n = i + __builtin_ctz(odd);
-            rule = &kinds[sweep->words[row + n]].rule[field];
-#pragma GCC unroll 3
-            for (int c = 0; c < 3; c++)
-                out[c * out_c + n] = filter_at(rule->weight[c], in + c * layout.stride_c + n, 1,
-                                               layout.stride_y, layout.stride_z);
-        }
+        for (const Span *cell = odd; cell < odd + plan.odd; cell++)
+            out[cell->index] = filter_at(kinds[cell->kind].rule[field].weight[c], u + cell->index, 1,
+                                         layout.stride_y, layout.stride_z);
+        out[layout.size[0]] = 0;
     }
-    for (int c = 0; c < 3; c++)
-        out[c * out_c + layout.size[0]] = 0;
 }
 
 /* A row of the field that drives the march, filtered now if `fresh`. Order 2 has no filter. */
@@ -83,83 +89,96 @@ CELL_FN Row march_row(const March *march, int field, int j, int k, bool fresh)
     const int slot = j - march->first_row + (field == FIELD_E);
     real *at = march->scratch + 3 * (2 * slot + (k & 1)) * layout->stride_y;
     if (fresh)
-        filter_row(sweep, driver, j, k, at, layout->stride_y);
+        filter_row(sweep, driver, j, k, at);
     return (Row){at, layout->stride_y};
 }
 
-/* Stretches the two differences along an axis, if the segment at this cell is in its PML. */
-CELL_FN void absorb(const Layer *layer, int field, int axis, const int cell[3],
-                    real difference[2][CPU_LANES])
+/* A row of differences, as the two rows to subtract. */
+typedef struct {
+    const real *ahead, *behind;
+} Slope;
+
+/* Stretches part of a row of differences into `to`. Along x the profile varies within the row. */
+CELL_FN void absorb(const Layer *layer, int field, int axis, int which, const int first[3], int end,
+                    Slope slope, real *to)
 {
-    const int index = cell[axis], side = index >= layer->high;
-    if (index >= layer->low && !side)
-        return;
-    const real *keep = (const real *)layer->profile + 2 * field * layer->profile_size + index;
+    const bool side = first[axis] >= layer->high;
+    const real *keep = (const real *)layer->profile + 2 * field * layer->profile_size;
     const real *gain = keep + layer->profile_size;
-#pragma GCC unroll 2
-    for (int which = 0; which < 2; which++) {
-        real *psi = (real *)layer->psi +
-                    LAYER_OFFSET(*layer, side, 2 * field + which, cell[0], cell[1], cell[2]);
-        __builtin_prefetch(psi + 2 * layer->stride_y, 1, 2);
-        const real row_keep = *keep, row_gain = *gain;
+    const real row_keep = axis ? keep[first[axis]] : 0, row_gain = axis ? gain[first[axis]] : 0;
+    real *psi = (real *)layer->psi + LAYER_OFFSET(*layer, side, 2 * field + which, first[0], first[1], first[2]);
+    for (ptrdiff_t i = first[0]; i < end; i += CPU_LANES, psi += CPU_LANES) {
+        prefetch_lanes(psi + (axis ? ROWS_AHEAD : 4 * ROWS_AHEAD) * layer->stride_y);
         EACH_LANE (n)
-            difference[which][n] = stretch(difference[which][n], axis ? row_keep : keep[n],
-                                           axis ? row_gain : gain[n], &psi[n]);
+            to[i + n] = stretch(slope.ahead[i + n] - slope.behind[i + n], axis ? row_keep : keep[i + n],
+                                axis ? row_gain : gain[i + n], &psi[n]);
     }
 }
 
-/* beside[0] and beside[1] are the rows next to `here` along y and z: ahead for H, behind for E. */
-CELL_FN void update_row(const CpuSweep *sweep, int field, int j, int k, Row here,
-                        const Row beside[2])
+/* The differences along an axis of component axis + 1 + which, stretched where they are in the PML.
+ * beside[0] and beside[1] are the rows next to `here` along y and z: ahead for H, behind for E. */
+CELL_FN Slope slope_of(const March *march, int field, int axis, int which, int j, int k, Row here,
+                       const Row beside[2])
 {
+    const Layout *layout = &march->sweep->layout;
+    const Layer *layer = &march->sweep->layer[axis];
+    const ptrdiff_t at = (axis + 1 + which) % 3 * here.stride_c;
+    const real *own = here.at + at;
+    const real *next = axis ? beside[axis - 1].at + at : field == FIELD_H ? own + 1 : own - 1;
+    const Slope slope = field == FIELD_H ? (Slope){next, own} : (Slope){own, next};
+    const int cell[3] = {0, j, k}, end = (int)round_up(layout->size[0], CPU_LANES);
+    if (cell[axis] >= layer->low && (axis ? cell[axis] : end - 1) < layer->high)
+        return slope;
+
+    real *to = march->work + (WORK_SLOPE + which) * layout->stride_y;
+    if (axis > 0 || layer->low > 0)
+        absorb(layer, field, axis, which, cell, axis ? end : layer->low, slope, to);
+    for (ptrdiff_t i = layer->low; axis == 0 && i < layer->high; i += CPU_LANES)
+        EACH_LANE (n)
+            to[i + n] = slope.ahead[i + n] - slope.behind[i + n];
+    if (axis == 0 && layer->high < end)
+        absorb(layer, field, axis, which, (int[]){layer->high, j, k}, end, slope, to);
+    return (Slope){to, march->work + WORK_ZEROS * layout->stride_y};
+}
+
+CELL_FN void update_row(const March *march, int field, int j, int k, Row here, const Row beside[2])
+{
+    const CpuSweep *sweep = march->sweep;
     const Layout layout = sweep->layout;
-    const Layer layer[3] = {sweep->layer[0], sweep->layer[1], sweep->layer[2]};
     const Kind *kinds = sweep->kinds;
-    const real courant[3] = {(real)sweep->courant[0], (real)sweep->courant[1],
-                             (real)sweep->courant[2]};
-    const ptrdiff_t row = OFFSET(layout, 0, 0, j, k);
-    const Segment *segments = sweep->segments + row / CPU_LANES;
-    real *out = (real *)sweep->fields + OFFSET(layout, 3 * field, 0, j, k);
-    for (int i = 0; i < layout.size[0]; i += CPU_LANES) {
-        const int cell[3] = {i, j, k};
-        real difference[3][2][CPU_LANES], curled[3][CPU_LANES], before[3][CPU_LANES];
+    const RowPlan plan = row_plan(sweep, j, k);
+    const Span *odd = plan.spans + plan.runs;
+    real *results = march->work + WORK_ODD * layout.stride_y;
 #pragma GCC unroll 3
-        for (int a = 0; a < 3; a++) {
-#pragma GCC unroll 2
-            for (int which = 0; which < 2; which++) {
-                const ptrdiff_t at = (a + 1 + which) % 3 * here.stride_c + i;
-                const real *own = here.at + at;
-                const real *next = a ? beside[a - 1].at + at : field == FIELD_H ? own + 1 : own - 1;
-                EACH_LANE (n)
-                    difference[a][which][n] = field == FIELD_H ? next[n] - own[n] : own[n] - next[n];
-            }
-            absorb(&layer[a], field, a, cell, difference[a]);
+    for (int c = 0; c < 3; c++) {
+        const int p = (c + 1) % 3, q = (c + 2) % 3;
+        const Slope along_p = slope_of(march, field, p, 0, j, k, here, beside);
+        const Slope along_q = slope_of(march, field, q, 1, j, k, here, beside);
+        const real courant_p = (real)sweep->courant[p], courant_q = (real)sweep->courant[q];
+        real *u = (real *)sweep->fields + OFFSET(layout, 3 * field + c, 0, j, k);
+#define ADVANCED(i, keep, gain)                                                              \
+    advance(u[i], curl(along_p.ahead[i] - along_p.behind[i], along_q.ahead[i] - along_q.behind[i], \
+                       courant_p, courant_q), keep, gain)
+        for (int n = 0; n < plan.odd; n++) {
+            const Rule *rule = &kinds[odd[n].kind].rule[field];
+            results[n] = ADVANCED(odd[n].index, rule->keep[c], rule->gain[c]);
         }
-        const Segment segment = *segments++;
-        const Rule *rule = &kinds[segment.kind].rule[field];
-        const int inside = layout.size[0] - i;
-#pragma GCC unroll 3
-        for (int c = 0; c < 3; c++) {
-            const int p = (c + 1) % 3, q = (c + 2) % 3;
+        ptrdiff_t i = 0;
+        for (const Span *run = plan.spans; run < odd; run++) {
+            const Rule *rule = &kinds[run->kind].rule[field];
             const real keep = rule->keep[c], gain = rule->gain[c];
-            real *u = out + c * layout.stride_c + i;
-            if (field == FIELD_H)
-                __builtin_prefetch(u + 2 * layout.stride_y, 1, 2);
-            EACH_LANE (n) {
-                before[c][n] = u[n];
-                curled[c][n] = curl(difference[p][0][n], difference[q][1][n], courant[p], courant[q]);
-                const real after = advance(before[c][n], curled[c][n], keep, gain);
-                u[n] = n < inside ? after : 0;
+            for (const ptrdiff_t end = run->index; i < end; i += CPU_LANES) {
+                if (field == FIELD_H)
+                    prefetch_lanes(u + i + ROWS_AHEAD * layout.stride_y);
+                EACH_LANE (n)
+                    u[i + n] = ADVANCED(i + n, keep, gain);
             }
         }
-        for (uint32_t odd = segment.odd; odd; odd &= odd - 1) {
-            const int n = __builtin_ctz(odd);
-            rule = &kinds[sweep->words[row + i + n]].rule[field];
-#pragma GCC unroll 3
-            for (int c = 0; c < 3; c++)
-                out[c * layout.stride_c + i + n] =
-                    advance(before[c][n], curled[c][n], rule->keep[c], rule->gain[c]);
-        }
+        for (int n = 0; n < plan.odd; n++)
+            u[odd[n].index] = results[n];
+        /* The last vector's lanes past the grid must stay zero. */
+        if (i > layout.size[0])
+            memset(u + layout.size[0], 0, (size_t)(i - layout.size[0]) * sizeof *u);
     }
 }
 
@@ -172,7 +191,7 @@ static void march_magnetic(March *march, int k)
     for (int j = march->first_row; j < march->end_row; j++) {
         const Row beside[2] = {march_row(march, FIELD_H, j + 1, k, starting),
                                march_row(march, FIELD_H, j, k + 1, true)};
-        update_row(march->sweep, FIELD_H, j, k, here, beside);
+        update_row(march, FIELD_H, j, k, here, beside);
         here = beside[0];
     }
     march_row(march, FIELD_H, march->end_row, k + 1, true);
@@ -187,16 +206,16 @@ static void march_electric(March *march, int k)
     for (int j = march->first_row; j < march->end_row; j++) {
         const Row beside[2] = {behind, march_row(march, FIELD_E, j, k - 1, starting)};
         behind = march_row(march, FIELD_E, j, k, true);
-        update_row(march->sweep, FIELD_E, j, k, behind, beside);
+        update_row(march, FIELD_E, j, k, behind, beside);
     }
 }
 
 static March march_begin(const CpuSweep *sweep, int field, int first_row, int end_row)
 {
     const ptrdiff_t elements = cpu_scratch_elements(sweep);
-    real *scratch = (real *)sweep->scratch + omp_get_thread_num() * elements + CPU_LANES;
-    scratch += field * 6 * (sweep->block_rows + 1) * sweep->layout.stride_y;
-    return (March){sweep, scratch, first_row, end_row, -1};
+    real *work = (real *)sweep->scratch + omp_get_thread_num() * elements;
+    real *scratch = work + (WORK_ROWS + field * 6 * (sweep->block_rows + 1)) * sweep->layout.stride_y;
+    return (March){sweep, work, scratch, first_row, end_row, -1};
 }
 
 /* Updates H over one range and E over another, which lies within it or follows it everywhere. */
