@@ -35,7 +35,11 @@ def random_scene(seed, size, faces, lossy, steps, **solver):
         dict(name="magnetic", eps=rng.uniform(1, 30), mu=rng.uniform(1, 3)),
         dict(name="other", eps=rng.uniform(1, 80), sigma=10 ** rng.uniform(-5, -1) * lossy),
     ]
-    names = [material["name"] for material in materials] + ["vacuum"] + ["pec"] * (2 if size[0] > 11 else 0)
+    names = (
+        [material["name"] for material in materials]
+        + ["vacuum"]
+        + ["pec"] * (2 if size[0] > 11 else 0)
+    )
     boundaries = dict(pml_cells=rng.integers(3, 9))
     for axis in "xyz":
         pair = rng.choice(faces, 2)
@@ -61,7 +65,9 @@ def random_scene(seed, size, faces, lossy, steps, **solver):
 
 def ragged_scene(seed, size, **solver):
     """Every kind of face, material and monitor."""
-    scene = random_scene(seed, size, ["pml", "pml", "pml", "pec", "pmc", "periodic"], True, 90, **solver)
+    scene = random_scene(
+        seed, size, ["pml", "pml", "pml", "pec", "pmc", "periodic"], True, 90, **solver
+    )
     scene["monitors"] += [
         dict(type="snapshot", name="all", every=90),
         dict(type="energy", name="energy", every=30),

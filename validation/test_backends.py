@@ -23,7 +23,9 @@ def assert_same(first, second, tolerance):
 
 
 @pytest.mark.cuda
-@pytest.mark.parametrize("order, precision", [(4, "single"), (4, "double"), (2, "single"), (2, "double")])
+@pytest.mark.parametrize(
+    "order, precision", [(4, "single"), (4, "double"), (2, "single"), (2, "double")]
+)
 @pytest.mark.parametrize("seed, size", SIZES, ids=str)
 def test_gpu_equals_cpu(fdtd, seed, size, order, precision):
     scene = ragged_scene(seed, size, order=order, precision=precision)
@@ -119,7 +121,9 @@ def test_compute_sanitizer(fdtd, tool, copies, order, precision):
 @pytest.mark.host
 @pytest.mark.parametrize("seed, size", SIZES, ids=str)
 def test_address_and_undefined_behaviour_sanitizers(fdtd, seed, size):
-    solver = dict(order=2 if seed % 3 == 2 else 4, precision="double" if seed % 4 == 1 else "single")
+    solver = dict(
+        order=2 if seed % 3 == 2 else 4, precision="double" if seed % 4 == 1 else "single"
+    )
     scene = ragged_scene(seed, size, **solver)
     sanitized = fdtd.run(scene, command=[BINARY.parent / "sanitized/fdtd"])
     assert_same(sanitized, fdtd.run(scene), ROUNDING[solver["precision"]])

@@ -28,7 +28,7 @@ def edited(old, new):
 SAME = {
     "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", " # é\r"),
-    "comments": '/* "a\n@ */' + CLEAN.replace("\n", ' // it\'s "\n') + "# no newline",
+    "comments": '/* "a\n@ */' + CLEAN.replace("\n", " // it's \"\n") + "# no newline",
     "round brackets": CLEAN.replace("[", "(").replace("]", ")"),
     "no semicolons": CLEAN.replace(";", ""),
     "trailing comma": edited("} );", "}, );"),

@@ -41,7 +41,10 @@ def test_ring_in_2d(fdtd):
             domain=dict(min=(-6, -6, 0), max=(6, 6, 0), cells_per_wavelength=24),
             stop=dict(time=2.5e-12),
             materials=[dict(name="core", index=3.4)],
-            objects=[dict(disc, radius=2, material="core"), dict(disc, radius=1, material="vacuum")],
+            objects=[
+                dict(disc, radius=2, material="core"),
+                dict(disc, radius=1, material="vacuum"),
+            ],
             sources=[dipole((1.3, 0, 0))],
             monitors=probes([(1.4, 0, 0)]),
         )
@@ -104,7 +107,10 @@ def test_an_object_wraps_round_a_periodic_cell(fdtd):
                 solver=dict(precision="double"),
                 stop=dict(steps=400),
                 materials=[dict(name="m", eps=6)],
-                objects=[sphere(at(6.2, 5.1, 8), 3.7, "m"), box(at(4, 4, 3), at(4, 4, 3) + (3, 2, 0), "pec")],
+                objects=[
+                    sphere(at(6.2, 5.1, 8), 3.7, "m"),
+                    box(at(4, 4, 3), at(4, 4, 3) + (3, 2, 0), "pec"),
+                ],
                 sources=[dipole(at(5.5, 4.7, 13), (1, 2, 3))],
                 monitors=probes([at(6.3, 5.4, 7.2)]),
             )

@@ -63,8 +63,12 @@ def test_off_the_grid_and_tilted(fdtd):
 @pytest.mark.parametrize("material", [dict(eps=4, sigma=3e-4), dict(eps=2, mu=2)], ids=str)
 def test_in_a_background(fdtd, material):
     position, direction = (0.3, 0.1, -0.4), (0, 0.6, 0.8)
-    scene = free_space(position, direction, 2, materials=[dict(name="m", **material)], background="m")
-    assert worst_error(fdtd.run(scene), THREE_WAVELENGTHS, [(position, direction)], **material) < 0.01
+    scene = free_space(
+        position, direction, 2, materials=[dict(name="m", **material)], background="m"
+    )
+    assert (
+        worst_error(fdtd.run(scene), THREE_WAVELENGTHS, [(position, direction)], **material) < 0.01
+    )
 
 
 def test_a_gaussian_leaves_a_charge_and_the_same_spectrum(fdtd):

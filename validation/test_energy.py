@@ -17,7 +17,9 @@ def energy_after_sources(fdtd, scene):
 def test_random_scenes_conserve_energy(fdtd, seed):
     faces = ["pec"] if seed < 6 else ["pec", "pmc", "pmc", "periodic"]
     solver = dict(precision="double", order=2 if seed % 6 == 5 else 4)
-    energy = energy_after_sources(fdtd, random_scene(seed, (18, 13, 15), faces, False, 5000, **solver))
+    energy = energy_after_sources(
+        fdtd, random_scene(seed, (18, 13, 15), faces, False, 5000, **solver)
+    )
     assert energy.min() > 0
     assert np.ptp(energy) < 1e-10 * energy.mean()
 
@@ -43,7 +45,11 @@ def test_energy_is_the_work_of_the_source(fdtd):
             boundaries=dict(all="pec"),
             solver=dict(precision="double"),
             stop=dict(steps=260),
-            sources=[dipole((9, 8, 7.5), waveform=dict(type="pulse", frequency=1e7, width=width, peak=peak))],
+            sources=[
+                dipole(
+                    (9, 8, 7.5), waveform=dict(type="pulse", frequency=1e7, width=width, peak=peak)
+                )
+            ],
             monitors=[*probes([(9, 8, 7.5)]), dict(type="energy", name="energy")],
         )
     )

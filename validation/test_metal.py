@@ -29,7 +29,9 @@ def cavity_error(fdtd, cell, order, walls):
         )
     probe = fdtd.run(scene)["p0"]
     late = probe["t"] > 12 / exact
-    return abs(resonances(probe["t"][late], probe["Ex"][late], 0.97 * exact, 1.03 * exact)[0] / exact - 1)
+    return abs(
+        resonances(probe["t"][late], probe["Ex"][late], 0.97 * exact, 1.03 * exact)[0] / exact - 1
+    )
 
 
 @pytest.mark.parametrize("walls", ["pec", "pmc", "pml"], ids=["pec", "pmc", "hollowed metal"])

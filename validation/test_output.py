@@ -37,7 +37,12 @@ def test_layout(run, tmp_path):
     assert set(contents(out)) == {".fdtd", "config.cfg", "run.h5", "p0.h5", "movie.xdmf", *frames}
     assert (out / "config.cfg").read_bytes() == (tmp_path / "sim.cfg").read_bytes()
     record = load(out / "run.h5")
-    assert [record[key] for key in ("format_version", "complete", "steps", "cells")] == [1, 1, 40, 26**3]
+    assert [record[key] for key in ("format_version", "complete", "steps", "cells")] == [
+        1,
+        1,
+        40,
+        26**3,
+    ]
     assert record["param_x"] == 1
     assert record["step_seconds"] > 0
     for path in out.rglob("*.h5"):

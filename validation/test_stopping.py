@@ -25,7 +25,9 @@ def test_it_runs_until_a_resonance_has_rung_down(fdtd):
     scene, layers = etalon()
     result = fdtd.run(scene)
     probe = result["p0"]
-    expected = -ETA0 / 2 * np.exp(20j * medium(probe["f"])[0]) * slab_transmission(probe["f"], layers)
+    expected = (
+        -ETA0 / 2 * np.exp(20j * medium(probe["f"])[0]) * slab_transmission(probe["f"], layers)
+    )
     assert result["run"]["stop_reason"] == "converged"
     assert probe["converged"].all()
     assert abs(probe["Ez_f"] / expected - 1).max() < 0.01

@@ -27,7 +27,10 @@ def envelope(t):
 
 
 SHAPES = {
-    "pulse": (dict(frequency=F, width=1 / F, peak=5 / F), lambda t: np.sin(2 * np.pi * F * t) * envelope(t)),
+    "pulse": (
+        dict(frequency=F, width=1 / F, peak=5 / F),
+        lambda t: np.sin(2 * np.pi * F * t) * envelope(t),
+    ),
     "gaussian": (dict(width=1 / F, peak=5 / F), envelope),
     "ricker": (
         dict(frequency=F / 2, peak=5 / F),

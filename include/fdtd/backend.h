@@ -86,8 +86,8 @@ struct Backend {
     char sweep_text[160]; /* how the sweep is tiled, once it exists */
     double free_bytes;    /* when it was opened */
     size_t held_bytes, peak_bytes;
-    int lanes;            /* neighbouring indices of a pass that best touch neighbouring cells */
-    int64_t workers;      /* indices that keep it busy */
+    int lanes;       /* neighbouring indices of a pass that best touch neighbouring cells */
+    int64_t workers; /* indices that keep it busy */
     Status status;
     Error failure;
     Block *blocks;
@@ -113,7 +113,8 @@ Status backend_wait(Backend *backend, Error *error);
 int64_t backend_scan(Backend *backend, uint32_t *values, int64_t count);
 
 /* These two need no device. The bytes are those of the fields, the words and the PML. */
-Layout backend_layout(BackendType type, const Grid *grid, Precision precision, const Tuning *tuning);
+Layout backend_layout(BackendType type, const Grid *grid, Precision precision,
+                      const Tuning *tuning);
 double backend_grid_bytes(BackendType type, const Grid *grid, Precision precision,
                           const Tuning *tuning);
 /* Planes that the GPU sweeps in one launch. */

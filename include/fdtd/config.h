@@ -6,7 +6,7 @@
 
 /* Each override is "name=value". With `text`, the path only names it and no file is read. The
  * caller destroys the scene, also after a failure. */
-Status config_load(Scene **scene, const char *path, const char *text, char *const *overrides,
+Status config_load(Scene **loaded, const char *path, const char *text, char *const *overrides,
                    int override_count, Error *error);
 
 #endif

@@ -25,7 +25,8 @@ typedef struct {
 #define error_failed(error, ...) (error_write(error, NULL, 0, __VA_ARGS__), STATUS_FAILED)
 #define error_input(error, file, line, ...) \
     (error_write(error, file, line, __VA_ARGS__), STATUS_BAD_INPUT)
-#define error_memory(error) error_failed(error, "out of memory; close other programs or ask for more")
+#define error_memory(error) \
+    error_failed(error, "out of memory; close other programs or ask for more")
 
 /* "file:line: message". A null file and a line of 0 are left out. */
 void error_write(Error *error, const char *file, int line, const char *format, ...) PRINTF_LIKE(4);

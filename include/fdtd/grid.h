@@ -159,8 +159,8 @@ CELL_FN double grid_courant(const Grid *grid, int axis)
 
 CELL_FN bool layout_contains(const Layout *layout, const int cell[3])
 {
-    return cell[0] >= 0 && cell[0] < layout->size[0] && cell[1] >= 0 &&
-           cell[1] < layout->size[1] && cell[2] >= 0 && cell[2] < layout->size[2];
+    return cell[0] >= 0 && cell[0] < layout->size[0] && cell[1] >= 0 && cell[1] < layout->size[1] &&
+           cell[2] >= 0 && cell[2] < layout->size[2];
 }
 
 /* The cell at an offset. Returns its component. */

@@ -8,7 +8,8 @@
 typedef struct {
     Geometry geometry;
     int64_t body_count;
-    double surface_cells; /* about how many cells the objects' surfaces cross */
+    /* About how many cells the objects' surfaces cross, and how many of those are smoothed. */
+    double surface_cells, curved_cells;
 } Scenery;
 
 /* Warns of objects that are outside the domain, and of metal that the grid moves. */

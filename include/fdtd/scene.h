@@ -43,8 +43,8 @@ typedef enum {
 typedef struct {
     WaveformType type;
     double frequency;
-    double width; /* of the envelope, or the length of a sine's ramp */
-    double peak;  /* when the envelope is largest */
+    double width;         /* of the envelope, or the length of a sine's ramp */
+    double peak;          /* when the envelope is largest */
     double (*samples)[2]; /* time and value */
     int sample_count;
 } Waveform;

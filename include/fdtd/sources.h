@@ -19,6 +19,7 @@ typedef struct {
     int64_t targets;
     double *table, *host_table; /* [step][source], for `batch` steps */
     int batch;
+    bool endless;
 } Currents;
 
 Status currents_create(Currents *currents, const Stage *stage, Error *error);

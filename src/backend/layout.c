@@ -33,8 +33,9 @@ Layout backend_layout(BackendType type, const Grid *grid, Precision precision, c
     layout.stride_y = round_up(size[0] + 1, CPU_LANES);
     layout.stride_z = layout.stride_y * (size[1] + 1);
     /* An odd part of a page between the six arrays keeps them in different cache sets. */
-    layout.stride_c = round_up(layout.stride_z * (size[2] + 1) + cpu_margin(&layout),
-                               PAGE_BYTES / bytes) + 5 * LINE_BYTES / bytes;
+    layout.stride_c =
+        round_up(layout.stride_z * (size[2] + 1) + cpu_margin(&layout), PAGE_BYTES / bytes) +
+        5 * LINE_BYTES / bytes;
     return layout;
 }
 

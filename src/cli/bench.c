@@ -14,8 +14,8 @@ typedef struct {
     int layer; /* cells of PML on each face */
 } Case;
 
-#define SPHERE                                                                        \
-    "materials = ({ name = \"glass\"; eps = 2.25; });"                                \
+#define SPHERE                                                                                 \
+    "materials = ({ name = \"glass\"; eps = 2.25; });"                                         \
     "objects = ({ shape = \"sphere\"; center = [\"n/2\", \"n/2\", \"n/2\"]; radius = \"n/4\";" \
     "material = \"glass\"; });"
 
@@ -31,7 +31,8 @@ static Status time_case(const Case *c, BackendType type, int size, double *rate,
     char *text = text_format(
         "params = { n = %d; }; stop = { steps = %d; }; band = { wavelengths = [15, 30]; };"
         "domain = { min = [0, 0, 0]; max = [\"n\", \"n\", \"n\"]; cell = 1; };"
-        "sources = ({ type = \"dipole\"; position = [\"n/8\", \"n/2\", \"n/2\"]; direction = \"z\"; });"
+        "sources = ({ type = \"dipole\"; position = [\"n/8\", \"n/2\", \"n/2\"]; direction = "
+        "\"z\"; });"
         "%s",
         size - 2 * c->layer, type == BACKEND_CUDA ? 256 : 40, c->settings);
     Scene *scene = NULL;

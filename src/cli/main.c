@@ -78,7 +78,8 @@ static Status dispatch(int count, char **words, Arguments *arguments, Error *err
         const char *name;
         int files;
         Status (*perform)(const Arguments *, Error *);
-    } commands[] = {{"run", 1, command_run}, {"check", 1, command_check}, {"bench", 0, command_bench}};
+    } commands[] = {
+        {"run", 1, command_run}, {"check", 1, command_check}, {"bench", 0, command_bench}};
     bool answered = false;
     TRY(parse_options(count, words, arguments, &answered, error));
     if (answered)

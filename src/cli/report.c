@@ -63,12 +63,12 @@ void print_progress(const Plan *plan, const Progress *progress)
 {
     const bool foreseen = progress->expected_steps > progress->step;
     const int64_t steps = foreseen ? progress->expected_steps : plan->most_steps;
-    const char *hedge = !plan->automatic                                 ? ""
-                        : !foreseen                                      ? "at most "
+    const char *hedge = !plan->automatic                                ? ""
+                        : !foreseen                                     ? "at most "
                         : progress->expected_steps == plan->least_steps ? "at least "
-                                                                         : "about ";
-    const long long left = llround(progress->step_seconds * (double)(steps - progress->step) /
-                                   (double)progress->step);
+                                                                        : "about ";
+    const long long left =
+        llround(progress->step_seconds * (double)(steps - progress->step) / (double)progress->step);
     clear_progress();
     printf("Step %lld of %s%lld, %.3g Gcell-steps/s, %s%lld:%02lld:%02lld left%s",
            (long long)progress->step, hedge, (long long)steps, progress_rate(plan, progress), hedge,

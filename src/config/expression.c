@@ -15,10 +15,11 @@ static void refuse_expression(Reader *r, Setting *setting, const char *expressio
     for (int p = 0; p < r->scene->parameter_count && token[0]; p++)
         suggestion_offer(&suggestion, r->scene->parameters[p].name,
                          strlen(r->scene->parameters[p].name));
-    reader_fail(r, setting,
-                "cannot work out \"%.200s\": %.200s; %sIt may use numbers without units, + - * / ^, "
-                "functions such as sqrt, and params (for a param, those above it)",
-                expression, mupGetErrorMsg(r->parser), suggestion.hint);
+    reader_fail(
+        r, setting,
+        "cannot work out \"%.200s\": %.200s; %sIt may use numbers without units, + - * / ^, "
+        "functions such as sqrt, and params (for a param, those above it)",
+        expression, mupGetErrorMsg(r->parser), suggestion.hint);
 }
 
 double expression_value(Reader *r, Setting *setting)

@@ -35,8 +35,9 @@ static void read_fields(Reader *r, Setting *group, Monitor *monitor)
     for (int c = 0; c < COMPONENTS; c++)
         monitor->wanted[c] = !fields;
     for (int n = 0; n < (listed ? list_length(fields) : fields != NULL); n++)
-        monitor->wanted[value_choice(r, listed ? list_item(fields, n) : fields,
-                                     "Ex Ey Ez Hx Hy Hz")] = true;
+        monitor
+            ->wanted[value_choice(r, listed ? list_item(fields, n) : fields, "Ex Ey Ez Hx Hy Hz")] =
+            true;
 }
 
 static void read_region(Reader *r, Setting *group, Monitor *monitor)
@@ -55,7 +56,8 @@ static void read_region(Reader *r, Setting *group, Monitor *monitor)
 
 static void read_monitor(Reader *r, Setting *item, Monitor *monitor)
 {
-    static const char *const keys[] = {"type name fields every min max stride", "type name position fields", "type name every"};
+    static const char *const keys[] = {"type name fields every min max stride",
+                                       "type name position fields", "type name every"};
     monitor->type = read_variant(r, item, "type", "snapshot probe energy", keys);
     monitor->line = setting_line(item);
     read_name(r, item, monitor);

@@ -39,7 +39,8 @@ static int value_material(Reader *r, const Catalogue *catalogue, Setting *settin
         return (int)(*found - r->scene->materials);
     Suggestion suggestion = {.typed = name};
     for (int m = 0; m < catalogue->count; m++)
-        suggestion_offer(&suggestion, catalogue->sorted[m]->name, strlen(catalogue->sorted[m]->name));
+        suggestion_offer(&suggestion, catalogue->sorted[m]->name,
+                         strlen(catalogue->sorted[m]->name));
     reader_fail(r, setting,
                 "there is no material \"%.80s\"; %sDefine it in materials, or use \"vacuum\" or "
                 "\"pec\"",
@@ -65,8 +66,8 @@ static double read_constant(Reader *r, Setting *group, const char *key)
 static void read_material(Reader *r, Setting *item, Material *material)
 {
     Setting *group = read_group(r, item, "name eps index mu sigma");
-    const int length = snprintf(material->name, NAME_BYTES, "%s",
-                                value_text(r, read_required(r, group, "name")));
+    const int length =
+        snprintf(material->name, NAME_BYTES, "%s", value_text(r, read_required(r, group, "name")));
     if (length == 0 || length >= NAME_BYTES)
         reader_fail(r, member(group, "name"), "use a name of 1 to %d characters", NAME_BYTES - 1);
     read_exclusive(r, group, "eps", "index");
@@ -101,8 +102,10 @@ static Catalogue read_materials(Reader *r, Setting *list)
     for (int m = 1; m < count && r->status == STATUS_OK; m++)
         if (strcasecmp(catalogue.sorted[m - 1]->name, catalogue.sorted[m]->name) == 0)
             reader_fail(
-                r, list_item(list, (int)(catalogue.sorted[m] - scene->materials) - BUILT_IN_MATERIALS),
-                "a material named \"%s\" exists already; rename this one", catalogue.sorted[m]->name);
+                r,
+                list_item(list, (int)(catalogue.sorted[m] - scene->materials) - BUILT_IN_MATERIALS),
+                "a material named \"%s\" exists already; rename this one",
+                catalogue.sorted[m]->name);
     return catalogue;
 }
 

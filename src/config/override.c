@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define REFUSE(r, override, format, ...)                                                  \
-    ((r)->status = error_input((r)->error, (r)->scene->path, 0, "--set %.200s: " format, \
-                               override, ##__VA_ARGS__))
+#define REFUSE(r, override, format, ...)                                                           \
+    ((r)->status = error_input((r)->error, (r)->scene->path, 0, "--set %.200s: " format, override, \
+                               ##__VA_ARGS__))
 
 /* Deep enough for what text_prepare lets through, and no deeper. */
 static void copy_value(config_setting_t *to, Setting *from) /* NOLINT(misc-no-recursion) */
@@ -73,8 +73,10 @@ static void set_path(Reader *r, config_setting_t *root, const char *override, ch
         for (int p = 0; p < list_length(params) && config_setting_is_group(params); p++)
             suggestion_offer(&suggestion, config_setting_name(list_item(params, p)),
                              strlen(config_setting_name(list_item(params, p))));
-        REFUSE(r, override, "there is no such parameter; %sName one from params, or a path such as "
-               "solver.order", suggestion.hint);
+        REFUSE(r, override,
+               "there is no such parameter; %sName one from params, or a path such as "
+               "solver.order",
+               suggestion.hint);
         return;
     }
     char *rest, *key = strtok_r(path, ".[]", &rest);
@@ -88,8 +90,9 @@ static void set_path(Reader *r, config_setting_t *root, const char *override, ch
     }
     if (!parent || !key || (parent == params && !member(params, key)) ||
         !replace(parent, key, value))
-        REFUSE(r, override, "the file has no such place; a path looks like solver.order, "
-                            "objects[0].radius or materials.glass.eps");
+        REFUSE(r, override,
+               "the file has no such place; a path looks like solver.order, "
+               "objects[0].radius or materials.glass.eps");
 }
 
 void override_apply(Reader *r, config_setting_t *root, const char *override)
@@ -110,7 +113,8 @@ void override_apply(Reader *r, config_setting_t *root, const char *override)
     if (!path || !text)
         r->status = error_memory(r->error);
     else if (text_prepare(NULL, text, &prepared, &cause) != STATUS_OK ||
-             !config_read_string(&parsed, prepared) || list_length(config_root_setting(&parsed)) != 1)
+             !config_read_string(&parsed, prepared) ||
+             list_length(config_root_setting(&parsed)) != 1)
         REFUSE(r, override, "cannot read the value: %.900s", cause.text);
     else
         set_path(r, root, override, path, config_lookup(&parsed, "value"));

@@ -41,9 +41,9 @@ void reader_fail(Reader *r, Setting *setting, const char *format, ...)
     va_end(values);
     setting_path(setting, path, sizeof path);
     const bool overridden = path[0] && config_setting_source_line(setting) == 0;
-    r->status = error_input(r->error, r->scene->path, overridden ? 0 : MAX(setting_line(setting), 1),
-                            "%s%s%s%s", overridden ? "--set " : "", path, path[0] ? ": " : "",
-                            message);
+    r->status =
+        error_input(r->error, r->scene->path, overridden ? 0 : MAX(setting_line(setting), 1),
+                    "%s%s%s%s", overridden ? "--set " : "", path, path[0] ? ": " : "", message);
 }
 
 void *reader_allocate(Reader *r, int count, size_t size)
@@ -208,9 +208,10 @@ int64_t value_whole(Reader *r, Setting *setting, int64_t least, int64_t most)
 
 const char *value_text(Reader *r, Setting *setting)
 {
-    if (r->status == STATUS_OK && config_setting_type(setting) != CONFIG_TYPE_STRING)
+    const char *text = r->status == STATUS_OK ? config_setting_get_string(setting) : NULL;
+    if (!text)
         reader_fail(r, setting, "expected a word in double quotes");
-    return r->status == STATUS_OK ? config_setting_get_string(setting) : "";
+    return text ? text : "";
 }
 
 int value_choice(Reader *r, Setting *setting, const char *choices)
@@ -316,7 +317,8 @@ char *read_file(Reader *r, Setting *group, const char *key, char **path)
 {
     const char *name = value_text(r, read_required(r, group, key));
     const char *slash = name[0] == '/' ? NULL : strrchr(r->scene->path, '/');
-    *path = text_format("%.*s%s", slash ? (int)(slash + 1 - r->scene->path) : 0, r->scene->path, name);
+    *path =
+        text_format("%.*s%s", slash ? (int)(slash + 1 - r->scene->path) : 0, r->scene->path, name);
     char *text = NULL;
     Error cause = {"out of memory"};
     if (r->status == STATUS_OK && *path && text_read(*path, &text, &cause) == STATUS_OK) {

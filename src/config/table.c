@@ -52,12 +52,14 @@ static Status add_row(Table *table, const char *path, int number, const char *li
         return STATUS_OK;
     if (count < 0)
         return error_input(error, path, number,
-                           "\"%.60s\" is not a row of numbers; remove it, or start it with #", line);
+                           "\"%.60s\" is not a row of numbers; remove it, or start it with #",
+                           line);
     if (count != columns)
-        return error_input(error, path, number,
-                           "this row has %d number%s, not %d; with decimal commas, part the columns "
-                           "by semicolons",
-                           count, count == 1 ? "" : "s", columns);
+        return error_input(
+            error, path, number,
+            "this row has %d number%s, not %d; with decimal commas, part the columns "
+            "by semicolons",
+            count, count == 1 ? "" : "s", columns);
     for (int c = 0; c < columns; c++)
         if (!isfinite(row[c]))
             return error_input(error, path, number, "a number is not finite; remove the row");
@@ -78,9 +80,10 @@ Status table_parse(Table *table, const char *path, const char *text, int columns
         char line[LINE_BYTES] = "";
         const size_t length = strcspn(at, "#%\r\n");
         if (length >= sizeof line)
-            return error_input(error, path, number,
-                               "this line is past the limit of %d characters; put one row on a line",
-                               LINE_BYTES - 1);
+            return error_input(
+                error, path, number,
+                "this line is past the limit of %d characters; put one row on a line",
+                LINE_BYTES - 1);
         memcpy(line, at, length);
         TRY(add_row(table, path, number, line, columns, error));
         at += strcspn(at, "\r\n");

@@ -103,7 +103,8 @@ static Status scan_string(Scanner *s)
 
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-/* Every number becomes a float, so that none overflows, is octal, or clashes with its neighbours. */
+/* Every number becomes a float, so that none overflows, is octal, or clashes with its neighbours.
+ */
 static Status scan_number(Scanner *s)
 {
     char *end;

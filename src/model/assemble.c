@@ -92,7 +92,8 @@ Status model_assemble(Lattice *lattice, Backend *backend, const Scenery *scenery
     list_edges(backend, &as, scene_is_lossy(scene));
     const int64_t kinds = make_kinds(backend, &as);
     backend_release(backend, as.sites);
-    *lattice = (Lattice){as.geometry, as.layout, as.words, as.kinds, as.tags, kinds, as.interfaces, NULL};
+    *lattice =
+        (Lattice){as.geometry, as.layout, as.words, as.kinds, as.tags, kinds, as.interfaces, NULL};
     return backend_wait(backend, error);
 }
 
@@ -111,7 +112,7 @@ double model_assembly_bytes(const Scenery *scenery)
 
 double model_bytes(const Scenery *scenery, Precision precision)
 {
-    const double edges = fmin(EDGES_PER_SURFACE_CELL * scenery->surface_cells,
+    const double edges = fmin(EDGES_PER_SURFACE_CELL * scenery->curved_cells,
                               3 * (double)grid_cells(&scenery->geometry.grid));
     return edges * (9 + 4 * MOST_COUPLINGS + (MOST_COUPLINGS + 2) * precision_bytes(precision));
 }

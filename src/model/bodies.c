@@ -207,7 +207,7 @@ Status bodies_place(Scenery *scenery, Scene *scene, Error *error)
     int64_t room = 0;
     for (int o = 0; o < scene->object_count; o++) {
         const Object *object = &scene->objects[o];
-        if (scenery->body_count + MOST_IMAGES > room) {
+        if (!bodies || scenery->body_count + MOST_IMAGES > room) {
             room = 2 * room + MOST_IMAGES;
             bodies = realloc(bodies, (size_t)room * sizeof *bodies);
             if (!bodies)
@@ -223,7 +223,10 @@ Status bodies_place(Scenery *scenery, Scene *scene, Error *error)
             continue;
         }
         TRY(body_place(body, scene, object, g, error));
-        scenery->surface_cells += shape_surface_cells(&body->exact, &g->grid);
+        const double cells = shape_surface_cells(&body->exact, &g->grid);
+        scenery->surface_cells += cells;
+        if (body->exact.type != SHAPE_BOX && body->material != MATERIAL_PEC)
+            scenery->curved_cells += cells;
         scenery->body_count += body_repeat(body, g);
     }
     return STATUS_OK;

@@ -4,7 +4,8 @@
 
 #include "fdtd/model.h"
 
-/* Sets the bodies, their count and surface_cells. The geometry's grid and reach must be set. */
+/* Sets the bodies, their count and the cells that they cross. The geometry's grid and reach must be
+ * set. */
 Status bodies_place(Scenery *scenery, Scene *scene, Error *error);
 
 CELL_FN double axis_length(const Axis *axis)

@@ -27,7 +27,7 @@ static int compare_ranked(const void *left, const void *right)
 static Status find_alike(Medium *media, uint32_t count, int field, Error *error)
 {
     const uint32_t ranked_count = count - MATERIAL_VACUUM;
-    Ranked *ranked = calloc(ranked_count, sizeof *ranked);
+    Ranked *ranked = calloc(count, sizeof *ranked);
     if (!ranked)
         return error_memory(error);
     for (uint32_t n = 0; n < ranked_count; n++) {

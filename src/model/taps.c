@@ -9,7 +9,8 @@ TapRequest tap_request(const Grid *grid, int component, const double position[3]
 {
     TapRequest request = {.component = grid_component(grid, component), .current = current};
     for (int a = 0; a < 3; a++)
-        request.index[grid_axis(grid, a)] = axis_index(&grid->axis[grid_axis(grid, a)], position[a]);
+        request.index[grid_axis(grid, a)] =
+            axis_index(&grid->axis[grid_axis(grid, a)], position[a]);
     return request;
 }
 
@@ -67,7 +68,8 @@ Status taps_find(TapList *list, Backend *backend, const Lattice *lattice,
     Status status = found && list->start ? backend_status(backend, error) : error_memory(error);
     for (int64_t first = 0; first < count && status == STATUS_OK; first += room) {
         search.requests = uploaded + first;
-        status = find_some(list, backend, &search, found, first, (int)MIN(room, count - first), error);
+        status =
+            find_some(list, backend, &search, found, first, (int)MIN(room, count - first), error);
     }
     backend_release(backend, uploaded);
     backend_release(backend, search.taps);

@@ -8,10 +8,10 @@
 extern const MonitorKind probe_kind, snapshot_kind, energy_kind;
 
 /* A loop over the scene's monitors of one type. */
-#define EACH_MONITOR(monitor, scene, of_type)                                                   \
-    for (const Monitor *monitor = (scene)->monitors;                                            \
-         monitor < (scene)->monitors + (scene)->monitor_count; monitor++)                       \
-        if (monitor->type == (of_type))
+#define EACH_MONITOR(monitor, scene, of_type)                                 \
+    for (const Monitor *(monitor) = (scene)->monitors;                        \
+         (monitor) < (scene)->monitors + (scene)->monitor_count; (monitor)++) \
+        if ((monitor)->type == (of_type))
 
 int monitor_count(const Scene *scene, MonitorType type);
 int monitor_field_count(const Monitor *monitor);

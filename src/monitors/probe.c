@@ -13,7 +13,8 @@ static void add_needs(Needs *needs, const Stage *stage, const Monitor *monitor, 
     const double points = stage->scene->band.points;
     needs->host += COMPONENTS * sizeof(double) * (1.5 * (double)steps + 8 * points);
     needs->device += COMPONENTS * sizeof(Tap) * MOST_TAPS / 3.0;
-    needs->disk += (monitor_field_count(monitor) + 1.0) * sizeof(double) * ((double)steps + 2 * points);
+    needs->disk +=
+        (monitor_field_count(monitor) + 1.0) * sizeof(double) * ((double)steps + 2 * points);
 }
 
 static Status create(void *recorder, const Stage *stage, Error *error)
@@ -143,7 +144,8 @@ static Status finish(void *recorder, const Stage *stage, Error *error)
     int64_t point = 0;
     EACH_MONITOR (probe, stage->scene, MONITOR_PROBE) {
         if (status == STATUS_OK)
-            status = write_probe(probes, stage, probe, point, converged + point * count, buffer, error);
+            status =
+                write_probe(probes, stage, probe, point, converged + point * count, buffer, error);
         point++;
     }
     free(converged);
@@ -159,4 +161,5 @@ static void destroy(void *recorder)
     free(probes->residuals);
 }
 
-const MonitorKind probe_kind = {add_needs, sizeof(Probes), create, observe, assess, finish, destroy};
+const MonitorKind probe_kind = {add_needs, sizeof(Probes), create, observe,
+                                assess,    finish,         destroy};

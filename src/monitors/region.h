@@ -1,5 +1,5 @@
-/* The points at which a monitor samples a box: the grid's nodes in it, or every few of them. An axis
- * that holds no node has one point, in the middle. */
+/* The points at which a monitor samples a box: the grid's nodes in it, or every few of them. An
+ * axis that holds no node has one point, in the middle. */
 #ifndef FDTD_MONITORS_REGION_H
 #define FDTD_MONITORS_REGION_H
 

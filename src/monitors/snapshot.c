@@ -47,8 +47,10 @@ static Movie movie_outline(const Stage *stage, const Monitor *monitor)
     /* A dipole of 1 A m in cells of a nanometre is past the range of single precision. */
     const bool in_range = stage->scale > 1e-20 && stage->scale < 1e30;
     const int *count = movie.region.count;
-    movie.series = (Series){monitor, {count[0], count[1], count[2]},
-                            in_range ? stage->scene->precision : PRECISION_DOUBLE, 0};
+    movie.series = (Series){monitor,
+                            {count[0], count[1], count[2]},
+                            in_range ? stage->scene->precision : PRECISION_DOUBLE,
+                            0};
     movie.component_bytes = (size_t)box_volume(count) * precision_bytes(movie.series.precision);
     const bool magnetic = monitor->wanted[3] || monitor->wanted[4] || monitor->wanted[5];
     movie.steps_after = magnetic ? STEPS_AFTER : 0;
@@ -103,7 +105,8 @@ static Status write_frame(Job *job, Error *error)
 static Status create(void *recorder, const Stage *stage, Error *error)
 {
     Snapshots *snapshots = recorder;
-    snapshots->movies = calloc((size_t)monitor_count(stage->scene, MONITOR_SNAPSHOT), sizeof(Movie));
+    snapshots->movies =
+        calloc((size_t)monitor_count(stage->scene, MONITOR_SNAPSHOT), sizeof(Movie));
     if (!snapshots->movies)
         return error_memory(error);
     EACH_MONITOR (monitor, stage->scene, MONITOR_SNAPSHOT) {
@@ -115,12 +118,12 @@ static Status create(void *recorder, const Stage *stage, Error *error)
             return error_memory(error);
         TRY(folder_make(movie->folder, error));
         for (int n = 0; n < movie->frame_count; n++)
-            movie->frames[n] = (Frame){.job.work = write_frame,
-                                       .movie = movie,
-                                       .values = backend_allocate(stage->backend,
-                                                                  monitor_field_count(monitor),
-                                                                  movie->component_bytes),
-                                       .fence = stage->backend->ops->fence_create(stage->backend)};
+            movie->frames[n] =
+                (Frame){.job.work = write_frame,
+                        .movie = movie,
+                        .values = backend_allocate(stage->backend, monitor_field_count(monitor),
+                                                   movie->component_bytes),
+                        .fence = stage->backend->ops->fence_create(stage->backend)};
     }
     return worker_start(&snapshots->worker, error);
 }
@@ -138,7 +141,8 @@ static void add_to_frame(const Movie *movie, const Frame *frame)
         const bool magnetic = c >= 3;
         if (magnetic || late == 0)
             resample.part[parts++] = (ResampledPart){
-                grid_component(stage->grid, c), !magnetic || late == -STEPS_BEFORE || stage->step == 1,
+                grid_component(stage->grid, c),
+                !magnetic || late == -STEPS_BEFORE || stage->step == 1,
                 stage_unit(stage, c) * (magnetic ? midpoint[late + STEPS_BEFORE] : 1), values};
         values += movie->component_bytes;
     }
@@ -149,7 +153,8 @@ static Status observe_movie(Movie *movie, Worker *worker, Error *error)
 {
     const Stage *stage = movie->stage;
     const int64_t every = movie->series.monitor->every;
-    const int64_t last = MIN(stage->step + (movie->steps_after ? STEPS_BEFORE : 0), stage->last_step);
+    const int64_t last =
+        MIN(stage->step + (movie->steps_after ? STEPS_BEFORE : 0), stage->last_step);
     for (int64_t step = round_up(MAX(stage->step - movie->steps_after, 1), every); step <= last;
          step += every) {
         Frame *frame = &movie->frames[step / every % movie->frame_count];
@@ -201,4 +206,5 @@ static void destroy(void *recorder)
     free(snapshots->movies);
 }
 
-const MonitorKind snapshot_kind = {add_needs, sizeof(Snapshots), create, observe, NULL, finish, destroy};
+const MonitorKind snapshot_kind = {add_needs, sizeof(Snapshots), create, observe, NULL, finish,
+                                   destroy};

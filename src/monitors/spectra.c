@@ -28,7 +28,8 @@ Status spectra_create(Spectra *spectra, const Stage *stage, int64_t columns, Err
     for (size_t n = 0; n < 3; n++)
         spectra->at[n] = spectra->sums + (n + 1) * values;
     for (int f = 0; f < count; f++)
-        spectra->frequency[f] = steady ? waveform->frequency : band_frequency(&stage->scene->band, f);
+        spectra->frequency[f] =
+            steady ? waveform->frequency : band_frequency(&stage->scene->band, f);
     return STATUS_OK;
 }
 
@@ -65,7 +66,8 @@ static void accumulate(Spectra *spectra, const Stage *stage, const Signals *sign
                 double complex sum = 0;
                 for (int n = count - 1; n >= 0; n--)
                     sum = sum * turn + values[n];
-                spectra->sums[column * spectra->count + f] += sum * phasor(spectra, stage, f, start);
+                spectra->sums[column * spectra->count + f] +=
+                    sum * phasor(spectra, stage, f, start);
             }
         }
 }
@@ -102,8 +104,9 @@ void spectra_update(Spectra *spectra, const Stage *stage, const Signals *signals
         const double complex drive = spectra->sums[source * spectra->count + f];
         spectra->driven[f] = cabs(drive) > weakest;
         for (int64_t column = 0; column < source; column++) {
-            const double complex sum = steady ? spectra->sums[column]
-                                              : closed_sum(spectra, stage, signals, step, column, f);
+            const double complex sum = steady
+                                           ? spectra->sums[column]
+                                           : closed_sum(spectra, stage, signals, step, column, f);
             newest[column * spectra->count + f] = cabs(drive) > 0 ? sum / drive : 0;
         }
     }
@@ -115,7 +118,8 @@ static double combined_size(const Spectra *spectra, int64_t point, int f, const 
     double sum = 0;
     for (int c = 0; c < COMPONENTS; c++) {
         const int64_t at = (point * COMPONENTS + c) * spectra->count + f;
-        const double complex value = weight[0] * spectra->at[0][at] + weight[1] * spectra->at[1][at] +
+        const double complex value = weight[0] * spectra->at[0][at] +
+                                     weight[1] * spectra->at[1][at] +
                                      weight[2] * spectra->at[2][at];
         sum += creal(value) * creal(value) + cimag(value) * cimag(value);
     }

@@ -46,7 +46,8 @@ Status draft_end(Draft *draft, const char *cause, Error *error)
     if (cause) {
         unlink(draft->part_path);
         error_write(error, draft->path, 0,
-                    "cannot write it: %s; free some space, or choose another folder with -o", cause);
+                    "cannot write it: %s; free some space, or choose another folder with -o",
+                    cause);
     }
     free(draft->path);
     free(draft->part_path);

@@ -187,7 +187,9 @@ static Status move_aside(Folder *folder, Marker *marker, Error *error)
 {
     char *real = realpath(folder->path, NULL);
     bool reserved = false;
-    errno = real ? EEXIST : errno;
+    if (!real)
+        return refuse(folder->path, "move its results aside", error);
+    errno = EEXIST;
     for (int number = 1; !reserved && errno == EEXIST; number++) {
         free(folder->moved_to);
         folder->moved_to = text_format("%s.%d", real, number);
@@ -214,10 +216,9 @@ bool folder_is_finished(const char *path, const Scene *scene)
         marker.file = openat(marker.directory, MARKER, O_RDONLY | O_CLOEXEC);
     char *run = text_format("%s/run.h5", path);
     Error unreported;
-    const bool finished = run && marker.file >= 0 &&
-                          marker_read(&marker, path, &unreported) == STATUS_OK &&
-                          marker.fingerprint == scene->fingerprint &&
-                          archive_read_integer(run, "complete") == 1;
+    const bool finished =
+        run && marker.file >= 0 && marker_read(&marker, path, &unreported) == STATUS_OK &&
+        marker.fingerprint == scene->fingerprint && archive_read_integer(run, "complete") == 1;
     marker_close(&marker);
     free(run);
     return finished;

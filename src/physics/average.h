@@ -99,17 +99,21 @@ SETUP_FN Mean mean_over(const Nearby *nearby, int field, double centre_phase, co
         }
     }
     Mean mean = {field, centre_phase, 0, {0, 0}, {0, 0}, MATERIAL_PEC, false};
-    for (double v0 = low[v], v1; v0 < high[v]; v0 = v1) {
-        v1 = next_bound(nearby, v, v0, high[v]);
+    double v0 = low[v];
+    while (v0 < high[v]) {
+        const double v1 = next_bound(nearby, v, v0, high[v]);
+        double u0 = low[u];
         at[v] = (v0 + v1) / 2;
-        for (double u0 = low[u], u1; u0 < high[u]; u0 = u1) {
-            u1 = next_bound(nearby, u, u0, high[u]);
+        while (u0 < high[u]) {
+            const double u1 = next_bound(nearby, u, u0, high[u]);
             for (int line = 0; line < lines; line++) {
                 at[u] = u0 + (u1 - u0) * (line + 0.5) / lines;
                 mean_add_line(&mean, nearby, at, along, low[along], high[along],
                               (u1 - u0) * (v1 - v0));
             }
+            u0 = u1;
         }
+        v0 = v1;
     }
     if (mean.measure > 0) {
         mean.direct.re /= mean.measure;

@@ -31,7 +31,8 @@ CELL_FN double decay_gain(double decay)
 }
 
 /* keep and gain of `stretch` at an index along an axis: a cubic conductivity, and a frequency shift
- * that falls to zero at the wall. low_phase is the lowest frequency to absorb, in radians per step. */
+ * that falls to zero at the wall. low_phase is the lowest frequency to absorb, in radians per step.
+ */
 CELL_FN void pml_coefficients(const Grid *grid, int a, double index, double low_phase, double *keep,
                               double *gain)
 {

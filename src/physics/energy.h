@@ -42,10 +42,10 @@ SETUP_FN real next_magnetic(const Lattice *l, int c, const int cell[3])
     int past_p[3], past_q[3];
     cell_step(past_p, cell, p, 1);
     cell_step(past_q, cell, q, 1);
-    const real curled = curl(lattice_filtered(l, q, past_p) - lattice_filtered(l, q, cell),
-                             lattice_filtered(l, p, past_q) - lattice_filtered(l, p, cell),
-                             (real)grid_courant(&l->geometry.grid, p),
-                             (real)grid_courant(&l->geometry.grid, q));
+    const real curled =
+        curl(lattice_filtered(l, q, past_p) - lattice_filtered(l, q, cell),
+             lattice_filtered(l, p, past_q) - lattice_filtered(l, p, cell),
+             (real)grid_courant(&l->geometry.grid, p), (real)grid_courant(&l->geometry.grid, q));
     const Rule *rule = lattice_rule(l, 3 + c, cell);
     return advance(lattice_stored(l, 3 + c, cell), curled, rule->keep[c], rule->gain[c]);
 }
@@ -56,8 +56,8 @@ SETUP_FN double exact_energy(const Lattice *l, int component, const int cell[3])
     const double share = domain_share(&l->geometry.grid, component, cell);
     if (share == 0)
         return 0;
-    const double first = component < 3 ? lattice_stored(l, component, cell)
-                                       : next_magnetic(l, component - 3, cell);
+    const double first =
+        component < 3 ? lattice_stored(l, component, cell) : next_magnetic(l, component - 3, cell);
     return share * first * lattice_filtered(l, component, cell);
 }
 
@@ -72,8 +72,8 @@ CELL_FN void tally_edges(const Census *census, int64_t worker, bool exact, Tally
         if (exact) {
             int cell[3];
             const int c = layout_locate(&l->layout, offset, cell);
-            energy = grid_share(&l->geometry.grid, c, cell) * flux *
-                     ((const real *)l->fields)[offset];
+            energy =
+                grid_share(&l->geometry.grid, c, cell) * flux * ((const real *)l->fields)[offset];
         }
         tally_add(tally, 0, energy, offset);
     }

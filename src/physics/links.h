@@ -192,8 +192,8 @@ CELL_FN void slot_raise(uint32_t *slot, uint32_t value)
         atomicMax(slot, value);
 #else
     uint32_t held = __atomic_load_n(slot, __ATOMIC_RELAXED);
-    while (held < value && !__atomic_compare_exchange_n(slot, &held, value, false,
-                                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    while (held < value && !__atomic_compare_exchange_n(slot, &held, value, false, __ATOMIC_RELAXED,
+                                                        __ATOMIC_RELAXED)) {
     }
 #endif
 }

@@ -191,8 +191,8 @@ SETUP_FN bool anchor_find(const Sampler *s, const double index[3], int anchor[3]
             cell[a] = (int)floor(index[a]) + (half ? -second : second);
             from[a] = axis->invariant ? 0 : index[a] - cell[a] - 0.5 * half;
             possible &= !second || (on_node == (half == 1) && !axis->invariant);
-            possible &= axis_is_periodic(axis) ||
-                        (cell[a] >= axis->first && cell[a] <= axis->last - half);
+            possible &=
+                axis_is_periodic(axis) || (cell[a] >= axis->first && cell[a] <= axis->last - half);
         }
         if (!possible || grid_fold(grid, s->component, cell) == 0)
             continue;
@@ -273,7 +273,8 @@ SETUP_FN void sampler_walk(Sampler *s, const double index[3])
 /* The weights of six points for a place t past the third. Returns how many points are needed. */
 CELL_FN int centred_weights(double t, real weight[WINDOW])
 {
-    const real midway[WINDOW] = {3.0F / 256, -25.0F / 256, 150.0F / 256, 150.0F / 256, -25.0F / 256, 3.0F / 256};
+    const real midway[WINDOW] = {3.0F / 256,   -25.0F / 256, 150.0F / 256,
+                                 150.0F / 256, -25.0F / 256, 3.0F / 256};
     weight[0] = 1;
     for (int n = 0; n < WINDOW && t != 0; n++)
         weight[n] = t == 0.5 ? midway[n] : (real)lagrange_weight(-2, 3, n - 2, t);
@@ -301,7 +302,8 @@ CELL_FN bool sampler_sum_bulk(Sampler *s, const double index[3])
     const uint32_t word = l->words[corner];
     if (word >= l->geometry.material_count)
         return false;
-    const real *links = ((const Kind *)l->kinds)[word].rule[s->component / 3].weight[s->component % 3];
+    const real *links =
+        ((const Kind *)l->kinds)[word].rule[s->component / 3].weight[s->component % 3];
     const real *fields = (const real *)l->fields + s->component * l->layout.stride_c;
     real sum = 0;
     for (int k = 0; k < count[2]; k++)
@@ -310,8 +312,9 @@ CELL_FN bool sampler_sum_bulk(Sampler *s, const double index[3])
                 const ptrdiff_t at = corner + k * stride[2] + j * stride[1] + i * stride[0];
                 if (l->words[at] != word)
                     return false;
-                sum += weight[0][i] * weight[1][j] * weight[2][k] *
-                       (fields[at] + filter_at(links, fields + at, stride[0], stride[1], stride[2]));
+                sum +=
+                    weight[0][i] * weight[1][j] * weight[2][k] *
+                    (fields[at] + filter_at(links, fields + at, stride[0], stride[1], stride[2]));
             }
     s->sum = sum / 2;
     return true;
@@ -320,8 +323,12 @@ CELL_FN bool sampler_sum_bulk(Sampler *s, const double index[3])
 SETUP_FN void find_taps(const TapSearch *search, int64_t n)
 {
     const TapRequest *request = &search->requests[n];
-    Sampler s = {&search->lattice, request->component,           request->current,
-                 ANY_MEDIUM,       search->taps + n * MOST_TAPS, 0,
+    Sampler s = {&search->lattice,
+                 request->component,
+                 request->current,
+                 ANY_MEDIUM,
+                 search->taps + n * MOST_TAPS,
+                 0,
                  0};
     sampler_walk(&s, request->index);
     search->counts[n] = s.count;

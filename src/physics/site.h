@@ -90,8 +90,8 @@ CELL_FN Sample sample_of_bulk(const Geometry *g, int component, uint32_t materia
                              ? (uint32_t)TAG_DEAD
                              : medium->alike[component / 3] << TAG_MEDIUM_SHIFT;
     const float inverse = (float)(1 / (component < 3 ? medium->eps : medium->mu));
-    const Sample sample = {tag,     inverse,           (float)medium->loss,
-                           inverse, (float)medium->eps, medium->speed2};
+    const Sample sample = {tag,           inverse, (float)medium->loss, inverse, (float)medium->eps,
+                           medium->speed2};
     return sample;
 }
 

@@ -43,8 +43,13 @@ static Status lay_axis(Axis *axis, const Scene *scene, int a, double wavelength,
 {
     const Domain *domain = &scene->domain;
     if (domain_is_invariant(domain, a)) {
-        *axis = (Axis){.size = 1, .last = 1, .high = 1, .face = {FACE_PERIODIC, FACE_PERIODIC},
-                       .invariant = true, .step = 1, .origin = domain->low[a]};
+        *axis = (Axis){.size = 1,
+                       .last = 1,
+                       .high = 1,
+                       .face = {FACE_PERIODIC, FACE_PERIODIC},
+                       .invariant = true,
+                       .step = 1,
+                       .origin = domain->low[a]};
         return STATUS_OK;
     }
     const double length = domain->high[a] - domain->low[a];

@@ -1,6 +1,6 @@
 #include "fdtd/output.h"
-#include "fdtd/sources.h"
 #include "fdtd/solver.h"
+#include "fdtd/sources.h"
 
 enum { LEAST_WINDOW = 32, MOST_INTERVAL = 256, THINNEST_SLAB = 16 };
 /* The default limit on the time after the sources: periods of the band's centre where the fields
@@ -11,8 +11,8 @@ static double box_diagonal(const Domain *domain, const double low[3], const doub
 {
     double diagonal = 0;
     for (int a = 0; a < 3; a++)
-        diagonal = hypot(diagonal, fmax(0, fmin(high[a], domain->high[a]) -
-                                               fmax(low[a], domain->low[a])));
+        diagonal =
+            hypot(diagonal, fmax(0, fmin(high[a], domain->high[a]) - fmax(low[a], domain->low[a])));
     return diagonal;
 }
 
@@ -20,7 +20,8 @@ static double box_diagonal(const Domain *domain, const double low[3], const doub
 static double crossing_time(const Scene *scene)
 {
     const Domain *domain = &scene->domain;
-    const double background = material_index(&scene->materials[scene->background], scene->band.high);
+    const double background =
+        material_index(&scene->materials[scene->background], scene->band.high);
     double delay = 0;
     for (int o = 0; o < scene->object_count; o++) {
         const Object *object = &scene->objects[o];
@@ -61,8 +62,8 @@ static Status plan_steps(Plan *plan, Error *error)
     const double patience = (decays ? OPEN_PERIODS : CLOSED_PERIODS) * period;
     plan->most_steps = time > 0 ? steps_covering(&plan->grid, time) : stop->steps;
     if (plan->most_steps == 0)
-        plan->most_steps = plan->quiet_step + MAX(steps_covering(&plan->grid, patience),
-                                                  LEAST_WINDOWS * plan->window);
+        plan->most_steps = plan->quiet_step +
+                           MAX(steps_covering(&plan->grid, patience), LEAST_WINDOWS * plan->window);
     plan->least_steps = plan->automatic && decays
                             ? MIN(plan->quiet_step + 2 * plan->window, plan->most_steps)
                             : plan->most_steps;

@@ -23,7 +23,8 @@ static Status prepare(Run *run, Error *error)
     TRY(monitors_create(&run->monitors, stage, error));
     run->watch = watch_create(run->plan, stage);
     TRY(backend_status(stage->backend, error));
-    const SweepSetup setup = {&stage->lattice, scene, 2 * PI * sources_lowest_frequency(scene) * stage->grid->dt};
+    const SweepSetup setup = {&stage->lattice, scene,
+                              2 * PI * sources_lowest_frequency(scene) * stage->grid->dt};
     stage->lattice.fields = stage->backend->ops->sweep_create(stage->backend, &setup);
     return backend_wait(stage->backend, error);
 }
@@ -66,7 +67,8 @@ static Status decide(Run *run, Error *error)
     Tally tally;
     TRY(watch_guard(&run->watch, &run->stage, &tally, error));
     if (plan->automatic && step % plan->window == 0)
-        TRY(watch_convergence(&run->watch, &run->stage, &run->monitors, &tally, run->progress, error));
+        TRY(watch_convergence(&run->watch, &run->stage, &run->monitors, &tally, run->progress,
+                              error));
     if (run->progress->reason == STOP_NOT_YET && step == plan->most_steps)
         run->progress->reason = plan->automatic               ? STOP_MAX_TIME
                                 : plan->scene->stop.steps > 0 ? STOP_STEPS

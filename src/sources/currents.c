@@ -67,7 +67,8 @@ static Status weigh_taps(const Stage *stage, const TapList *list, Entry *entries
         const Source *source = &scene->sources[s];
         const int64_t before = *count, *start = list->start + 3 * (ptrdiff_t)s;
         for (int c = 0; c < 3; c++) {
-            const double strength = unit * own_share(source, stage->grid) * source->amplitude * source->direction[c];
+            const double strength =
+                unit * own_share(source, stage->grid) * source->amplitude * source->direction[c];
             for (int64_t t = start[c]; t < start[c + 1] && source->direction[c] != 0; t++)
                 entries[(*count)++] =
                     (Entry){list->taps[t].offset, {s, strength * list->taps[t].weight}};
@@ -96,7 +97,8 @@ static Status list_entries(Currents *currents, const Stage *stage, const TapList
 Status currents_create(Currents *currents, const Stage *stage, Error *error)
 {
     const int count = stage->scene->source_count;
-    *currents = (Currents){.batch = MAX(TABLE_VALUES / MAX(count, 1), 1)};
+    *currents = (Currents){.batch = MAX(TABLE_VALUES / MAX(count, 1), 1),
+                           .endless = sources_are_endless(stage->scene)};
     const int64_t values = (int64_t)currents->batch * count;
     currents->table = backend_allocate(stage->backend, values, sizeof(double));
     currents->host_table = calloc((size_t)values + 1, sizeof(double));
@@ -137,7 +139,7 @@ static void fill_table(const Currents *currents, const Stage *stage)
 
 void currents_inject(Currents *currents, const Stage *stage)
 {
-    if (stage->step > stage->quiet_step && !sources_are_endless(stage->scene))
+    if (stage->step > stage->quiet_step && !currents->endless)
         return;
     const int64_t row = (stage->step - 1) % currents->batch;
     if (row == 0)

@@ -5,10 +5,12 @@
 static bool is_shorted_by_wall(const Source *source, const Grid *grid)
 {
     const TapRequest at = tap_request(grid, 0, source->position, true);
-    bool live[3] = {source->direction[0] != 0, source->direction[1] != 0, source->direction[2] != 0};
+    bool live[3] = {source->direction[0] != 0, source->direction[1] != 0,
+                    source->direction[2] != 0};
     for (int u = 0; u < 3; u++) {
         const double index = at.index[grid_axis(grid, u)];
-        if (index == floor(index) && axis_on_metal_wall(&grid->axis[grid_axis(grid, u)], (int)index))
+        if (index == floor(index) &&
+            axis_on_metal_wall(&grid->axis[grid_axis(grid, u)], (int)index))
             live[(u + 1) % 3] = live[(u + 2) % 3] = false;
     }
     return !live[0] && !live[1] && !live[2];
@@ -17,7 +19,8 @@ static bool is_shorted_by_wall(const Source *source, const Grid *grid)
 Status sources_check(Scene *scene, const Scenery *scenery, Error *error)
 {
     if (scene->source_count == 0)
-        warnings_add(&scene->warnings, scene->path, 0, "there is no source, so every field is zero");
+        warnings_add(&scene->warnings, scene->path, 0,
+                     "there is no source, so every field is zero");
     bool differ = false;
     for (int s = 0; s < scene->source_count; s++) {
         const Source *source = &scene->sources[s];
@@ -25,9 +28,10 @@ Status sources_check(Scene *scene, const Scenery *scenery, Error *error)
             return error_input(error, scene->path, source->line,
                                "sources: this dipole is inside metal; move it out");
         if (is_shorted_by_wall(source, &scenery->geometry.grid))
-            return error_input(error, scene->path, source->line,
-                               "sources: this dipole lies flat on a PEC face, which shorts it; move "
-                               "it away, or turn it");
+            return error_input(
+                error, scene->path, source->line,
+                "sources: this dipole lies flat on a PEC face, which shorts it; move "
+                "it away, or turn it");
         if (!differ && !waveform_equal(&source->waveform, &scene->sources[0].waveform)) {
             differ = true;
             warnings_add(&scene->warnings, scene->path, source->line,

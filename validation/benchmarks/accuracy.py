@@ -17,7 +17,9 @@ from exact import C0, dipole_field, sphere_mode
 from modes import resonances
 
 Record = dict[str, Any]
-DIRECTIONS = np.array([(1, 0, 0), (0, 1, 0), (1, 1, 0), (1, 1, 1), (1, 0, 1), (-2, 1, 1), (-1, -2, -3)])
+DIRECTIONS = np.array(
+    [(1, 0, 0), (0, 1, 0), (1, 1, 0), (1, 1, 1), (1, 0, 1), (-2, 1, 1), (-1, -2, -3)]
+)
 
 
 def vector(values: Any) -> str:
@@ -28,7 +30,10 @@ def dipole_error(order: int, cells: float, backend: str) -> tuple[float, Record]
     """The worst of E, eight wavelengths of 1 m away. The pulse has passed after 18 periods."""
     points = 8 * DIRECTIONS / np.linalg.norm(DIRECTIONS, axis=1)[:, None]
     half = np.ceil(8 * cells + 3) / cells
-    probes = (f'{{ type = "probe"; name = "p{n}"; position = {vector(p)}; }}' for n, p in enumerate(points))
+    probes = (
+        f'{{ type = "probe"; name = "p{n}"; position = {vector(p)}; }}'
+        for n, p in enumerate(points)
+    )
     results = run(
         f"""band = {{ wavelengths = [1, 1]; }}; stop = {{ time = "18 / c0"; }};
         solver = {{ order = {order}; }};
@@ -97,8 +102,11 @@ def refine(case: Case, order: int, backend: str) -> Any:
     for cells in case.cells[order]:
         error, record = case.measure(order, cells, backend)
         rows.append((error, record["step_seconds"], record["wall"]))
-        print(f"  order {order}, {cells:4g} cells per wavelength: error {error:.2e}, {rows[-1][1]:.3g} s"
-              f" of stepping, {rows[-1][2]:.3g} s in all", flush=True)
+        print(
+            f"  order {order}, {cells:4g} cells per wavelength: error {error:.2e}, {rows[-1][1]:.3g} s"
+            f" of stepping, {rows[-1][2]:.3g} s in all",
+            flush=True,
+        )
         if error <= case.goal:
             return np.array(rows)
     raise SystemExit("the goal was not reached")
@@ -111,10 +119,16 @@ def main(plot: str, backend: str = "cuda", *names: str) -> None:
         print(case.title)
         rows = {order: refine(case, order, backend) for order in (4, 2)}
         gain = rows[2][-1] / rows[4][-1]
-        print(f"  within {case.goal:.1%}: {gain[1]:.0f} times sooner in stepping, {gain[2]:.1f} in all")
+        print(
+            f"  within {case.goal:.1%}: {gain[1]:.0f} times sooner in stepping, {gain[2]:.1f} in all"
+        )
         for (order, table), colour in zip(rows.items(), ("C0", "C1"), strict=True):
-            panel.loglog(table[:, 2], table[:, 0], "o-", color=colour, label=f"order {order}, launch to exit")
-            panel.loglog(table[:, 1], table[:, 0], ".:", color=colour, label=f"order {order}, stepping")
+            panel.loglog(
+                table[:, 2], table[:, 0], "o-", color=colour, label=f"order {order}, launch to exit"
+            )
+            panel.loglog(
+                table[:, 1], table[:, 0], ".:", color=colour, label=f"order {order}, stepping"
+            )
         panel.axhline(case.goal, color="grey", linewidth=0.8)
         panel.set(title=case.title, xlabel="time (s)", ylabel="relative error")
         panel.legend(fontsize="small")

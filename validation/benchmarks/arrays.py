@@ -24,7 +24,9 @@ def step(xp: Any, order: int, fields: Fields) -> Fields:
         def slope(c: int, axis: int) -> Any:
             return xp.roll(f[c % 3], -by, 2 - axis % 3) - f[c % 3]
 
-        return [u - COURANT * (slope(c + 2, c + 1) - slope(c + 1, c + 2)) for c, u in enumerate(old)]
+        return [
+            u - COURANT * (slope(c + 2, c + 1) - slope(c + 1, c + 2)) for c, u in enumerate(old)
+        ]
 
     magnetic = advanced(fields[1], fields[0], 1)
     return advanced(fields[0], magnetic, -1), magnetic

@@ -5,14 +5,13 @@
 #include <openacc.h>
 #include <stdlib.h>
 
-#define HALF_STEP(field)                                                                  \
-    _Pragma("acc parallel loop gang collapse(2) vector_length(128) deviceptr(fields)")   \
-    for (int k = 0; k < n; k++)                                                           \
-        for (int j = 0; j < n; j++) {                                                     \
-            _Pragma("acc loop vector")                                                    \
-            for (int i = 0; i < n; i++)                                                   \
-                plain_cell(fields, n, field, i, j, k);                                    \
-        }
+#define HALF_STEP(field)                                                                     \
+    _Pragma("acc parallel loop gang collapse(2) vector_length(128) deviceptr(fields)") for ( \
+        int k = 0; k < n; k++) for (int j = 0; j < n; j++)                                   \
+    {                                                                                        \
+        _Pragma("acc loop vector") for (int i = 0; i < n; i++)                               \
+            plain_cell(fields, n, field, i, j, k);                                           \
+    }
 
 static double run(real *fields, int n, int steps)
 {

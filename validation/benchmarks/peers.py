@@ -53,7 +53,15 @@ def on_gpu() -> None:
     show_peer("OpenACC, order 4", 4, BINARY.parent / "directives", 512)
     for library in ("jax", "cupy"):
         for order in (4, 2):
-            show_peer(f"{library}, order {order}", order, sys.executable, HERE / "arrays.py", library, order, 512)
+            show_peer(
+                f"{library}, order {order}",
+                order,
+                sys.executable,
+                HERE / "arrays.py",
+                library,
+                order,
+                512,
+            )
     print("512^3 cells with a sphere and PML, on the GPU")
     show("fdtd, order 4", run(BENCH)["run"]["rate"])
     show_peer("FDTDX, order 2", None, sys.executable, HERE / "fdtdx_gpu.py", 512)

@@ -35,12 +35,12 @@ CELL_FN void plain_component(real *fields, int n, int field, int c, int i, int j
 {
     const int p = (c + 1) % 3, q = (c + 2) % 3, other = 3 * (1 - field);
     const int by = field == FIELD_H ? 1 : -1;
-    const real along_p =
-        plain_filtered(fields, n, other + q, i + by * (p == 0), j + by * (p == 1), k + by * (p == 2)) -
-        plain_filtered(fields, n, other + q, i, j, k);
-    const real along_q =
-        plain_filtered(fields, n, other + p, i + by * (q == 0), j + by * (q == 1), k + by * (q == 2)) -
-        plain_filtered(fields, n, other + p, i, j, k);
+    const real along_p = plain_filtered(fields, n, other + q, i + by * (p == 0), j + by * (p == 1),
+                                        k + by * (p == 2)) -
+                         plain_filtered(fields, n, other + q, i, j, k);
+    const real along_q = plain_filtered(fields, n, other + p, i + by * (q == 0), j + by * (q == 1),
+                                        k + by * (q == 2)) -
+                         plain_filtered(fields, n, other + p, i, j, k);
     real *u = fields + plain_offset(n, 3 * field + c, i, j, k);
     *u = advance(*u, curl(along_p, along_q, COURANT, COURANT), 1, -1);
 }

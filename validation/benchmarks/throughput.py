@@ -17,7 +17,9 @@ def metalens() -> str:
             f'{{ shape = "cylinder"; center = [{x:.3f}, {y:.3f}, 30]; radius = {radius:.4f};'
             ' height = 60; material = "titania"; },\n'
         )
-    substrate = '{ shape = "box"; min = [-300, -300, -300]; max = [300, 300, 0]; material = "glass"; }'
+    substrate = (
+        '{ shape = "box"; min = [-300, -300, -300]; max = [300, 300, 0]; material = "glass"; }'
+    )
     return (
         BENCH[: BENCH.index("materials")]
         + 'materials = ({ name = "glass"; eps = 2.25; }, { name = "titania"; index = 2.4; });\n'

@@ -76,8 +76,10 @@ static void *sweep_create(Backend *backend, const SweepSetup *setup)
     const Layout *layout = &lattice->layout;
     const size_t bytes = precision_bytes(backend->precision);
     CpuSweep *sweep = &((Cpu *)backend)->sweep;
-    *sweep = (CpuSweep){.layout = *layout, .kinds = lattice->kinds,
-                        .rows = cpu_plan_rows(backend, lattice), .order = setup->scene->order};
+    *sweep = (CpuSweep){.layout = *layout,
+                        .kinds = lattice->kinds,
+                        .rows = cpu_plan_rows(backend, lattice),
+                        .order = setup->scene->order};
     for (int a = 0; a < 3; a++) {
         sweep->layer[a] = layer_create(backend, setup, a);
         sweep->courant[a] = grid_courant(&lattice->geometry.grid, a);
@@ -172,9 +174,9 @@ static const char *choose_instructions(Cpu *cpu)
 
 Status cpu_open(Backend **backend, Error *error)
 {
-    static const BackendOps ops = {allocate, release, copy, copy, wait_for_nothing, run,
-                                   sweep_create, sweep, fence_create, fence_mark, fetch,
-                                   bandwidth, destroy};
+    static const BackendOps ops = {allocate, release,      copy,   copy,         wait_for_nothing,
+                                   run,      sweep_create, sweep,  fence_create, fence_mark,
+                                   fetch,    bandwidth,    destroy};
     Cpu *cpu = calloc(1, sizeof *cpu);
     if (!cpu)
         return error_memory(error);

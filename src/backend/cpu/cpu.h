@@ -31,7 +31,8 @@ typedef struct {
     int order;
     int threads, split_axis;
     int block_rows; /* rows that stay in cache while the sweep marches along z */
-    void *scratch;  /* for each thread: WORK_ROWS, then filtered rows, [field][block_rows + 1][2][3] */
+    void *
+        scratch; /* for each thread: WORK_ROWS, then filtered rows, [field][block_rows + 1][2][3] */
 } CpuSweep;
 
 /* A row of zeros, two of stretched differences, and the results of odd cells. */
@@ -77,16 +78,17 @@ CELL_FN void cpu_restore_mode(uint64_t mode)
 #endif
 
 /* The case of a switch that runs one pass. Short loops are not worth waking the threads for. */
-#define CPU_PASS_CASE(name, Arguments)                                                 \
-    case PASS_##name:                                                                  \
-        _Pragma("omp parallel if (count > cpu_serial_count(pass))")                    \
-        {                                                                              \
-            const uint64_t mode = cpu_flush_subnormals();                              \
-            _Pragma("omp for schedule(dynamic, cpu_chunk(count)) nowait")    \
-            for (int64_t index = 0; index < count; index++)                            \
-                name((const Arguments *)arguments, index);                             \
-            cpu_restore_mode(mode);                                                    \
-        }                                                                              \
+#define CPU_PASS_CASE(name, Arguments)                                                            \
+    case PASS_##name:                                                                             \
+        _Pragma("omp parallel if (count > cpu_serial_count(pass))")                               \
+        {                                                                                         \
+            const uint64_t mode = cpu_flush_subnormals();                                         \
+            _Pragma("omp for schedule(dynamic, cpu_chunk(count)) nowait") for (int64_t index = 0; \
+                                                                               index < count;     \
+                                                                               index++)           \
+                name((const Arguments *)arguments, index);                                        \
+            cpu_restore_mode(mode);                                                               \
+        }                                                                                         \
         break;
 
 CELL_FN int64_t cpu_chunk(int64_t count)

@@ -10,6 +10,7 @@
 #include <omp.h>
 #include <string.h>
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares its argument */
 #define EACH_LANE(n) _Pragma("omp simd") for (int n = 0; (n) < CPU_LANES; (n)++)
 #define JOIN(a, b) a##b
 #define SWEEP_NAME(set) JOIN(cpu_sweep_, set)
@@ -71,8 +72,8 @@ static void filter_row(const CpuSweep *sweep, int field, int j, int k, real *out
             }
         }
         for (const Span *cell = odd; cell < odd + plan.odd; cell++)
-            out[cell->index] = filter_at(kinds[cell->kind].rule[field].weight[c], u + cell->index, 1,
-                                         layout.stride_y, layout.stride_z);
+            out[cell->index] = filter_at(kinds[cell->kind].rule[field].weight[c], u + cell->index,
+                                         1, layout.stride_y, layout.stride_z);
         out[layout.size[0]] = 0;
     }
 }
@@ -106,12 +107,14 @@ CELL_FN void absorb(const Layer *layer, int field, int axis, int which, const in
     const real *keep = (const real *)layer->profile + 2 * field * layer->profile_size;
     const real *gain = keep + layer->profile_size;
     const real row_keep = axis ? keep[first[axis]] : 0, row_gain = axis ? gain[first[axis]] : 0;
-    real *psi = (real *)layer->psi + LAYER_OFFSET(*layer, side, 2 * field + which, first[0], first[1], first[2]);
+    real *psi = (real *)layer->psi +
+                LAYER_OFFSET(*layer, side, 2 * field + which, first[0], first[1], first[2]);
     for (ptrdiff_t i = first[0]; i < end; i += CPU_LANES, psi += CPU_LANES) {
         prefetch_lanes(psi + (axis ? ROWS_AHEAD : 4 * ROWS_AHEAD) * layer->stride_y);
         EACH_LANE (n)
-            to[i + n] = stretch(slope.ahead[i + n] - slope.behind[i + n], axis ? row_keep : keep[i + n],
-                                axis ? row_gain : gain[i + n], &psi[n]);
+            to[i + n] =
+                stretch(slope.ahead[i + n] - slope.behind[i + n], axis ? row_keep : keep[i + n],
+                        axis ? row_gain : gain[i + n], &psi[n]);
     }
 }
 
@@ -157,8 +160,10 @@ CELL_FN void update_row(const March *march, int field, int j, int k, Row here, c
         const real courant_p = (real)sweep->courant[p], courant_q = (real)sweep->courant[q];
         real *u = (real *)sweep->fields + OFFSET(layout, 3 * field + c, 0, j, k);
 #define ADVANCED(i, keep, gain)                                                              \
-    advance(u[i], curl(along_p.ahead[i] - along_p.behind[i], along_q.ahead[i] - along_q.behind[i], \
-                       courant_p, courant_q), keep, gain)
+    advance(u[i],                                                                            \
+            curl(along_p.ahead[i] - along_p.behind[i], along_q.ahead[i] - along_q.behind[i], \
+                 courant_p, courant_q),                                                      \
+            keep, gain)
         for (int n = 0; n < plan.odd; n++) {
             const Rule *rule = &kinds[odd[n].kind].rule[field];
             results[n] = ADVANCED(odd[n].index, rule->keep[c], rule->gain[c]);
@@ -214,7 +219,8 @@ static March march_begin(const CpuSweep *sweep, int field, int first_row, int en
 {
     const ptrdiff_t elements = cpu_scratch_elements(sweep);
     real *work = (real *)sweep->scratch + omp_get_thread_num() * elements;
-    real *scratch = work + (WORK_ROWS + field * 6 * (sweep->block_rows + 1)) * sweep->layout.stride_y;
+    real *scratch =
+        work + (WORK_ROWS + field * 6 * (sweep->block_rows + 1)) * sweep->layout.stride_y;
     return (March){sweep, work, scratch, first_row, end_row, -1};
 }
 

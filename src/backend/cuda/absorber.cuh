@@ -6,7 +6,8 @@
 
 #include "backend/cuda/staging.cuh"
 
-namespace {
+namespace
+{
 
 DEVICE bool in_layer(const Pml &pml, int index)
 {
@@ -20,7 +21,8 @@ struct Absorber {
     Vector *seat; /* [field][2], `seats` apart */
     int seats;
 
-    __device__ Absorber(const SweepArguments &s, int cell_x, int cell_y, bool inside, Vector *own, int threads)
+    __device__ Absorber(const SweepArguments &s, int cell_x, int cell_y, bool inside, Vector *own,
+                        int threads)
         : x(cell_x), y(cell_y), in_x(inside && in_layer(s.pml[0], x)),
           in_y(inside && in_layer(s.pml[1], y)), staged(in_x ? index(s, 0, 0) : index(s, 1, 0)),
           seat(own), seats(threads)
@@ -46,7 +48,8 @@ struct Absorber {
     {
         const Pml &pml = s.pml[AXIS];
         const int cell[3] = {x, y, z};
-        const real *keeps = pml.keep[FIELD] + (Index)cell[AXIS], *gains = pml.gain[FIELD] + (Index)cell[AXIS];
+        const real *keeps = pml.keep[FIELD] + (Index)cell[AXIS],
+                   *gains = pml.gain[FIELD] + (Index)cell[AXIS];
         Vector keep, gain;
         if (AXIS == 0) {
             keep = load_constant<Vector>(keeps);
@@ -66,8 +69,8 @@ struct Absorber {
     }
 
     template <int FIELD, int AXIS>
-    __device__ void apply_staged(Vector slope[2], const SweepArguments &s, int z,
-                                 bool live, bool owns, bool more) const
+    __device__ void apply_staged(Vector slope[2], const SweepArguments &s, int z, bool live,
+                                 bool owns, bool more) const
     {
         const Pml &pml = s.pml[AXIS];
         const Index at = staged + (Index)z * pml.stride_z;
@@ -77,18 +80,21 @@ struct Absorber {
         }
         UNROLLED (which, 2)
             if (more)
-            copy_once(seat + (2 * FIELD + which) * seats, pml.in[FIELD][which] + (at + pml.stride_z));
+                copy_once(seat + (2 * FIELD + which) * seats,
+                          pml.in[FIELD][which] + (at + pml.stride_z));
     }
 
     template <int FIELD, int AXIS>
-    __device__ void apply_direct(Vector slope[2], const SweepArguments &s, int z, bool live, bool owns, bool more) const
+    __device__ void apply_direct(Vector slope[2], const SweepArguments &s, int z, bool live,
+                                 bool owns, bool more) const
     {
         const Pml &pml = s.pml[AXIS];
         const Index at = index(s, AXIS, z), next = index(s, AXIS, z + 1);
         if (live) {
             Vector psi[2];
             UNROLLED (which, 2)
-                reinterpret_cast<int4 &>(psi[which]) = __ldcg(reinterpret_cast<const int4 *>(pml.in[FIELD][which] + at));
+                reinterpret_cast<int4 &>(psi[which]) =
+                    __ldcg(reinterpret_cast<const int4 *>(pml.in[FIELD][which] + at));
             stretch_along<FIELD, AXIS>(slope, s, psi, at, z, owns);
         }
         UNROLLED (which, 2)
@@ -100,8 +106,8 @@ struct Absorber {
      * used. With `more`, the next plane's psi is asked for. Only a thread that `owns` the vector
      * stores its psi. */
     template <int FIELD>
-    __device__ void apply(Vector slope[3][2], const SweepArguments &s, int z, bool live,
-                          bool owns, bool more) const
+    __device__ void apply(Vector slope[3][2], const SweepArguments &s, int z, bool live, bool owns,
+                          bool more) const
     {
         if (in_x)
             apply_staged<FIELD, 0>(slope[0], s, z, live, owns, more);

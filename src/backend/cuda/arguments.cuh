@@ -11,7 +11,8 @@
 #define DEVICE static __device__ __forceinline__
 #define UNROLLED(n, count) _Pragma("unroll") for (int n = 0; (n) < (count); (n)++)
 
-namespace {
+namespace
+{
 
 constexpr int LANES = GPU_VECTOR_BYTES / sizeof(real);
 

@@ -6,13 +6,22 @@
 
 #include "backend/cuda/arguments.cuh"
 
-namespace {
+namespace
+{
 
 /* A vector's words, summed up in one register: a bit for each odd cell, one for each low wall
- * that it lies on, the bulk material, and the plane in which these words were first met, counted from the block's lowest. Reading them
- * from there every time keeps them in the cache. Zero is metal, as is all outside the grid. */
+ * that it lies on, the bulk material, and the plane in which these words were first met, counted
+ * from the block's lowest. Reading them from there every time keeps them in the cache. Zero is
+ * metal, as is all outside the grid. */
 using Summary = uint32_t;
-enum { ODD_MASK = (1 << LANES) - 1, ON_X_WALL = 16, ON_Y_WALL = 32, UNUSUAL = 63, BULK_SHIFT = 6, PLANE_SHIFT = 14 };
+enum {
+    ODD_MASK = (1 << LANES) - 1,
+    ON_X_WALL = 16,
+    ON_Y_WALL = 32,
+    UNUSUAL = 63,
+    BULK_SHIFT = 6,
+    PLANE_SHIFT = 14
+};
 static_assert(MOST_BULKS << BULK_SHIFT == 1 << PLANE_SHIFT, "a summary has room for each bulk");
 
 /* Where a thread finds its coefficients. */
@@ -25,11 +34,15 @@ struct Tables {
     __device__ Tables(const SweepArguments &s, const Vector *shared, int x, int y, int first_plane)
         : bulks(reinterpret_cast<const Bulk *>(shared)), lowest(first_plane),
           in_plane((Index)y * s.stride_y + (Index)x / LANES),
-          walls((x == 0 && s.low_wall[0] ? ON_X_WALL : 0) | (y == 0 && s.low_wall[1] ? ON_Y_WALL : 0))
+          walls((x == 0 && s.low_wall[0] ? ON_X_WALL : 0) |
+                (y == 0 && s.low_wall[1] ? ON_Y_WALL : 0))
     {
     }
 
-    __device__ Index index(const SweepArguments &s, int z) const { return in_plane + (Index)z * s.stride_z; }
+    __device__ Index index(const SweepArguments &s, int z) const
+    {
+        return in_plane + (Index)z * s.stride_z;
+    }
 };
 
 DEVICE bool is_on_wall(Summary walls, int component, int n)
@@ -149,7 +162,8 @@ DEVICE void update_vector(Vector out[3], const SweepArguments &s, const Tables &
     UNROLLED (c, 3) {
         const int p = (c + 1) % 3, q = (c + 2) % 3;
         UNROLLED (n, LANES) {
-            curled[c].at[n] = curl(slope[p][0].at[n], slope[q][1].at[n], s.courant[p], s.courant[q]);
+            curled[c].at[n] =
+                curl(slope[p][0].at[n], slope[q][1].at[n], s.courant[p], s.courant[q]);
             out[c].at[n] =
                 advance(old[c].at[n], curled[c].at[n], FIELD == FIELD_H ? 1 : bulk.at[BULK_E_KEEP],
                         bulk.at[FIELD == FIELD_H ? BULK_H_GAIN : BULK_E_GAIN]);

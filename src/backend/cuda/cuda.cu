@@ -62,8 +62,9 @@ static void run(Backend *backend, Pass pass, const void *arguments, int64_t coun
 
 static void *sweep_create(Backend *backend, const SweepSetup *setup)
 {
-    return backend->precision == PRECISION_DOUBLE ? cuda_sweep_create_double(cuda_of(backend), setup)
-                                                  : cuda_sweep_create_single(cuda_of(backend), setup);
+    return backend->precision == PRECISION_DOUBLE
+               ? cuda_sweep_create_double(cuda_of(backend), setup)
+               : cuda_sweep_create_single(cuda_of(backend), setup);
 }
 
 static void *sweep(Backend *backend)
@@ -153,7 +154,8 @@ static Status find_card(Cuda *cuda, Error *error)
     cudaDeviceProp card;
     cudaError_t result = cudaGetDeviceProperties(&card, 0);
     if (result == cudaErrorInsufficientDriver)
-        return error_failed(error, "the driver is for CUDA %d and this build for CUDA %d; update it",
+        return error_failed(error,
+                            "the driver is for CUDA %d and this build for CUDA %d; update it",
                             driver / 1000, CUDART_VERSION / 1000);
     if (result != cudaSuccess)
         return error_failed(error, "no GPU can be used (%s); look at nvidia-smi",
@@ -163,9 +165,11 @@ static Status find_card(Cuda *cuda, Error *error)
     result = cudaFuncGetAttributes(&kernel, nothing);
     result = result ? result : cudaMemGetInfo(&free_bytes, &total_bytes);
     result = result ? result : cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking);
-    result = result ? result : cudaStreamCreateWithFlags(&cuda->fetch_stream, cudaStreamNonBlocking);
+    result =
+        result ? result : cudaStreamCreateWithFlags(&cuda->fetch_stream, cudaStreamNonBlocking);
     if (result != cudaSuccess)
-        return error_failed(error, "the %s cannot be used (%s); free it, or build with CUDA_ARCHS=%d",
+        return error_failed(error,
+                            "the %s cannot be used (%s); free it, or build with CUDA_ARCHS=%d",
                             card.name, cudaGetErrorString(result), 10 * card.major + card.minor);
     cuda->card = Card{card.multiProcessorCount, (int)card.sharedMemPerBlockOptin};
     cuda->is_hopper = kernel.ptxVersion >= 90;
@@ -177,8 +181,9 @@ static Status find_card(Cuda *cuda, Error *error)
 
 Status cuda_open(Backend **backend, Error *error)
 {
-    static const BackendOps ops = {allocate, release, upload, download, wait, run, sweep_create,
-                                   sweep, fence_create, fence_mark, fetch, bandwidth, destroy};
+    static const BackendOps ops = {allocate, release,      upload, download,     wait,
+                                   run,      sweep_create, sweep,  fence_create, fence_mark,
+                                   fetch,    bandwidth,    destroy};
     Cuda *cuda = static_cast<Cuda *>(calloc(1, sizeof(Cuda)));
     if (!cuda)
         return error_memory(error);

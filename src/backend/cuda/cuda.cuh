@@ -61,7 +61,7 @@ void cuda_launch(Cuda *cuda, void (*kernel)(Arguments...), int64_t blocks, int t
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early.val.programmaticStreamSerializationAllowed = 1;
     const cudaLaunchConfig_t launch = {dim3((unsigned)blocks), dim3(threads), (size_t)shared_bytes,
-                                       cuda->stream, &early, cuda->is_hopper};
+                                       cuda->stream,           &early,        cuda->is_hopper};
     if (cuda->base.status == STATUS_OK)
         CUDA_TRY(cuda, cudaLaunchKernelEx(&launch, kernel, arguments...));
 }
@@ -75,19 +75,19 @@ void cuda_run(Cuda *cuda, void (*kernel)(Arguments, int64_t), const Arguments &a
     cuda_launch(cuda, kernel, divide_up(count, PASS_THREADS), PASS_THREADS, 0, arguments, count);
 }
 
-#define CUDA_PASS_KERNEL(name, Arguments)                                                    \
-    static __global__ void __launch_bounds__(PASS_THREADS)                                   \
-        name##_kernel(const __grid_constant__ Arguments arguments, int64_t count)            \
-    {                                                                                        \
-        const int64_t index = (int64_t)blockIdx.x * PASS_THREADS + threadIdx.x;              \
-        await_earlier_kernels();                                                             \
-        if (index < count)                                                                   \
-            name(&arguments, index);                                                         \
+#define CUDA_PASS_KERNEL(name, Arguments)                                         \
+    static __global__ void __launch_bounds__(PASS_THREADS)                        \
+        name##_kernel(const __grid_constant__ Arguments arguments, int64_t count) \
+    {                                                                             \
+        const int64_t index = (int64_t)blockIdx.x * PASS_THREADS + threadIdx.x;   \
+        await_earlier_kernels();                                                  \
+        if (index < count)                                                        \
+            name(&arguments, index);                                              \
     }
 
-#define CUDA_PASS_CASE(name, Arguments)                                                      \
-    case PASS_##name:                                                                        \
-        cuda_run(cuda, name##_kernel, *static_cast<const Arguments *>(arguments), count);    \
+#define CUDA_PASS_CASE(name, Arguments)                                                   \
+    case PASS_##name:                                                                     \
+        cuda_run(cuda, name##_kernel, *static_cast<const Arguments *>(arguments), count); \
         break;
 
 #endif

@@ -4,7 +4,8 @@
 
 #include "backend/cuda/arguments.cuh"
 
-namespace {
+namespace
+{
 
 struct Digest {
     const Words *words;
@@ -37,7 +38,8 @@ DEVICE void condense(const Digest *d, int64_t material)
     const Rule *rule = d->kinds[material].rule;
     for (int c = 0; c < 3; c++)
         for (int n = 0; n < 4; n++)
-            bulk->weight[c].at[n] = rule[FIELD_E].weight[c][n ? WEIGHT_LINK(n - 1, 0) : WEIGHT_SELF];
+            bulk->weight[c].at[n] =
+                rule[FIELD_E].weight[c][n ? WEIGHT_LINK(n - 1, 0) : WEIGHT_SELF];
     bulk->update.at[BULK_H_GAIN] = rule[FIELD_H].gain[0];
     bulk->update.at[BULK_E_KEEP] = rule[FIELD_E].keep[0];
     bulk->update.at[BULK_E_GAIN] = rule[FIELD_E].gain[0];

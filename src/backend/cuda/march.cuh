@@ -1,18 +1,19 @@
-/* The kernel of the sweep. A block owns a tile of x and y and marches it along z, taking both fields
- * one whole step on. At order 4, as plane p of E arrives it finishes
+/* The kernel of the sweep. A block owns a tile of x and y and marches it along z, taking both
+ * fields one whole step on. At order 4, as plane p of E arrives it finishes
  *
  *     e at p - 1,   H at p - 2,   h at p - 3,   E at p - 3.
  *
  * At order 2 there is no filter, and H and E are both finished at p - 1. A thread has one vector of
- * a row. Its neighbours along z are in its registers, those along x come by shuffle, and those along
- * y through shared memory. See docs/kernels.md. */
+ * a row. Its neighbours along z are in its registers, those along x come by shuffle, and those
+ * along y through shared memory. See docs/kernels.md. */
 #ifndef FDTD_BACKEND_CUDA_MARCH_CUH
 #define FDTD_BACKEND_CUDA_MARCH_CUH
 
 #include "backend/cuda/absorber.cuh"
 #include "backend/cuda/cells.cuh"
 
-namespace {
+namespace
+{
 
 /* The vectors of a tile are dealt out row after row. Warps overlap at both ends, so that every
  * thread that `speaks` for its vector has the neighbours that it needs in its own warp. */
@@ -56,20 +57,33 @@ template <int ORDER, class Staging> struct Marcher {
     const Seat seat = take_seat(s, t, task, H_LAG);
     const Staging staging{t, shared};
     const Tables tables{s, shared + t.bulks, seat.x, seat.y, task.first - H_LAG};
-    const Absorber absorber{s, seat.x, seat.y, seat.inside, shared + t.psi + threadIdx.x, t.threads};
+    const Absorber absorber{s,        seat.x, seat.y, seat.inside, shared + t.psi + threadIdx.x,
+                            t.threads};
 
     int stage = 0;
     Tracker tracker = {}; /* at p - 1 */
     Summary summary2 = 0, summary3 = 0;
     Vector E2[3] = {}, E3[3] = {}, ey2 = {}, H4[3] = {}, h4[2] = {};
 
-    __device__ int stages() const { return task.end - task.first + 2 * E_LAG; }
+    __device__ int stages() const
+    {
+        return task.end - task.first + 2 * E_LAG;
+    }
 
-    __device__ int plane(int lag) const { return task.first - E_LAG + stage - lag; }
+    __device__ int plane(int lag) const
+    {
+        return task.first - E_LAG + stage - lag;
+    }
 
-    __device__ Vector *e_ring(unsigned n) const { return shared + t.e_ring + n % E_STAGES * t.e_stage; }
+    __device__ Vector *e_ring(unsigned n) const
+    {
+        return shared + t.e_ring + n % E_STAGES * t.e_stage;
+    }
 
-    __device__ Vector *h_ring(unsigned n) const { return shared + t.h_ring + n % H_STAGES * t.h_stage; }
+    __device__ Vector *h_ring(unsigned n) const
+    {
+        return shared + t.h_ring + n % H_STAGES * t.h_stage;
+    }
 
     /* The thread's own vector of E at p or p - 1. */
     __device__ const Vector *staged(int lag) const
@@ -121,7 +135,8 @@ template <int ORDER, class Staging> struct Marcher {
         if (!WIDE)
             return;
         if (stage >= 2)
-            filter_vector<FIELD_E>(e1, s, tables, tracker.summary, E2, E1, E0, staged(1), t.e_plane, t.row);
+            filter_vector<FIELD_E>(e1, s, tables, tracker.summary, E2, E1, E0, staged(1), t.e_plane,
+                                   t.row);
         pass(PASSED_EX, e1[0]);
         pass(PASSED_EZ, e1[2]);
     }
@@ -161,7 +176,8 @@ template <int ORDER, class Staging> struct Marcher {
                 pass(PASSED_H + c, H2[c]);
             read_vectors(H3, passed(1, PASSED_H), t.plane);
             if (stage >= 5)
-                filter_vector<FIELD_H>(h3, s, tables, summary3, H4, H3, H2, passed(1, PASSED_H), t.plane, t.row);
+                filter_vector<FIELD_H>(h3, s, tables, summary3, H4, H3, H2, passed(1, PASSED_H),
+                                       t.plane, t.row);
             UNROLLED (c, 3)
                 H4[c] = H3[c];
         }
@@ -173,10 +189,10 @@ template <int ORDER, class Staging> struct Marcher {
     __device__ void update_electric(const Vector old[3], const Vector h3[3]) const
     {
         const int z = plane(E_LAG);
-        Vector E[3], slope[3][2] = {
-                         {h3[1] - shifted<-1>(h3[1]), h3[2] - shifted<-1>(h3[2])},
-                         {h3[2] - passed(0, PASSED_HZ)[-t.row], h3[0] - passed(0, PASSED_HX)[-t.row]},
-                         {h3[0] - h4[0], h3[1] - h4[1]}};
+        Vector E[3], slope[3][2] = {{h3[1] - shifted<-1>(h3[1]), h3[2] - shifted<-1>(h3[2])},
+                                    {h3[2] - passed(0, PASSED_HZ)[-t.row],
+                                     h3[0] - passed(0, PASSED_HX)[-t.row]},
+                                    {h3[0] - h4[0], h3[1] - h4[1]}};
         if (!seat.owns || z < task.first - 1)
             return;
         if (absorber.reaches(s, z))
@@ -187,7 +203,8 @@ template <int ORDER, class Staging> struct Marcher {
                 store_once(s.out[c] + tables.index(s, z), E[c]);
     }
 
-    /* All that is read before the barrier was passed on a stage earlier, so one barrier is enough. */
+    /* All that is read before the barrier was passed on a stage earlier, so one barrier is enough.
+     */
     __device__ void take_stage()
     {
         Vector E1[3], e1[3], H2[3], h3[3];

@@ -13,7 +13,8 @@ static int quickest_march(const Schedule *s, const Card *card)
     int best = 1;
     int64_t least = INT64_MAX;
     for (int march = 1; march <= MIN(s->slab, LONGEST_MARCH); march++) {
-        const int64_t waves = divide_up(s->tiles * divide_up(s->slab, march), card->multiprocessors);
+        const int64_t waves =
+            divide_up(s->tiles * divide_up(s->slab, march), card->multiprocessors);
         if (waves * (march + s->order) < least) {
             least = waves * (march + s->order);
             best = march;
@@ -31,7 +32,8 @@ static int last_first(int index, int count)
 bool schedule_create(Schedule *s, const Tiling *tiling, const Card *card, const Scene *scene,
                      const int size[3], int slab)
 {
-    int count[3] = {(int)divide_up(size[0], tiling->width), (int)divide_up(size[1], tiling->height)};
+    int count[3] = {(int)divide_up(size[0], tiling->width),
+                    (int)divide_up(size[1], tiling->height)};
     *s = (Schedule){.slabs = (int)divide_up(size[2], slab),
                     .slab = slab,
                     .planes = size[2],
@@ -80,7 +82,8 @@ typedef struct {
     double per_plane;
 } Timed;
 
-/* Cuts the columns wherever a task would pass the limit. Returns the count, or more than the room. */
+/* Cuts the columns wherever a task would pass the limit. Returns the count, or more than the room.
+ */
 static int64_t cut_columns(const Schedule *s, const Timed *timed, double limit, Task *to)
 {
     int64_t count = 0;

@@ -6,7 +6,8 @@
 
 #include "backend/cuda/arguments.cuh"
 
-namespace {
+namespace
+{
 
 /* The three components of one field in one plane. */
 struct Box {
@@ -52,9 +53,10 @@ struct TmaStaging {
     {
 #if __CUDA_ARCH__ >= 900
         for (int n = 0; n < 2 && threadIdx.x == 0; n++)
-            asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.proxy.async.shared::cta;" ::"r"(
-                             barriers + 8 * n)
-                         : "memory");
+            asm volatile(
+                "mbarrier.init.shared::cta.b64 [%0], 1; fence.proxy.async.shared::cta;" ::"r"(
+                    barriers + 8 * n)
+                : "memory");
 #endif
     }
 
@@ -71,13 +73,14 @@ struct TmaStaging {
         UNROLLED (field, 2) {
             const int *corner = box[field].corner;
             if (box[field].wanted)
-                asm volatile("{" KEEP_IN_CACHE
-                             "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::"
-                             "bytes.L2::cache_hint [%0], [%1, {%3, %4, %5, %6}], [%2], keep; }" ::"r"(
-                                 shared_address(box[field].to)),
-                             "l"(&s.map[field]), "r"(barrier), "r"(corner[0]), "r"(corner[1]),
-                             "r"(corner[2]), "r"(0)
-                             : "memory");
+                asm volatile(
+                    "{" KEEP_IN_CACHE
+                    "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::"
+                    "bytes.L2::cache_hint [%0], [%1, {%3, %4, %5, %6}], [%2], keep; }" ::"r"(
+                        shared_address(box[field].to)),
+                    "l"(&s.map[field]), "r"(barrier), "r"(corner[0]), "r"(corner[1]),
+                    "r"(corner[2]), "r"(0)
+                    : "memory");
         }
 #endif
     }
@@ -85,10 +88,11 @@ struct TmaStaging {
     __device__ void await(int stage) const
     {
 #if __CUDA_ARCH__ >= 900
-        asm volatile("{ .reg .pred done; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], "
-                     "%1; @!done bra AGAIN; }" ::"r"(barriers + 8 * (stage & 1)),
-                     "r"(stage >> 1 & 1)
-                     : "memory");
+        asm volatile(
+            "{ .reg .pred done; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], "
+            "%1; @!done bra AGAIN; }" ::"r"(barriers + 8 * (stage & 1)),
+            "r"(stage >> 1 & 1)
+            : "memory");
 #endif
     }
 };
@@ -129,8 +133,10 @@ struct AsyncStaging {
                 const int slot = (int)(threadIdx.x + turn * blockDim.x);
                 if (!b.wanted || slot >= b.vectors)
                     continue;
-                const Index x = b.corner[0] + column[turn], y = b.corner[1] + row[turn], z = b.corner[2];
-                const bool inside = x < (Index)s.size[0] && y < (Index)s.size[1] && z < (Index)s.size[2];
+                const Index x = b.corner[0] + column[turn], y = b.corner[1] + row[turn],
+                            z = b.corner[2];
+                const bool inside =
+                    x < (Index)s.size[0] && y < (Index)s.size[1] && z < (Index)s.size[2];
                 const Index at = inside ? z * s.stride_z + y * s.stride_y + x / LANES : 0;
                 UNROLLED (c, 3)
                     copy(b.to + c * b.vectors + slot, s.in[3 * field + c] + at, inside);

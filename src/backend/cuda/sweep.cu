@@ -6,7 +6,8 @@
 #include "backend/cuda/digest.cuh"
 #include "backend/cuda/march.cuh"
 
-namespace {
+namespace
+{
 
 enum { BALANCING_ROUNDS = 4 };
 
@@ -27,21 +28,23 @@ void map_field(Cuda *cuda, SweepArguments *s, const Layout &l, int field)
     CUDA_TRY(cuda, cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", (void **)&encode,
                                                     12000, cudaEnableDefault));
 #else
-    CUDA_TRY(cuda,
-             cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", (void **)&encode, cudaEnableDefault));
+    CUDA_TRY(cuda, cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", (void **)&encode,
+                                           cudaEnableDefault));
 #endif
     const Tiling &t = s->tiling;
-    const cuuint64_t size[] = {(cuuint64_t)l.size[0], (cuuint64_t)l.size[1], (cuuint64_t)l.size[2], 3};
+    const cuuint64_t size[] = {(cuuint64_t)l.size[0], (cuuint64_t)l.size[1], (cuuint64_t)l.size[2],
+                               3};
     const cuuint64_t strides[] = {l.stride_y * sizeof(real), l.stride_z * sizeof(real),
                                   l.stride_c * sizeof(real)};
     const cuuint32_t rows = (field == FIELD_E ? t.e_plane : t.plane) / t.row;
     const cuuint32_t box[] = {(cuuint32_t)(t.row * LANES), rows, 1, 3}, ones[] = {1, 1, 1, 1};
-    if (!encode ||
-        encode(&s->map[field],
-               sizeof(real) == 4 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT64,
-               4, const_cast<Vector *>(s->in[3 * field]), size, strides, box, ones,
-               CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
-               CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS)
+    if (!encode || encode(&s->map[field],
+                          sizeof(real) == 4 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32
+                                            : CU_TENSOR_MAP_DATA_TYPE_FLOAT64,
+                          4, const_cast<Vector *>(s->in[3 * field]), size, strides, box, ones,
+                          CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
+                          CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                          CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) != CUDA_SUCCESS)
         backend_fail(&cuda->base, STATUS_FAILED,
                      "the driver cannot describe the fields to the copy engine; set tuning.copies "
                      "to \"async\"");
@@ -111,7 +114,8 @@ void launch(Cuda *cuda, Sweep *sweep, uint32_t *cycles)
     for (int n = 0; n < schedule.slabs; n++) {
         const int64_t *start = schedule.slab_start + (sweep->up ? n : schedule.slabs - 1 - n);
         s.tasks = sweep->tasks + start[0];
-        cuda_launch(cuda, sweep->kernel, start[1] - start[0], s.tiling.threads, sweep->shared_bytes, s);
+        cuda_launch(cuda, sweep->kernel, start[1] - start[0], s.tiling.threads, sweep->shared_bytes,
+                    s);
     }
     sweep->up = !sweep->up;
 }
@@ -184,7 +188,8 @@ void *TYPED(cuda_sweep_create)(Cuda *cuda, const SweepSetup *setup)
     if (sweep)
         *sweep = Sweep{};
     Error error;
-    const Status status = sweep ? plan_blocks(cuda, sweep, setup, tma, &error) : error_memory(&error);
+    const Status status =
+        sweep ? plan_blocks(cuda, sweep, setup, tma, &error) : error_memory(&error);
     if (status != STATUS_OK) {
         backend_fail(&cuda->base, status, "%s", error.text);
         return nullptr;

@@ -47,7 +47,8 @@ static Tiling cheapest_tile(const Card *card, const Scene *scene, const int size
 {
     const int lanes = lanes_of(scene), line = LINE_VECTORS * lanes;
     Tiling best = tiling_usual(scene->order, lanes);
-    double least = tiling_fits(&best, card, scene) ? fetched(&best, size) / USUAL_ADVANTAGE : INFINITY;
+    double least =
+        tiling_fits(&best, card, scene) ? fetched(&best, size) / USUAL_ADVANTAGE : INFINITY;
     for (int width = line, tallest; (tallest = tallest_tile(card, scene, width)); width += line) {
         const int height = (int)divide_up(size[1], divide_up(size[1], tallest));
         const Tiling t = tiling_make(scene->order, lanes, width, height);
