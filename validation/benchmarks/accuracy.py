@@ -37,7 +37,8 @@ def dipole_error(order: int, cells: float, backend: str) -> tuple[float, Record]
     results = run(
         f"""band = {{ wavelengths = [1, 1]; }}; stop = {{ time = "18 / c0"; }};
         solver = {{ order = {order}; }};
-        domain = {{ min = {vector([-half] * 3)}; max = {vector([half] * 3)}; cell = "1 / {cells}"; }};
+        domain = {{ min = {vector([-half] * 3)}; max = {vector([half] * 3)};
+                    cell = "1 / {cells}"; }};
         sources = ({{ type = "dipole"; position = [0, 0, 0]; direction = "z"; }});
         monitors = ({", ".join(probes)});""",
         backend=backend,
@@ -61,8 +62,10 @@ def sphere_error(order: int, cells: float, backend: str) -> tuple[float, Record]
         solver = {{ order = {order}; }};
         domain = {{ min = {[-half] * 3}; max = {[half] * 3}; cell = 1; }};
         materials = ({{ name = "si"; index = 3.45; }});
-        objects = ({{ shape = "sphere"; center = {vector(center)}; radius = {radius}; material = "si"; }});
-        sources = ({{ type = "dipole"; position = {vector(center + inside)}; direction = [3, -2, 0]; }});
+        objects = ({{ shape = "sphere"; center = {vector(center)}; radius = {radius};
+                      material = "si"; }});
+        sources = ({{ type = "dipole"; position = {vector(center + inside)};
+                      direction = [3, -2, 0]; }});
         monitors = ({{ type = "probe"; name = "p"; position = {vector(center - inside)}; }});""",
         backend=backend,
     )
@@ -103,8 +106,8 @@ def refine(case: Case, order: int, backend: str) -> Any:
         error, record = case.measure(order, cells, backend)
         rows.append((error, record["step_seconds"], record["wall"]))
         print(
-            f"  order {order}, {cells:4g} cells per wavelength: error {error:.2e}, {rows[-1][1]:.3g} s"
-            f" of stepping, {rows[-1][2]:.3g} s in all",
+            f"  order {order}, {cells:4g} cells per wavelength: error {error:.2e},"
+            f" {rows[-1][1]:.3g} s of stepping, {rows[-1][2]:.3g} s in all",
             flush=True,
         )
         if error <= case.goal:
@@ -119,9 +122,7 @@ def main(plot: str, backend: str = "cuda", *names: str) -> None:
         print(case.title)
         rows = {order: refine(case, order, backend) for order in (4, 2)}
         gain = rows[2][-1] / rows[4][-1]
-        print(
-            f"  within {case.goal:.1%}: {gain[1]:.0f} times sooner in stepping, {gain[2]:.1f} in all"
-        )
+        print(f"  within {case.goal:.1%}: {gain[1]:.0f} times sooner, {gain[2]:.1f} with start-up")
         for (order, table), colour in zip(rows.items(), ("C0", "C1"), strict=True):
             panel.loglog(
                 table[:, 2], table[:, 0], "o-", color=colour, label=f"order {order}, launch to exit"

@@ -1,4 +1,4 @@
-"""Our speed beside others', in Gcell-steps/s: peers.py [gpu] [cpu]. A peer that is absent is named."""
+"""Our speed beside others', in Gcell-steps/s: peers.py [gpu] [cpu]."""
 
 import math
 import os

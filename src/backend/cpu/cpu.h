@@ -35,8 +35,8 @@ typedef struct {
         scratch; /* for each thread: WORK_ROWS, then filtered rows, [field][block_rows + 1][2][3] */
 } CpuSweep;
 
-/* A row of zeros, two of stretched differences, and the results of odd cells. */
-enum { WORK_ZEROS, WORK_SLOPE, WORK_ODD = WORK_SLOPE + 2, WORK_ROWS };
+/* A row of zeros, six of stretched differences, and three for the results of odd cells. */
+enum { WORK_ZEROS, WORK_SLOPE, WORK_ODD = WORK_SLOPE + 6, WORK_ROWS = WORK_ODD + 3 };
 
 CELL_FN ptrdiff_t cpu_scratch_elements(const CpuSweep *sweep)
 {

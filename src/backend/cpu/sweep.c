@@ -48,7 +48,22 @@ CELL_FN RowPlan row_plan(const CpuSweep *sweep, int j, int k)
     return sweep->rows[(ptrdiff_t)k * sweep->layout.size[1] + j];
 }
 
-static void filter_row(const CpuSweep *sweep, int field, int j, int k, real *out)
+/* For the rows after this one, whose plans and kinds were last used a step ago. */
+CELL_FN void prefetch_kinds(const CpuSweep *sweep, int j, int k)
+{
+    if (j + 2 >= sweep->layout.size[1])
+        return;
+    __builtin_prefetch(row_plan(sweep, j + 2, k).spans);
+    __builtin_prefetch((const char *)row_plan(sweep, j + 2, k).spans + LINE_BYTES);
+    const RowPlan next = row_plan(sweep, j + 1, k);
+    for (const Span *cell = next.spans + next.runs; cell < next.spans + next.runs + next.odd;
+         cell++)
+        for (size_t byte = 0; byte < sizeof(Kind); byte += LINE_BYTES)
+            __builtin_prefetch((const char *)((const Kind *)sweep->kinds + cell->kind) + byte, 0,
+                               2);
+}
+
+static void filter_row(const CpuSweep *sweep, int field, int j, int k, real *out, ptrdiff_t ahead)
 {
     const Layout layout = sweep->layout;
     if (j < 0 || j >= layout.size[1] || k < 0 || k >= layout.size[2]) {
@@ -58,24 +73,41 @@ static void filter_row(const CpuSweep *sweep, int field, int j, int k, real *out
     const Kind *kinds = sweep->kinds;
     const RowPlan plan = row_plan(sweep, j, k);
     const Span *odd = plan.spans + plan.runs;
-    for (int c = 0; c < 3; c++, out += layout.stride_y) {
-        const real *u = (const real *)sweep->fields + OFFSET(layout, 3 * field + c, 0, j, k);
-        ptrdiff_t i = 0;
-        for (const Span *run = plan.spans; run < odd; run++) {
-            const real *w = kinds[run->kind].rule[field].weight[c];
+    const real *in = (const real *)sweep->fields + OFFSET(layout, 3 * field, 0, j, k);
+    if (field == FIELD_E)
+        prefetch_kinds(sweep, j, k);
+    ptrdiff_t first = 0;
+    for (const Span *run = plan.spans; run < odd; first = run++->index)
+#pragma GCC unroll 3
+        for (int c = 0; c < 3; c++) {
+            const real *u = in + c * layout.stride_c, *w = kinds[run->kind].rule[field].weight[c];
             const real weight[7] = {w[0], w[1], w[2], w[3], w[4], w[5], w[6]};
-            for (const ptrdiff_t end = run->index; i < end; i += CPU_LANES) {
+            real *to = out + c * layout.stride_y;
+            for (ptrdiff_t i = first, end = run->index; i < end; i += CPU_LANES) {
                 if (field == FIELD_E)
-                    prefetch_lanes(u + i + layout.stride_z + ROWS_AHEAD * layout.stride_y);
+                    prefetch_lanes(u + i + layout.stride_z + ahead);
                 EACH_LANE (n)
-                    out[i + n] = filter_at(weight, u + i + n, 1, layout.stride_y, layout.stride_z);
+                    to[i + n] = filter_at(weight, u + i + n, 1, layout.stride_y, layout.stride_z);
             }
         }
-        for (const Span *cell = odd; cell < odd + plan.odd; cell++)
-            out[cell->index] = filter_at(kinds[cell->kind].rule[field].weight[c], u + cell->index,
-                                         1, layout.stride_y, layout.stride_z);
-        out[layout.size[0]] = 0;
-    }
+    for (const Span *cell = odd; cell < odd + plan.odd; cell++)
+#pragma GCC unroll 3
+        for (int c = 0; c < 3; c++)
+            out[c * layout.stride_y + cell->index] = filter_at(
+                kinds[cell->kind].rule[field].weight[c], in + c * layout.stride_c + cell->index, 1,
+                layout.stride_y, layout.stride_z);
+    for (int c = 0; c < 3; c++)
+        out[c * layout.stride_y + layout.size[0]] = 0;
+}
+
+/* From a row to one that is worked a little later, in this plane of the block or in the next. */
+CELL_FN ptrdiff_t march_ahead(const March *march, int j)
+{
+    const Layout *layout = &march->sweep->layout;
+    const int rows = march->end_row - march->first_row + 1;
+    return j + ROWS_AHEAD <= march->end_row
+               ? ROWS_AHEAD * layout->stride_y
+               : layout->stride_z + (ROWS_AHEAD - rows) * layout->stride_y;
 }
 
 /* A row of the field that drives the march, filtered now if `fresh`. Order 2 has no filter. */
@@ -90,7 +122,7 @@ CELL_FN Row march_row(const March *march, int field, int j, int k, bool fresh)
     const int slot = j - march->first_row + (field == FIELD_E);
     real *at = march->scratch + 3 * (2 * slot + (k & 1)) * layout->stride_y;
     if (fresh)
-        filter_row(sweep, driver, j, k, at);
+        filter_row(sweep, driver, j, k, at, march_ahead(march, j));
     return (Row){at, layout->stride_y};
 }
 
@@ -133,7 +165,7 @@ CELL_FN Slope slope_of(const March *march, int field, int axis, int which, int j
     if (cell[axis] >= layer->low && (axis ? cell[axis] : end - 1) < layer->high)
         return slope;
 
-    real *to = march->work + (WORK_SLOPE + which) * layout->stride_y;
+    real *to = march->work + (WORK_SLOPE + 2 * axis + which) * layout->stride_y;
     if (axis > 0 || layer->low > 0)
         absorb(layer, field, axis, which, cell, axis ? end : layer->low, slope, to);
     for (ptrdiff_t i = layer->low; axis == 0 && i < layer->high; i += CPU_LANES)
@@ -144,6 +176,13 @@ CELL_FN Slope slope_of(const March *march, int field, int axis, int which, int j
     return (Slope){to, march->work + WORK_ZEROS * layout->stride_y};
 }
 
+CELL_FN real curl_at(Slope slope[3][2], const real courant[3], int c, ptrdiff_t i)
+{
+    const int p = (c + 1) % 3, q = (c + 2) % 3;
+    return curl(slope[p][0].ahead[i] - slope[p][0].behind[i],
+                slope[q][1].ahead[i] - slope[q][1].behind[i], courant[p], courant[q]);
+}
+
 CELL_FN void update_row(const March *march, int field, int j, int k, Row here, const Row beside[2])
 {
     const CpuSweep *sweep = march->sweep;
@@ -151,40 +190,47 @@ CELL_FN void update_row(const March *march, int field, int j, int k, Row here, c
     const Kind *kinds = sweep->kinds;
     const RowPlan plan = row_plan(sweep, j, k);
     const Span *odd = plan.spans + plan.runs;
+    const ptrdiff_t ahead = march_ahead(march, j);
     real *results = march->work + WORK_ODD * layout.stride_y;
+    real *out = (real *)sweep->fields + OFFSET(layout, 3 * field, 0, j, k);
+    Slope slope[3][2];
+    real courant[3];
 #pragma GCC unroll 3
-    for (int c = 0; c < 3; c++) {
-        const int p = (c + 1) % 3, q = (c + 2) % 3;
-        const Slope along_p = slope_of(march, field, p, 0, j, k, here, beside);
-        const Slope along_q = slope_of(march, field, q, 1, j, k, here, beside);
-        const real courant_p = (real)sweep->courant[p], courant_q = (real)sweep->courant[q];
-        real *u = (real *)sweep->fields + OFFSET(layout, 3 * field + c, 0, j, k);
-#define ADVANCED(i, keep, gain)                                                              \
-    advance(u[i],                                                                            \
-            curl(along_p.ahead[i] - along_p.behind[i], along_q.ahead[i] - along_q.behind[i], \
-                 courant_p, courant_q),                                                      \
-            keep, gain)
-        for (int n = 0; n < plan.odd; n++) {
+    for (int a = 0; a < 3; a++) {
+        slope[a][0] = slope_of(march, field, a, 0, j, k, here, beside);
+        slope[a][1] = slope_of(march, field, a, 1, j, k, here, beside);
+        courant[a] = (real)sweep->courant[a];
+    }
+    for (int n = 0; n < plan.odd; n++)
+#pragma GCC unroll 3
+        for (int c = 0; c < 3; c++) {
             const Rule *rule = &kinds[odd[n].kind].rule[field];
-            results[n] = ADVANCED(odd[n].index, rule->keep[c], rule->gain[c]);
+            results[3 * n + c] =
+                advance(out[c * layout.stride_c + odd[n].index],
+                        curl_at(slope, courant, c, odd[n].index), rule->keep[c], rule->gain[c]);
         }
-        ptrdiff_t i = 0;
-        for (const Span *run = plan.spans; run < odd; run++) {
+    ptrdiff_t first = 0;
+    for (const Span *run = plan.spans; run < odd; first = run++->index)
+#pragma GCC unroll 3
+        for (int c = 0; c < 3; c++) {
             const Rule *rule = &kinds[run->kind].rule[field];
             const real keep = rule->keep[c], gain = rule->gain[c];
-            for (const ptrdiff_t end = run->index; i < end; i += CPU_LANES) {
+            real *u = out + c * layout.stride_c;
+            for (ptrdiff_t i = first, end = run->index; i < end; i += CPU_LANES) {
                 if (field == FIELD_H)
-                    prefetch_lanes(u + i + ROWS_AHEAD * layout.stride_y);
+                    prefetch_lanes(u + i + ahead);
                 EACH_LANE (n)
-                    u[i + n] = ADVANCED(i + n, keep, gain);
+                    u[i + n] = advance(u[i + n], curl_at(slope, courant, c, i + n), keep, gain);
             }
         }
-        for (int n = 0; n < plan.odd; n++)
-            u[odd[n].index] = results[n];
-        /* The last vector's lanes past the grid must stay zero. */
-        if (i > layout.size[0])
-            memset(u + layout.size[0], 0, (size_t)(i - layout.size[0]) * sizeof *u);
-    }
+    for (int n = 0; n < plan.odd; n++)
+#pragma GCC unroll 3
+        for (int c = 0; c < 3; c++)
+            out[c * layout.stride_c + odd[n].index] = results[3 * n + c];
+    /* The last vector's lanes past the grid must stay zero. */
+    for (int c = 0; c < 3 && first > layout.size[0]; c++)
+        memset(out + c * layout.stride_c + layout.size[0], 0,
+               (size_t)(first - layout.size[0]) * sizeof *out);
 }
 
 /* H at plane k needs e at planes k and k + 1, and one row more at the top. */
