@@ -29,8 +29,9 @@ def assert_same(first, second, tolerance):
 @pytest.mark.parametrize("seed, size", SIZES, ids=str)
 def test_gpu_equals_cpu(fdtd, seed, size, order, precision):
     scene = ragged_scene(seed, size, order=order, precision=precision)
-    if (seed + order // 2) % 3 == 0:
-        scene["tuning"] = dict(copies="async")
+    scene["tuning"] = [dict(sweep="tiled"), dict(copies="async"), dict(sweep="direct")][
+        (seed + order // 2 + (precision == "double")) % 3
+    ]
     assert_same(fdtd.run(scene), fdtd.run(scene, backend="cpu"), ROUNDING[precision])
 
 
@@ -40,6 +41,8 @@ def test_gpu_equals_cpu(fdtd, seed, size, order, precision):
         dict(tile=[32, 5], march=3),
         dict(tile=[8, 1], march=50, slab=7, copies="async"),
         dict(tile=[44, 9], slab=1),
+        dict(sweep="tiled"),
+        dict(sweep="direct"),
     ],
     ids=str,
 )
@@ -47,6 +50,17 @@ def test_gpu_equals_cpu(fdtd, seed, size, order, precision):
 def test_tuning_changes_no_bit(fdtd, tuning, order, precision):
     scene = ragged_scene(40, (53, 21, 26), order=order, precision=precision)
     assert_same(fdtd.run({**scene, "tuning": tuning}), fdtd.run(scene), 0)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize(
+    "order, precision", [(4, "single"), (4, "double"), (2, "single"), (2, "double")]
+)
+def test_the_usual_tile_equals_cpu(fdtd, order, precision):
+    scene = ragged_scene(44, (150, 70, 40), order=order, precision=precision)
+    tile = {"single": [64, 32 - 4 * order], "double": [32, 13 if order == 4 else 20]}[precision]
+    tiled = fdtd.run({**scene, "tuning": dict(tile=tile)})
+    assert_same(tiled, fdtd.run(scene, backend="cpu"), ROUNDING[precision])
 
 
 @pytest.mark.host
@@ -108,11 +122,13 @@ def test_forty_thousand_materials(fdtd):
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
-@pytest.mark.parametrize("copies", ["auto", "async"])
+@pytest.mark.parametrize(
+    "tuning", [dict(slab=9), dict(copies="async"), dict(sweep="direct")], ids=str
+)
 @pytest.mark.parametrize("order, precision", [(4, "single"), (4, "double"), (2, "single")])
-def test_compute_sanitizer(fdtd, tool, copies, order, precision):
+def test_compute_sanitizer(fdtd, tool, tuning, order, precision):
     scene = ragged_scene(43, (67, 19, 6), order=order, precision=precision)
-    scene.update(stop=dict(steps=4), tuning=dict(copies=copies, slab=9))
+    scene.update(stop=dict(steps=4), tuning=tuning)
     scene["monitors"][-2].update(every=4, stride=3)
     sanitizer = ("compute-sanitizer", "--tool", tool, "--error-exitcode", "9", BINARY)
     assert fdtd.run(scene, command=sanitizer)["run"]["complete"] == 1

@@ -96,10 +96,13 @@ typedef enum { COPIES_AUTO, COPIES_TMA, COPIES_ASYNC } Copies;
 
 enum { MOST_MARCH = 4096 };
 
+typedef enum { SWEEP_AUTO, SWEEP_TILED, SWEEP_DIRECT } SweepType;
+
 /* Choices that change speed and memory, never results. Zero leaves one to the back end. */
 typedef struct {
     int tile[2], march, slab;
     Copies copies;
+    SweepType sweep;
     int line;
 } Tuning;
 

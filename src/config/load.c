@@ -46,7 +46,7 @@ static void read_stop(Reader *r, Setting *root)
 
 static void read_tuning(Reader *r, Setting *root)
 {
-    Setting *group = read_group(r, member(root, "tuning"), "tile march slab copies");
+    Setting *group = read_group(r, member(root, "tuning"), "tile march slab copies sweep");
     Tuning *tuning = &r->scene->tuning;
     for (int n = 0; n < 2 && member(group, "tile"); n++)
         tuning->tile[n] =
@@ -54,6 +54,9 @@ static void read_tuning(Reader *r, Setting *root)
     tuning->march = (int)read_whole(r, group, "march", 1, MOST_MARCH, 0);
     tuning->slab = (int)read_whole(r, group, "slab", 1, 1 << 20, 0);
     tuning->copies = read_choice(r, group, "copies", "auto tma async", COPIES_AUTO);
+    /* The other keys describe the tiled sweep. */
+    tuning->sweep = read_choice(r, group, "sweep", "auto tiled direct",
+                                list_length(group) > 0 ? SWEEP_TILED : SWEEP_AUTO);
     tuning->line = setting_line(group);
 }
 

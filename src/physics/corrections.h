@@ -46,11 +46,15 @@ CELL_FN void couple_edge(const Lattice *l, int64_t edge)
     const real *flux = (const real *)list->flux, *loss = (const real *)list->loss;
     const int couplings = list->couplings[edge];
     prefetch_edge(l, edge, true);
-    real coupled = 0;
+    real weight[MOST_COUPLINGS], coupled = 0;
+    uint32_t other[MOST_COUPLINGS];
+    /* Without branches, a GPU has all the loads in flight at once. */
+    for (int n = 0; n < MOST_COUPLINGS; n++) {
+        weight[n] = n < couplings ? ((const real *)list->weight)[n * list->count + edge] : 0;
+        other[n] = n < couplings ? list->other[n * list->count + edge] : (uint32_t)edge;
+    }
     for (int n = 0; n < MOST_COUPLINGS; n++)
-        if (n < couplings)
-            coupled += ((const real *)list->weight)[n * list->count + edge] *
-                       flux[list->other[n * list->count + edge]];
+        coupled += weight[n] * flux[other[n]];
     ((real *)l->fields)[list->offset[edge]] =
         ((const real *)list->diagonal)[edge] * flux[edge] + coupled;
     if (loss)

@@ -48,6 +48,8 @@ CASES: dict[str, tuple[str, list[str]]] = {
     "thin-x": (BENCH, thin(0)),
     "thin-y": (BENCH, thin(1)),
     "thin-z": (BENCH, thin(2)),
+    "2d": (BENCH, ["n=4096", "domain.min[2]=0", "domain.max[2]=0"]),
+    "64": (BENCH, ["n=64", "stop.steps=10000"]),
     "128": (BENCH, ["n=128", "stop.steps=10000"]),
     "256": (BENCH, ["n=256", "stop.steps=4000"]),
     "768": (BENCH, ["n=768", "stop.steps=256"]),

@@ -14,6 +14,12 @@ DEVICE bool in_layer(const Pml &pml, int index)
     return index < pml.low || index >= pml.high;
 }
 
+DEVICE Index pml_index(const Pml &pml, int axis, const int cell[3])
+{
+    return (cell[axis] >= pml.high ? pml.shift[1] : pml.shift[0]) + (Index)cell[2] * pml.stride_z +
+           (Index)cell[1] * pml.stride_y + (Index)cell[0] / LANES;
+}
+
 struct Absorber {
     int x, y;
     bool in_x, in_y;
@@ -36,10 +42,8 @@ struct Absorber {
 
     __device__ Index index(const SweepArguments &s, int axis, int z) const
     {
-        const Pml &pml = s.pml[axis];
         const int cell[3] = {x, y, z};
-        return (cell[axis] >= pml.high ? pml.shift[1] : pml.shift[0]) + (Index)z * pml.stride_z +
-               (Index)y * pml.stride_y + (Index)x / LANES;
+        return pml_index(s.pml[axis], axis, cell);
     }
 
     template <int FIELD, int AXIS>

@@ -4,12 +4,15 @@
  * have spare planes instead, and the fields move up into them in one step and back down in the
  * next, one slab of planes to a launch, starting at the end that has room. */
 #include "backend/cuda/digest.cuh"
+#include "backend/cuda/direct.cuh"
 #include "backend/cuda/march.cuh"
 
 namespace
 {
 
-enum { BALANCING_ROUNDS = 4 };
+enum { BALANCING_ROUNDS = 4, TRIAL_STEPS = 10 };
+/* The direct sweep is tried on grids of fewer cells than this, or fewer rows or planes. */
+enum { SMALL_CELLS = 1 << 23, FLAT_CELLS = 16 };
 
 using Kernel = void (*)(SweepArguments);
 
@@ -18,6 +21,7 @@ struct Sweep {
     Kernel kernel;
     int shared_bytes, up;
     Task *tasks;
+    bool direct;
 };
 
 /* The driver's function is looked up, so that the program starts where there is no driver. */
@@ -110,6 +114,11 @@ void launch(Cuda *cuda, Sweep *sweep, uint32_t *cycles)
 {
     const Schedule &schedule = cuda->schedule;
     SweepArguments &s = sweep->arguments[sweep->up];
+    if (sweep->direct) {
+        direct_half_step<FIELD_H>(cuda, s, schedule.order);
+        direct_half_step<FIELD_E>(cuda, s, schedule.order);
+        return;
+    }
     s.cycles = cycles;
     for (int n = 0; n < schedule.slabs; n++) {
         const int64_t *start = schedule.slab_start + (sweep->up ? n : schedule.slabs - 1 - n);
@@ -136,6 +145,39 @@ void balance(Cuda *cuda, Sweep *sweep)
     }
     free(host_cycles);
     backend_release(&cuda->base, cycles);
+}
+
+double trial_seconds(Cuda *cuda, Sweep *sweep, bool direct)
+{
+    Error kept;
+    double start = 0;
+    sweep->direct = direct;
+    for (int step = 0; step < 2 + TRIAL_STEPS; step++) {
+        if (step == 2 && backend_wait(&cuda->base, &kept) == STATUS_OK)
+            start = clock_seconds();
+        launch(cuda, sweep, nullptr);
+    }
+    backend_wait(&cuda->base, &kept);
+    return clock_seconds() - start;
+}
+
+/* The two give the same bits, so the choice may rest on a clock. */
+void choose_sweep(Cuda *cuda, Sweep *sweep, const Scene *scene, const Layout &layout)
+{
+    const int *size = layout.size;
+    const bool possible = cuda->schedule.slabs == 1 && layout.stride_c <= INT32_MAX;
+    if (scene->tuning.sweep == SWEEP_DIRECT && !possible)
+        backend_fail(&cuda->base, STATUS_BAD_INPUT,
+                     "%s:%d: tuning.sweep: \"direct\" needs the grid in one slab; use \"auto\"",
+                     scene->path, scene->tuning.line);
+    sweep->direct = scene->tuning.sweep == SWEEP_DIRECT;
+    if (scene->tuning.sweep == SWEEP_AUTO && possible &&
+        (box_volume(size) < SMALL_CELLS || MIN(size[1], size[2]) < FLAT_CELLS)) {
+        const double tiled = trial_seconds(cuda, sweep, false);
+        sweep->direct = trial_seconds(cuda, sweep, true) < tiled;
+    }
+    if (sweep->direct)
+        snprintf(cuda->base.sweep_text, sizeof cuda->base.sweep_text, "one thread to a cell");
 }
 
 /* Returns the fields' lower place. */
@@ -201,6 +243,7 @@ void *TYPED(cuda_sweep_create)(Cuda *cuda, const SweepSetup *setup)
     backend_wait(&cuda->base, &error);
     if (cuda->schedule.may_balance)
         balance(cuda, sweep);
+    choose_sweep(cuda, sweep, setup->scene, setup->lattice->layout);
     return fields;
 }
 
@@ -208,5 +251,5 @@ void *TYPED(cuda_sweep)(Cuda *cuda)
 {
     auto *sweep = static_cast<Sweep *>(cuda->sweep);
     launch(cuda, sweep, nullptr);
-    return sweep->arguments[!sweep->up].out[0];
+    return const_cast<Vector *>(sweep->arguments[sweep->up].in[0]);
 }

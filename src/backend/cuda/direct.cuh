@@ -1,0 +1,116 @@
+/* The sweep with one thread to a cell and no tiles: a launch for each filter and each update, in
+ * place. A march must first fill its pipeline, so this is quicker where the grid is small or flat.
+ * The filtered field goes where a march would have put its results. */
+#ifndef FDTD_BACKEND_CUDA_DIRECT_CUH
+#define FDTD_BACKEND_CUDA_DIRECT_CUH
+
+#include "backend/cuda/absorber.cuh"
+
+namespace
+{
+
+/* Offsets here count cells. */
+struct Cell {
+    int at[3];
+    Index offset, stride[3];
+
+    __device__ Cell(const SweepArguments &s, Index index)
+        : at{(int)(index % s.size[0]), (int)(index / s.size[0] % s.size[1]),
+             (int)(index / s.size[0] / s.size[1])},
+          stride{1, s.stride_y * LANES, s.stride_z * LANES}
+    {
+        offset = at[0] + at[1] * stride[1] + at[2] * stride[2];
+    }
+
+    template <int FIELD> __device__ const Rule &rule(const SweepArguments &s) const
+    {
+        return s.kinds[__ldg(s.words->at + offset)].rule[FIELD];
+    }
+
+    __device__ real beside(const SweepArguments &s, const Vector *array, int axis, int by) const
+    {
+        const bool inside = (Index)(at[axis] + by) < (Index)s.size[axis];
+        return inside ? reinterpret_cast<const real *>(array)[offset + by * stride[axis]] : 0;
+    }
+};
+
+DEVICE real &sample(const Vector *array, Index offset)
+{
+    return reinterpret_cast<real *>(const_cast<Vector *>(array))[offset];
+}
+
+template <int FIELD> DEVICE void filter_cell(const SweepArguments *s, int64_t index)
+{
+    const Cell cell(*s, (Index)index);
+    real u[3][7];
+    UNROLLED (c, 3) {
+        u[c][WEIGHT_SELF] = sample(s->in[3 * FIELD + c], cell.offset);
+        UNROLLED (link, 6)
+            u[c][1 + link] = cell.beside(*s, s->in[3 * FIELD + c], link / 2, link % 2 ? 1 : -1);
+    }
+    const auto weights = load_constant<Pack<real, 3 * WEIGHTS>>(cell.rule<FIELD>(*s).weight);
+    UNROLLED (c, 3)
+        sample(s->out[c], cell.offset) = filter(weights.at + c * WEIGHTS, u[c]);
+}
+
+/* All loads come before the first store, so that they overlap. */
+template <int FIELD, int ORDER> DEVICE void update_cell(const SweepArguments *s, int64_t index)
+{
+    const Cell cell(*s, (Index)index);
+    const auto rule = load_constant<Pack<real, 8>>(cell.rule<FIELD>(*s).keep);
+    real old[3], slope[3][2], psi[3][2] = {};
+    Index psi_offset[3];
+    UNROLLED (a, 3) {
+        old[a] = sample(s->in[3 * FIELD + a], cell.offset);
+        psi_offset[a] = pml_index(s->pml[a], a, cell.at) * LANES + cell.at[0] % LANES;
+        UNROLLED (which, 2) {
+            const int c = (a + 1 + which) % 3;
+            const Vector *driver = ORDER == 4 ? s->out[c] : s->in[3 * (1 - FIELD) + c];
+            const real own = sample(driver, cell.offset);
+            slope[a][which] = FIELD == FIELD_H ? cell.beside(*s, driver, a, 1) - own
+                                               : own - cell.beside(*s, driver, a, -1);
+            if (in_layer(s->pml[a], cell.at[a]))
+                psi[a][which] = sample(s->pml[a].in[FIELD][which], psi_offset[a]);
+        }
+    }
+    UNROLLED (a, 3) {
+        const Pml &pml = s->pml[a];
+        if (!in_layer(pml, cell.at[a]))
+            continue;
+        const real keep = __ldg(pml.keep[FIELD] + cell.at[a]),
+                   gain = __ldg(pml.gain[FIELD] + cell.at[a]);
+        UNROLLED (which, 2) {
+            slope[a][which] = stretch(slope[a][which], keep, gain, &psi[a][which]);
+            sample(pml.in[FIELD][which], psi_offset[a]) = psi[a][which];
+        }
+    }
+    UNROLLED (c, 3) {
+        const int p = (c + 1) % 3, q = (c + 2) % 3;
+        sample(s->in[3 * FIELD + c], cell.offset) =
+            advance(old[c], curl(slope[p][0], slope[q][1], s->courant[p], s->courant[q]),
+                    rule.at[c], rule.at[4 + c]);
+    }
+}
+
+template <void (*WORK)(const SweepArguments *, int64_t)>
+__global__ void __launch_bounds__(PASS_THREADS)
+    each_cell(const __grid_constant__ SweepArguments s, int64_t count)
+{
+    const int64_t index = (int64_t)blockIdx.x * PASS_THREADS + threadIdx.x;
+    await_earlier_kernels();
+    if (index < count)
+        WORK(&s, index);
+}
+
+template <int FIELD> void direct_half_step(Cuda *cuda, const SweepArguments &s, int order)
+{
+    const int64_t cells = box_volume(s.size);
+    if (order == 4)
+        cuda_run(cuda, each_cell<filter_cell<1 - FIELD>>, s, cells);
+    cuda_run(cuda, order == 4 ? each_cell<update_cell<FIELD, 4>> : each_cell<update_cell<FIELD, 2>>,
+             s, cells);
+}
+
+} // namespace
+
+#endif
