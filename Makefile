@@ -14,14 +14,14 @@ CFLAGS ?= -O2 -g
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 
 HDF5 := $(shell for p in hdf5-serial hdf5; do pkg-config --exists $$p 2>/dev/null && echo $$p && break; done)
-PACKAGES := $(or $(HDF5),hdf5) libconfig muparser
+PACKAGES := $(or $(HDF5),hdf5) libconfig muparser assimp lapacke
 PACKAGE_CFLAGS ?= $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS ?= $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lhdf5_hl
 
 INCLUDES := -Iinclude -Isrc -D_GNU_SOURCE
 # Contraction is off so that the CPU and the GPU round alike; the code fuses where it means to.
 # GCC 12 can mistake a loop's index for a null pointer, and then drop stores that a callee reads.
-C_FLAGS = -std=c11 -Wall -Wextra -Wshadow -fopenmp -ffp-contract=off -fno-math-errno \
+C_FLAGS = -std=c11 -Wall -Wextra -Wshadow -fopenmp -ffp-contract=off -fno-math-errno -fcx-fortran-rules \
           -fno-delete-null-pointer-checks $(INCLUDES) $(PACKAGE_CFLAGS) $(CPPFLAGS)
 LIBS = $(PACKAGE_LIBS) -lm -lpthread
 

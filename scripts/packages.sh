@@ -17,6 +17,8 @@ need pkg-config pkg-config --version
 need libhdf5-dev has_hdf5
 need libconfig-dev pkg-config --exists libconfig
 need libmuparser-dev pkg-config --exists muparser
+need libassimp-dev pkg-config --exists assimp
+need liblapacke-dev pkg-config --exists lapacke
 if [ "${2:-}" = python ]; then
     need "python3-h5py python3-scipy python3-pytest python3-pytest-xdist" "$here/python.sh"
 fi

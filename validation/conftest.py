@@ -1,13 +1,20 @@
+import json
+from pathlib import Path
+
+import numpy as np
 import pytest
 from harness import Runner
 
 
 def pytest_addoption(parser):
     parser.addoption("--backend", default="cpu", choices=["cpu", "cuda"])
+    parser.addoption("--long", action="store_true", help="also the cases too long for CI")
+    parser.addoption("--figures", type=Path, help="a folder for the errors that the cases measure")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "cuda: needs a GPU")
+    config.addinivalue_line("markers", "long: too long for CI")
     config.addinivalue_line("markers", "host: does not depend on the back end")
 
 
@@ -18,8 +25,26 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.get_closest_marker("cuda") and not on_gpu:
             item.add_marker(pytest.mark.skip(reason="needs a GPU: make test-gpu"))
+        if item.get_closest_marker("long") and not config.getoption("--long"):
+            item.add_marker(pytest.mark.skip(reason="long: make validate"))
 
 
 @pytest.fixture
 def fdtd(request, tmp_path):
     return Runner(tmp_path, request.config.getoption("--backend"))
+
+
+@pytest.fixture
+def figure(request):
+    """Asserts that an error is within its limit, and keeps both for docs/validation.md. A plot is
+    its name, two labels, and x, what was found and what was expected."""
+
+    def check(title, error, limit, plot=None):
+        if folder := request.config.getoption("--figures"):
+            folder.mkdir(parents=True, exist_ok=True)
+            row = dict(title=title, error=float(error), limit=limit, file=request.path.name, plot=plot)
+            name = "".join(c if c.isalnum() else "_" for c in title)
+            (folder / f"{name}.json").write_text(json.dumps(row, default=np.ndarray.tolist))
+        assert error <= limit, title
+
+    return check

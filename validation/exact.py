@@ -4,15 +4,27 @@ import numpy as np
 from scipy.constants import c as C0
 from scipy.constants import epsilon_0, mu_0
 from scipy.optimize import newton
-from scipy.special import hankel1, spherical_jn, spherical_yn
+from scipy.special import h1vp, hankel1, jv, jvp, spherical_jn, spherical_yn
 
 ETA0 = mu_0 * C0
 
 
-def medium(f, eps=1, mu=1, sigma=0):
+def permittivity(f, eps=1, sigma=0, debye=(), drude=(), lorentz=()):
+    f = np.asarray(f)
+    total = eps + 1j * sigma / (2 * np.pi * f * epsilon_0)
+    for p in debye:
+        total = total + p["delta"] / (1 - 2j * np.pi * f * p["tau"])
+    for p in drude:
+        total = total - p["frequency"] ** 2 / (f**2 + 1j * f * p["gamma"])
+    for p in lorentz:
+        square = p["frequency"] ** 2
+        total = total + p["delta"] * square / (square - f**2 - 1j * f * p["gamma"])
+    return total
+
+
+def medium(f, mu=1, **material):
     """The wave number and the impedance."""
-    omega = 2 * np.pi * np.asarray(f)
-    eps = eps + 1j * sigma / (omega * epsilon_0)
+    omega, eps = 2 * np.pi * np.asarray(f), permittivity(f, **material)
     return omega / C0 * np.sqrt(eps * mu), ETA0 * np.sqrt(mu / eps)
 
 
@@ -69,3 +81,49 @@ def sphere_mode(index, order, transverse_electric, guess):
         return inner * outer_slope - factor * outer * inner_slope
 
     return newton(denominator, complex(guess))
+
+
+def stack(f, angle, polarization, outer, layers, through=False):
+    """Power R and T, and the amplitude r of E along the layers, for "s" or "p". `outer` is the eps
+    before and after, and each layer a thickness and an eps. With `through`, the amplitude t alone."""
+    k0 = 2 * np.pi * np.asarray(f) / C0
+
+    def wave(eps):
+        normal = np.sqrt(eps - outer[0] * np.sin(angle) ** 2 + 0j)
+        return k0 * normal, normal if polarization == "s" else eps / normal
+
+    first, last = wave(outer[0])[1], wave(outer[1])[1]
+    e, h = 1, last
+    for thickness, eps in reversed(layers):
+        k, admittance = wave(eps)
+        cos, sin = np.cos(k * thickness), np.sin(k * thickness)
+        e, h = cos * e - 1j * sin * h / admittance, cos * h - 1j * sin * e * admittance
+    if through:
+        return 2 * first / (first * e + h)
+    r = (first * e - h) / (first * e + h)
+    return abs(r) ** 2, abs(2 * first / (first * e + h)) ** 2 * last.real / first.real, r
+
+
+def mie(index, size):
+    """The efficiencies of a sphere for extinction, scattering and backscattering."""
+    index, size = np.broadcast_arrays(np.asarray(index, complex), size)
+    order = np.arange(1, int(size.max()) + 12).reshape(-1, *[1] * size.ndim)
+    inner, inner_slope = riccati(order, index * size)
+    (plain, plain_slope), (outer, outer_slope) = riccati(order, size), riccati(order, size, True)
+    a, b = (
+        (m * inner * plain_slope - plain * inner_slope) / (m * inner * outer_slope - outer * inner_slope)
+        for m in (index, 1 / index)
+    )
+    weight = (2 * order + 1) / size**2
+    back = abs(np.sum((2 * order + 1) * (-1.0) ** order * (a - b), 0)) ** 2 / size**2
+    return 2 * np.sum(weight * (a + b).real, 0), 2 * np.sum(weight * (abs(a) ** 2 + abs(b) ** 2), 0), back
+
+
+def cylinder_terms(index, size, along_axis):
+    """The orders and coefficients of what an endless cylinder scatters, for E along it or across."""
+    order = np.arange(-15, 16)[:, None]
+    factor = index if along_axis else 1 / index
+    inner, inner_slope = jv(order, index * size), factor * jvp(order, index * size)
+    return order, (inner * jvp(order, size) - inner_slope * jv(order, size)) / (
+        inner * h1vp(order, size) - inner_slope * hankel1(order, size)
+    )

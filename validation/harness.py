@@ -40,6 +40,14 @@ def dipole(position, direction=(0, 0, 1), **more):
     return dict(type="dipole", position=position, direction=direction, **more)
 
 
+def plane_wave(direction=(0, 0, 1), polarization=(1, 0, 0), **more):
+    return dict(type="plane_wave", direction=direction, polarization=polarization, **more)
+
+
+def monitor(kind, name="m", **more):
+    return dict(type=kind, name=name, **more)
+
+
 def probes(positions):
     return [dict(type="probe", name=f"p{n}", position=p) for n, p in enumerate(positions)]
 

@@ -7,7 +7,7 @@
 #ifndef FDTD_BACKEND_H
 #define FDTD_BACKEND_H
 
-#include "physics/lattice.h"
+#include "physics/arguments.h"
 #include "physics/scan.h"
 
 /* Each pass's function and the type of its arguments. The second list depends on the precision. */
@@ -18,7 +18,10 @@
     PASS(measure_site, Assembly) \
     PASS(couple_site, Assembly)  \
     PASS(count_edge, Assembly)   \
+    PASS(tag_edge, Assembly)     \
     PASS(list_edge, Assembly)    \
+    PASS(list_blend, Assembly)   \
+    PASS(list_quads, Assembly)   \
     PASS(hash_site, Assembly)    \
     PASS(count_kind, Assembly)   \
     PASS(store_kind, Assembly)   \
@@ -30,6 +33,16 @@
     PASS(inject, Injection)     \
     PASS(advance_flux, Lattice) \
     PASS(couple_edge, Lattice)  \
+    PASS(relax_quad, Lattice)   \
+    PASS(relax_blend, Lattice)  \
+    PASS(aim_reader, Seam)      \
+    PASS(stitch, Seam)          \
+    PASS(read_table, Feed)      \
+    PASS(feed_sample, Feed)     \
+    PASS(take_frame, Transform) \
+    PASS(add_frames, Transform) \
+    PASS(pick_sum, Transform)   \
+    PASS(radiate, Radiation)    \
     PASS(fill_ghost, GhostFill) \
     PASS(gather, Gather)        \
     PASS(find_taps, TapSearch)  \
@@ -57,6 +70,7 @@ typedef struct {
     /* Zeroed memory, or null. */
     void *(*allocate)(Backend *backend, size_t bytes);
     void (*release)(Backend *backend, void *memory);
+    void (*clear)(Backend *backend, void *memory, size_t bytes);
     void (*upload)(Backend *backend, void *to, const void *from, size_t bytes);
     /* Waits for the work before it. */
     void (*download)(Backend *backend, void *to, const void *from, size_t bytes);
@@ -102,9 +116,14 @@ Status backend_status(const Backend *backend, Error *error);
 void backend_fail(Backend *backend, Status status, const char *format, ...) PRINTF_LIKE(3);
 
 void *backend_allocate(Backend *backend, int64_t count, size_t size);
+/* For what a step changes and the next needs. backend_clear_state makes all of that zero again. */
+void *backend_allocate_state(Backend *backend, int64_t count, size_t size);
+void backend_clear_state(Backend *backend);
 void backend_release(Backend *backend, const void *memory);
 /* Allocates and uploads. */
 void *backend_copy(Backend *backend, const void *from, int64_t count, size_t size);
+/* The same for numbers, which it rounds to the run's precision. */
+void *backend_copy_reals(Backend *backend, const double *from, int64_t count);
 void backend_upload(Backend *backend, void *to, const void *from, size_t bytes);
 void backend_download(Backend *backend, void *to, const void *from, size_t bytes);
 void backend_run(Backend *backend, Pass pass, const void *arguments, int64_t count);

@@ -50,6 +50,12 @@ CELL_FN void precision_store(Precision precision, void *array, int64_t index, do
         ((float *)array)[index] = (float)value;
 }
 
+CELL_FN double precision_load(Precision precision, const void *array, int64_t index)
+{
+    return precision == PRECISION_DOUBLE ? ((const double *)array)[index]
+                                         : ((const float *)array)[index];
+}
+
 CELL_FN int64_t divide_up(int64_t count, int64_t by)
 {
     return (count + by - 1) / by;
@@ -65,9 +71,44 @@ CELL_FN double clamp(double x, double low, double high)
     return x < low ? low : x > high ? high : x;
 }
 
+/* For code that the device runs; the host alone uses C's own. */
+typedef struct {
+    double re, im;
+} Complex;
+
+CELL_FN Complex complex_inverse(Complex z)
+{
+    const double norm = z.re * z.re + z.im * z.im;
+    const Complex inverse = {z.re / norm, -z.im / norm};
+    return inverse;
+}
+
+CELL_FN Complex complex_product(Complex a, Complex b)
+{
+    const Complex product = {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+    return product;
+}
+
 CELL_FN double dot(const double a[3], const double b[3])
 {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+CELL_FN void cross(const double a[3], const double b[3], double product[3])
+{
+    for (int c = 0; c < 3; c++)
+        product[c] = a[(c + 1) % 3] * b[(c + 2) % 3] - a[(c + 2) % 3] * b[(c + 1) % 3];
+}
+
+/* The weight of point n, among the whole numbers from first to last, in interpolating to t. */
+CELL_FN double lagrange_weight(int first, int last, int n, double t)
+{
+    double above = 1, below = 1;
+    for (int m = first; m <= last; m++) {
+        above *= m == n ? 1 : t - m;
+        below *= m == n ? 1 : n - m;
+    }
+    return above / below;
 }
 
 /* Scales v to unit length, unless it is zero, and returns the length that it had. */
@@ -89,6 +130,7 @@ CELL_FN uint64_t hash_word(uint64_t hash, uint64_t word)
 }
 
 uint64_t hash_text(uint64_t hash, const char *text);
+uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count);
 
 /* Seconds on a clock that never goes back. */
 double clock_seconds(void);

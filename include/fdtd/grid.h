@@ -10,14 +10,22 @@
 
 /* One step reads this many cells away, so a periodic or PMC face has this many ghost cells. */
 enum { GHOSTS = 3 };
+/* Sampling reads a Bloch face's ghosts, which have the right phase, and so it needs more. */
+enum { BLOCH_GHOSTS = 5 };
+/* A wave is launched this many cells outside the domain, and the PML starts two cells further. */
+enum { SEAM_GAP = 4, WAVE_MARGIN = SEAM_GAP + 2 };
 
 typedef struct {
     int size;        /* cells in memory, ghosts included */
     int first, last; /* the nodes of the outer walls; a PML ends on PEC */
     int low, high;   /* the nodes of the user's domain */
+    int pml[2];      /* the nodes at which the PML starts, which may be a margin further out */
     Boundary face[2];
-    bool invariant;
-    double step;   /* the cell in metres; an invariant axis has one cell of 1 m */
+    bool invariant; /* the geometry is, and lengths along it count as 1 m */
+    bool bloch;     /* periodic or invariant, but for a phase */
+    /* Complex fields are two real ones, the imaginary this many cells further along one axis. */
+    int twin;
+    double step;   /* the cell in metres */
     double origin; /* where node `low` is, in metres */
     double pitch;  /* the cell in units of Grid.unit */
 } Axis;
@@ -67,7 +75,7 @@ CELL_FN int stagger(int component, int axis)
 CELL_FN double axis_index(const Axis *axis, double metres)
 {
     if (axis->invariant)
-        return 0;
+        return axis->low;
     const double index = axis->low + (metres - axis->origin) / axis->step;
     const double nearest = floor(2 * index + 0.5) / 2;
     return fabs(index - nearest) < 1e-6 ? nearest : index;
@@ -81,6 +89,35 @@ CELL_FN double axis_metres(const Axis *axis, double index)
 CELL_FN bool axis_is_periodic(const Axis *axis)
 {
     return axis->face[0] == FACE_PERIODIC;
+}
+
+/* Whether not even the fields vary along it. */
+CELL_FN bool axis_is_still(const Axis *axis)
+{
+    return axis->invariant && !axis->bloch;
+}
+
+/* Its cells in memory, short of any twin. */
+CELL_FN int axis_extent(const Axis *axis)
+{
+    return axis->size - axis->twin;
+}
+
+/* The length of a cell in volumes and areas. */
+CELL_FN double axis_measure(const Axis *axis)
+{
+    return axis->invariant ? 1 : axis->step;
+}
+
+/* In units of Grid.unit, from the low face of the domain. */
+CELL_FN double axis_position(const Axis *axis, double index)
+{
+    return (index - axis->low) * axis->pitch;
+}
+
+CELL_FN double axis_length(const Axis *axis)
+{
+    return axis_position(axis, axis->high);
 }
 
 CELL_FN bool axis_ends_on_metal(const Axis *axis, int side)
@@ -106,6 +143,7 @@ CELL_FN int axis_fold(const Axis *axis, int index, int half, int *sign)
     if (index >= axis->first && index < axis->last)
         return index;
     if (axis_is_periodic(axis)) {
+        index -= index >= axis->twin ? axis->twin : 0;
         const int span = axis->last - axis->first, rest = (index - axis->first) % span;
         return axis->first + (rest < 0 ? rest + span : rest);
     }
@@ -132,6 +170,31 @@ CELL_FN int grid_fold(const Grid *grid, int component, int cell[3])
     return sign;
 }
 
+/* Brings a point that lies past a mirror into the domain. Returns the sign between the two. */
+CELL_FN int grid_reflect(const Grid *grid, int component, double index[3])
+{
+    int sign = 1;
+    for (int a = 0; a < 3; a++) {
+        const Axis *axis = &grid->axis[a];
+        const int side = index[a] > axis->last;
+        if (axis_is_periodic(axis) || (!side && index[a] >= axis->first))
+            continue;
+        index[a] = 2 * (side ? axis->last : axis->first) - index[a];
+        sign *= (axis->face[side] == FACE_PMC) == stagger(component, a) ? -1 : 1;
+    }
+    return sign;
+}
+
+/* How far into a PML an index lies, from 0 to 1. */
+CELL_FN double axis_depth(const Axis *axis, double index)
+{
+    if (index < axis->pml[0] && axis->face[0] == FACE_PML)
+        return fmin(1.0, (axis->pml[0] - index) / (axis->pml[0] - axis->first));
+    if (index > axis->pml[1] && axis->face[1] == FACE_PML)
+        return fmin(1.0, (index - axis->pml[1]) / (axis->last - axis->pml[1]));
+    return 0;
+}
+
 /* The share of a cell that a sample stands for: none if it is a ghost, half on a PMC wall. */
 CELL_FN double grid_share(const Grid *grid, int component, const int cell[3])
 {
@@ -148,19 +211,36 @@ CELL_FN double grid_share(const Grid *grid, int component, const int cell[3])
 
 CELL_FN double grid_cell_volume(const Grid *grid)
 {
-    return grid->axis[0].step * grid->axis[1].step * grid->axis[2].step;
+    return axis_measure(&grid->axis[0]) * axis_measure(&grid->axis[1]) * axis_measure(&grid->axis[2]);
 }
 
-/* c dt over the cell; zero on an invariant axis, along which nothing varies. */
+/* c dt over the cell; zero on an axis along which nothing varies. */
 CELL_FN double grid_courant(const Grid *grid, int axis)
 {
-    return grid->axis[axis].invariant ? 0 : LIGHT_SPEED * grid->dt / grid->axis[axis].step;
+    return axis_is_still(&grid->axis[axis]) ? 0 : LIGHT_SPEED * grid->dt / grid->axis[axis].step;
 }
 
 CELL_FN bool layout_contains(const Layout *layout, const int cell[3])
 {
     return cell[0] >= 0 && cell[0] < layout->size[0] && cell[1] >= 0 && cell[1] < layout->size[1] &&
            cell[2] >= 0 && cell[2] < layout->size[2];
+}
+
+/* From the real part of a field to the imaginary; zero if the fields are real. */
+CELL_FN ptrdiff_t layout_twin(const Layout *layout, const Grid *grid)
+{
+    return OFFSET(*layout, 0, grid->axis[0].twin, grid->axis[1].twin, grid->axis[2].twin);
+}
+
+CELL_FN int grid_dimensions(const Grid *grid)
+{
+    return !grid->axis[0].invariant + !grid->axis[1].invariant + !grid->axis[2].invariant;
+}
+
+/* 2 if the fields are complex, else 1. */
+CELL_FN int grid_parts(const Grid *grid)
+{
+    return grid->axis[0].twin + grid->axis[1].twin + grid->axis[2].twin > 0 ? 2 : 1;
 }
 
 /* The cell at an offset. Returns its component. */

@@ -7,9 +7,14 @@
 /* The geometry in host memory. Its size follows the objects, not the grid. */
 typedef struct {
     Geometry geometry;
-    int64_t body_count;
+    int64_t body_count, outline_count, pool_bytes;
+    double *sections; /* Geometry.sections before they are rounded */
+    int64_t section_count;
+    bool conducting, blended; /* whether any medium in use is */
     /* About how many cells the objects' surfaces cross, and how many of those are smoothed. */
-    double surface_cells, curved_cells;
+    double surface_cells, curved_cells, blended_cells;
+    /* About how many are in voxels, of numbers or of graded values, and the states of all poles. */
+    double voxel_cells, graded_cells, pole_cells, pole_states;
 } Scenery;
 
 /* Warns of objects that are outside the domain, and of metal that the grid moves. */

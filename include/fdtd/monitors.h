@@ -15,6 +15,9 @@ typedef struct {
     void (*add_needs)(Needs *needs, const Stage *stage, const Monitor *monitor, int64_t steps);
     size_t recorder_bytes; /* the recorder starts as zeros */
     Status (*create)(void *recorder, const Stage *stage, Error *error);
+    /* Around each round. A type that has neither takes part in the final round alone. */
+    Status (*begin)(void *recorder, const Stage *stage, Error *error);
+    Status (*conclude)(void *recorder, const Stage *stage, Error *error);
     /* After every step, the extra ones too. */
     Status (*observe)(void *recorder, const Stage *stage, Error *error);
     /* At the end of each window: the relative error that stopping now would leave, or NaN if there
@@ -24,15 +27,22 @@ typedef struct {
     void (*destroy)(void *recorder);
 } MonitorKind;
 
+/* The types that are made of Fourier transforms share one recorder. */
+enum { RECORDERS = MONITOR_FIELD + 1 };
+
 typedef struct {
-    void *recorder[MONITOR_TYPES];
+    void *recorder[RECORDERS];
 } Monitors;
 
-Status monitors_check(const Scene *scene, const Scenery *scenery, Error *error);
+int monitor_count(const Scene *scene, MonitorType type);
+/* Also gives a box to each monitor that needs one and has none. */
+Status monitors_check(Scene *scene, const Scenery *scenery, Error *error);
 /* These need of the stage only its scene, grid and scale. */
 Needs monitors_needs(const Stage *stage, int64_t steps);
 
 Status monitors_create(Monitors *monitors, const Stage *stage, Error *error);
+Status monitors_begin(Monitors *monitors, const Stage *stage, Error *error);
+Status monitors_conclude(Monitors *monitors, const Stage *stage, Error *error);
 Status monitors_observe(Monitors *monitors, const Stage *stage, Error *error);
 Status monitors_assess(Monitors *monitors, const Stage *stage, double *residual, Error *error);
 Status monitors_finish(Monitors *monitors, const Stage *stage, Error *error);

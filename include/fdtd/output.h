@@ -61,6 +61,10 @@ void archive_complex(Archive *archive, const char *name, const double *pairs, co
                      const char *units);
 /* Zero if the file or the dataset cannot be read. */
 int64_t archive_read_integer(const char *path, const char *name);
+bool archive_has(const char *path, const char *name);
+/* A user's dataset of up to three axes, as [z][y][x], with `size` from x on. With no name, it must
+ * be the only one at the root. The caller frees the values. */
+Status archive_read_volume(const char *path, const char *name, float **values, int size[3], Error *error);
 
 /* The snapshots of a monitor that are on disk: those of steps every, 2 every, ... */
 typedef struct {

@@ -12,18 +12,57 @@ typedef enum { FACE_PML, FACE_PEC, FACE_PMC, FACE_PERIODIC } Boundary;
 
 enum { MATERIAL_PEC, MATERIAL_VACUUM, BUILT_IN_MATERIALS };
 
+/* Adds force / (stiffness - i w damping - w^2 mass) to eps, w being in radians a second. Debye's
+ * has no mass and a damping of 1; the others have a mass of 1, and Drude's no stiffness. */
+typedef struct {
+    double force, stiffness, damping, mass;
+} Pole;
+
+/* The constants are those along x, y and z. With poles, eps is the limit at high frequency. */
 typedef struct {
     char name[NAME_BYTES];
-    double eps, mu, sigma;
+    double eps[3], mu[3], sigma[3];
+    Pole *poles;
+    int pole_count;
+    /* Above zero if this stands for the continuous values of some voxels: it is their least eps,
+     * and eps and sigma are their greatest. */
+    double least_eps;
+    bool fitted;
+    double fit_error;   /* the largest in the band, of n + i k and relative to it */
+    const char *origin; /* of the data, if they are the library's */
+    int line;
 } Material;
 
-typedef enum { SHAPE_BOX, SHAPE_SPHERE, SHAPE_CYLINDER } ShapeType;
+typedef enum {
+    SHAPE_BOX,
+    SHAPE_SPHERE,
+    SHAPE_CYLINDER,
+    SHAPE_PRISM,
+    SHAPE_MESH,
+    SHAPE_VOXELS
+} ShapeType;
+
+#define NO_MATERIAL UINT32_MAX
+
+/* The data of a prism, a mesh or voxels. The copies in an array share them. */
+typedef struct {
+    ShapeType type;
+    /* From the shape's centre: a prism's corners as pairs, or each triangle's three as triples. */
+    double *points;
+    int64_t count; /* of corners, or of triangles */
+    bool oriented; /* all triangles face out, or all in */
+    int size[3];   /* of voxels, which are [z][y][x] */
+    uint32_t *materials;
+    float *eps, *sigma; /* instead of materials; sigma may be null */
+} Solid;
 
 typedef struct {
     ShapeType type;
-    double low[3], high[3]; /* a box itself; the bounds of any other shape */
+    int solid;
+    double low[3], high[3]; /* a box or voxels themselves; the bounds of any other shape */
     double center[3], radius;
-    double axis[3], half_height; /* of a cylinder; the axis has unit length */
+    /* Of a cylinder or a prism. A prism's corners are along `across` and along axis x across. */
+    double axis[3], across[3], half_height;
 } Shape;
 
 typedef struct {
@@ -49,23 +88,51 @@ typedef struct {
     int sample_count;
 } Waveform;
 
-/* A dipole. Its current moment is amplitude * waveform(t - delay). */
+typedef enum { SOURCE_DIPOLE, SOURCE_PLANE_WAVE, SOURCE_BEAM } SourceType;
+
+/* A dipole's current moment, or a wave's E, is amplitude * waveform(t - delay). */
 typedef struct {
-    double position[3], direction[3];
+    SourceType type;
+    double position[3]; /* of a dipole, or of a beam's focus */
+    double direction[3], polarization[3];
+    double waist;
+    bool boxed; /* a plane wave fills only the box from low to high, not the domain */
+    double low[3], high[3];
+    int axis, material; /* a wave enters through a face of this axis, in this material */
     double amplitude, delay;
     Waveform waveform;
     int line;
 } Source;
 
-typedef enum { MONITOR_SNAPSHOT, MONITOR_PROBE, MONITOR_ENERGY, MONITOR_TYPES } MonitorType;
+/* The types from MONITOR_FIELD on are made of running Fourier transforms. */
+typedef enum {
+    MONITOR_SNAPSHOT,
+    MONITOR_PROBE,
+    MONITOR_ENERGY,
+    MONITOR_RESONANCES,
+    MONITOR_FIELD,
+    MONITOR_FLUX,
+    MONITOR_CROSS_SECTION,
+    MONITOR_DIFFRACTION,
+    MONITOR_FAR_FIELD,
+    MONITOR_TYPES
+} MonitorType;
+
+/* Evenly spaced, in radians. */
+typedef struct {
+    double first, last;
+    int count;
+} Angles;
 
 typedef struct {
     MonitorType type;
     char name[NAME_BYTES];
-    double low[3], high[3]; /* a probe has both at its position */
+    double low[3], high[3]; /* both are at the position of one that has a position */
+    bool boxed;             /* false if the box is left to the monitor */
     bool wanted[COMPONENTS];
     int stride[3];
     int64_t every;
+    Angles theta, phi;
     int line;
 } Monitor;
 
@@ -82,6 +149,9 @@ typedef struct {
     double cells_per_wavelength;
     Boundary face[3][2];
     int pml_cells;
+    int margin[3][2]; /* cells between the domain and its PML, in which a wave is launched */
+    double bloch[3];  /* radians a metre; if it is not stated, at the centre of the band */
+    bool bloch_stated;
     int line;
 } Domain;
 
@@ -130,10 +200,11 @@ typedef struct {
 
     Parameter *parameters;
     Material *materials;
+    Solid *solids;
     Object *objects;
     Source *sources;
     Monitor *monitors;
-    int parameter_count, material_count, object_count, source_count, monitor_count;
+    int parameter_count, material_count, solid_count, object_count, source_count, monitor_count;
 
     Warnings warnings;
 } Scene;
@@ -142,23 +213,40 @@ void scene_destroy(Scene *scene);
 
 /* Marks the materials that the background or an object uses. The caller frees the array. */
 bool *scene_used_materials(const Scene *scene);
-bool scene_is_lossy(const Scene *scene);
 
 /* The band's frequencies rise with the index. */
 double band_frequency(const Band *band, int index);
 double band_centre(const Band *band);
 
+/* The frequencies of results: the band's, or the one of a sine that is the first source. */
+bool scene_is_steady(const Scene *scene);
+int scene_frequencies(const Scene *scene);
+double scene_frequency(const Scene *scene, int index);
+
 bool domain_is_invariant(const Domain *domain, int axis);
 
-/* The index that sets the wavelength at a frequency. A conductor, whose skin depth no grid is
- * meant to resolve, counts as if it had no conductivity. */
-double material_index(const Material *material, double frequency);
+/* Whether a face is PEC or PMC. */
+bool domain_is_mirrored(const Domain *domain, int axis, int side);
+bool domain_is_twisted(const Domain *domain);
+
+/* Settles where each wave enters, and the margins and Bloch vector that it needs. */
+Status waves_settle(Scene *scene, Error *error);
+/* Whether it is a slab across the whole domain, normal to this axis. */
+bool object_is_layer(const Domain *domain, const Object *object, int axis);
+/* Whether an axis repeats, or is invariant, or has a mirror on each face. */
+bool domain_is_closed(const Domain *domain, int axis);
+/* Whether nothing but the two faces of this axis lets a wave in or out. */
+bool domain_is_cell(const Domain *domain, int axis);
+/* The side of its axis through which a wave enters. */
+int wave_side(const Source *wave);
 
 /* Whether it can name a file in the output folder, and stands as plain text in XML. */
 bool monitor_name_is_safe(const char *name);
 
-/* Sets low and high of a sphere or a cylinder from its other members. */
-void shape_bound(Shape *shape);
+/* Sets low and high from the other members, unless they are the shape itself. The solid may be
+ * null for a shape that has none. */
+void shape_bound(Shape *shape, const Solid *solid);
+void shape_move(Shape *shape, int axis, double by);
 
 /* Gives the members that are zero the values that suit the band. */
 void waveform_complete(Waveform *waveform, const Band *band);
@@ -170,6 +258,8 @@ double waveform_settled(const Waveform *waveform);
 /* Of its magnitude, roughly: the largest value, and the integral (for a sine, over a period). */
 double waveform_largest(const Waveform *waveform);
 double waveform_area(const Waveform *waveform);
+/* The frequency above which its spectrum is below a millionth of its peak; infinite if unknown. */
+double waveform_top(const Waveform *waveform);
 /* Whether it carries a net charge. */
 bool waveform_has_dc(const Waveform *waveform);
 bool waveform_equal(const Waveform *a, const Waveform *b);

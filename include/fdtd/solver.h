@@ -29,7 +29,8 @@ Status plan_fit_disk(const Plan *plan, const char *folder, Error *error);
 typedef enum { STOP_NOT_YET, STOP_STEPS, STOP_TIME, STOP_CONVERGED, STOP_MAX_TIME } StopReason;
 
 typedef struct {
-    int64_t step;
+    int round, rounds;
+    int64_t step, all_steps; /* of this round, and of all so far */
     int64_t expected_steps; /* zero while there is no telling */
     double setup_seconds, step_seconds;
     StopReason reason;

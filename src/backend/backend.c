@@ -6,6 +6,7 @@
 struct Block {
     void *memory;
     size_t bytes;
+    bool state;
     Block *next;
 };
 
@@ -75,11 +76,26 @@ void *backend_allocate(Backend *backend, int64_t count, size_t size)
                      backend->device, (double)bytes / 1e9);
         return NULL;
     }
-    *block = (Block){memory, bytes, backend->blocks};
+    *block = (Block){memory, bytes, false, backend->blocks};
     backend->held_bytes += bytes;
     backend->peak_bytes = MAX(backend->peak_bytes, backend->held_bytes);
     backend->blocks = block;
     return memory;
+}
+
+void *backend_allocate_state(Backend *backend, int64_t count, size_t size)
+{
+    void *memory = backend_allocate(backend, count, size);
+    if (memory)
+        backend->blocks->state = true;
+    return memory;
+}
+
+void backend_clear_state(Backend *backend)
+{
+    for (Block *block = backend->blocks; block && backend->status == STATUS_OK; block = block->next)
+        if (block->state)
+            backend->ops->clear(backend, block->memory, block->bytes);
 }
 
 void backend_release(Backend *backend, const void *memory)
@@ -100,6 +116,19 @@ void *backend_copy(Backend *backend, const void *from, int64_t count, size_t siz
 {
     void *to = backend_allocate(backend, count, size);
     backend_upload(backend, to, from, (size_t)count * size);
+    return to;
+}
+
+void *backend_copy_reals(Backend *backend, const double *from, int64_t count)
+{
+    const size_t bytes = precision_bytes(backend->precision);
+    void *rounded = calloc((size_t)count + 1, bytes);
+    if (!rounded)
+        backend_fail(backend, STATUS_FAILED, "out of memory");
+    for (int64_t n = 0; n < count && rounded; n++)
+        precision_store(backend->precision, rounded, n, from[n]);
+    void *to = backend_copy(backend, rounded, count, bytes);
+    free(rounded);
     return to;
 }
 
@@ -148,7 +177,7 @@ int64_t backend_scan(Backend *backend, uint32_t *values, int64_t count)
     }
     if (total > INT32_MAX)
         backend_fail(backend, STATUS_FAILED,
-                     "more than 2^31 cells lie at interfaces; use a coarser cell or fewer objects");
+                     "the interfaces or the poles need more than 2^31 entries; use a coarser cell or fewer objects");
     backend_upload(backend, scan.groups, sums, bytes);
     backend_run(backend, PASS_scan_spread, &scan, groups);
     backend_release(backend, scan.groups);

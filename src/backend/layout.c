@@ -48,8 +48,8 @@ static int64_t layer_shape(Layer *layer, BackendType type, const Grid *grid, Pre
     const Axis *axis = &grid->axis[a];
     const int multiple = a == 0 ? lanes : 1, end = (int)round_up(axis->size, multiple);
     layer->profile_size = (int)round_up(axis->size, CPU_LANES);
-    layer->low = axis->face[0] == FACE_PML ? (int)round_up(axis->low, multiple) : 0;
-    layer->high = axis->face[1] == FACE_PML ? axis->high / multiple * multiple : end;
+    layer->low = axis->face[0] == FACE_PML ? (int)round_up(axis->pml[0], multiple) : 0;
+    layer->high = axis->face[1] == FACE_PML ? axis->pml[1] / multiple * multiple : end;
     layer->high = MAX(layer->high, layer->low);
 
     int box[3] = {grid->axis[0].size, grid->axis[1].size, grid->axis[2].size};
@@ -71,21 +71,18 @@ Layer layer_create(Backend *backend, const SweepSetup *setup, int axis)
     const size_t bytes = precision_bytes(backend->precision);
     Layer layer;
     const int64_t elements = layer_shape(&layer, backend->type, grid, backend->precision, axis);
-    layer.psi = backend_allocate(backend, elements, bytes);
+    layer.psi = backend_allocate_state(backend, elements, bytes);
 
     const int64_t size = layer.profile_size;
-    void *profile = malloc(4 * (size_t)size * bytes);
+    double *profile = calloc(4 * (size_t)size, sizeof *profile);
     if (!profile)
         backend_fail(backend, STATUS_FAILED, "out of memory");
     for (int64_t n = 0; n < 2 * size && profile; n++) {
         const int64_t field = n / size, index = n % size;
-        double keep, gain;
         pml_coefficients(grid, axis, (double)index + (field == FIELD_H ? 0.5 : 0), setup->low_phase,
-                         &keep, &gain);
-        precision_store(backend->precision, profile, 2 * field * size + index, keep);
-        precision_store(backend->precision, profile, (2 * field + 1) * size + index, gain);
+                         &profile[2 * field * size + index], &profile[(2 * field + 1) * size + index]);
     }
-    layer.profile = backend_copy(backend, profile, 4 * size, bytes);
+    layer.profile = profile ? backend_copy_reals(backend, profile, 4 * size) : NULL;
     free(profile);
     return layer;
 }

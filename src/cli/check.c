@@ -1,6 +1,7 @@
 /* fdtd check */
 #include "cli/cli.h"
 #include "fdtd/config.h"
+#include "fdtd/materials.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,13 +17,12 @@ static Status print_materials(const Plan *plan, Error *error)
     double coarsest = 0;
     for (int a = 0; a < 3; a++)
         coarsest = fmax(coarsest, plan->grid.axis[a].invariant ? 0 : plan->grid.axis[a].step);
-    printf("Resolution at %.6g Hz:\n", scene->band.high);
+    printf("Resolution, up to %.6g Hz:\n", scene->band.high);
     int count = 0;
     for (int m = MATERIAL_VACUUM; m < scene->material_count; m++) {
-        const double index = material_index(&scene->materials[m], scene->band.high);
         if (used[m] && count++ < MOST_MATERIALS_SHOWN)
             printf("  %s: %.3g cells per wavelength\n", scene->materials[m].name,
-                   LIGHT_SPEED / (scene->band.high * index * coarsest));
+                   material_wavelength(&scene->materials[m], &scene->band, false) / coarsest);
     }
     if (count > MOST_MATERIALS_SHOWN)
         printf("  and %d more materials\n", count - MOST_MATERIALS_SHOWN);

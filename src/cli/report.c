@@ -1,5 +1,6 @@
 /* What more than one command prints. */
 #include "cli/cli.h"
+#include "fdtd/sources.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -20,6 +21,14 @@ void print_grid(const Plan *plan)
            cells[2], (long long)grid_cells(&plan->grid), sizes, scene->unit_name);
     printf("Scheme: order %d, %s precision, time step %.6g s\n", scene->order,
            scene->precision == PRECISION_DOUBLE ? "double" : "single", plan->grid.dt);
+    if (sources_need_rounds(scene))
+        printf("Rounds: %d, one for each frequency, so that the wave has the same angle at all\n",
+               scene_frequencies(scene));
+    for (const Material *m = scene->materials; m < scene->materials + scene->material_count; m++)
+        if (m->fitted)
+            printf("Material %s: %d pole%s, within %.2g%% of n + ik%s%s\n", m->name, m->pole_count,
+                   m->pole_count == 1 ? "" : "s", 100 * m->fit_error, m->origin ? " from " : "",
+                   m->origin ? m->origin : "");
     if (plan->automatic)
         printf("Steps: until converged to %g; the sources take %lld, and the limit is %lld\n",
                scene->stop.tolerance, (long long)plan->quiet_step, (long long)plan->most_steps);
@@ -56,7 +65,7 @@ double progress_seconds(void)
 
 double progress_rate(const Plan *plan, const Progress *progress)
 {
-    return (double)grid_cells(&plan->grid) * (double)progress->step / progress->step_seconds / 1e9;
+    return (double)grid_cells(&plan->grid) * (double)progress->all_steps / progress->step_seconds / 1e9;
 }
 
 void print_progress(const Plan *plan, const Progress *progress)
@@ -67,9 +76,11 @@ void print_progress(const Plan *plan, const Progress *progress)
                         : !foreseen                                     ? "at most "
                         : progress->expected_steps == plan->least_steps ? "at least "
                                                                         : "about ";
-    const long long left =
-        llround(progress->step_seconds * (double)(steps - progress->step) / (double)progress->step);
+    const int64_t to_come = steps * (progress->rounds - progress->round) - progress->step;
+    const long long left = llround(progress->step_seconds * (double)to_come / (double)progress->all_steps);
     clear_progress();
+    if (progress->rounds > 1)
+        printf("Frequency %d of %d. ", progress->round + 1, progress->rounds);
     printf("Step %lld of %s%lld, %.3g Gcell-steps/s, %s%lld:%02lld:%02lld left%s",
            (long long)progress->step, hedge, (long long)steps, progress_rate(plan, progress), hedge,
            left / 3600, left / 60 % 60, left % 60, isatty(STDOUT_FILENO) ? "" : "\n");

@@ -8,7 +8,7 @@
 static void read_boundaries(Reader *r, Setting *root, Domain *domain)
 {
     Setting *group = read_group(r, member(root, "boundaries"),
-                                "all x y z x_min x_max y_min y_max z_min z_max pml_cells");
+                                "all x y z x_min x_max y_min y_max z_min z_max pml_cells bloch");
     domain->pml_cells = (int)read_whole(r, group, "pml_cells", 1, 1000, 10);
     const int all = read_choice(r, group, "all", BOUNDARIES, FACE_PML);
     for (int a = 0; a < 3; a++) {
@@ -23,6 +23,13 @@ static void read_boundaries(Reader *r, Setting *root, Domain *domain)
             reader_fail(r, member(group, key[member(group, key[1]) != NULL]),
                         "only one %c face is periodic; set %c = \"periodic\" for both", 'x' + a,
                         'x' + a);
+        if (!member(group, "bloch"))
+            continue;
+        domain->bloch_stated = true;
+        domain->bloch[a] = value_number(r, value_item(r, member(group, "bloch"), a, 3, false), ANY_NUMBER);
+        if (domain->bloch[a] != 0 && face[0] != FACE_PERIODIC && !domain_is_invariant(domain, a))
+            reader_fail(r, member(group, "bloch"),
+                        "%c is not periodic; set %c = \"periodic\", or make this part zero", 'x' + a, 'x' + a);
     }
 }
 
@@ -49,12 +56,14 @@ void read_domain(Reader *r, Setting *root)
     read_boundaries(r, root, domain);
 }
 
-void check_in_domain(Reader *r, Setting *setting, double point[3])
+void check_in_domain(Reader *r, Setting *setting, double point[3], bool mirrored)
 {
     const Scene *scene = r->scene;
     for (int a = 0; a < 3; a++) {
         const double low = scene->domain.low[a], high = scene->domain.high[a];
-        const double inside = clamp(point[a], low, high);
+        const double inside =
+            clamp(point[a], mirrored && domain_is_mirrored(&scene->domain, a, 0) ? 2 * low - high : low,
+                  mirrored && domain_is_mirrored(&scene->domain, a, 1) ? 2 * high - low : high);
         if (low < high && fabs(point[a] - inside) > 1e-9 * (high - low))
             reader_fail(r, setting,
                         "%c = %g is outside the domain, which runs from %g to %g %s; move it, or "

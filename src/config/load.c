@@ -116,10 +116,10 @@ Status config_load(Scene **loaded, const char *path, const char *text, char *con
     read_solver(&r, root);
     read_stop(&r, root);
     read_tuning(&r, root);
-    read_materials_and_objects(&r, root);
     read_band_and_sources(&r, root);
+    read_materials_and_objects(&r, root);
     read_monitors(&r, root);
     expressions_close(&r);
     config_destroy(&parsed);
-    return r.status;
+    return r.status == STATUS_OK ? waves_settle(scene, error) : r.status;
 }

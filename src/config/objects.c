@@ -1,115 +1,28 @@
-/* The sections `materials`, `background` and `objects`. */
+/* The sections `background` and `objects`. */
 #include "config/reader.h"
+#include "fdtd/materials.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-enum { MOST_MATERIALS = 1000000 };
-#define LEAST_CONSTANT 1e-6
-#define MOST_CONSTANT 1e12
+enum { MOST_OBJECTS = 4000000, MOST_CORNERS = 100000 };
 
-/* The materials in order of name, and of place in the file among equal names. */
 typedef struct {
-    const Material **sorted;
-    int count;
-} Catalogue;
+    Reader *r;
+    Catalogue catalogue;
+    int room; /* of the scene's objects */
+} Objects;
 
-static int compare_materials(const void *left, const void *right)
+/* The scene has room for one solid to an item of the list. */
+static Solid *add_solid(Scene *scene, Shape *shape, ShapeType type)
 {
-    const Material *a = *(const Material *const *)left, *b = *(const Material *const *)right;
-    const int order = strcasecmp(a->name, b->name);
-    return order ? order : (a > b) - (a < b);
+    shape->type = type;
+    shape->solid = scene->solid_count++;
+    scene->solids[shape->solid].type = type;
+    return &scene->solids[shape->solid];
 }
 
-static int compare_name(const void *name, const void *material)
-{
-    return strcasecmp(name, (*(const Material *const *)material)->name);
-}
-
-static int value_material(Reader *r, const Catalogue *catalogue, Setting *setting)
-{
-    const char *name = value_text(r, setting);
-    if (r->status != STATUS_OK)
-        return MATERIAL_VACUUM;
-    const Material **found =
-        bsearch(name, catalogue->sorted, (size_t)catalogue->count, sizeof(void *), compare_name);
-    if (found)
-        return (int)(*found - r->scene->materials);
-    Suggestion suggestion = {.typed = name};
-    for (int m = 0; m < catalogue->count; m++)
-        suggestion_offer(&suggestion, catalogue->sorted[m]->name,
-                         strlen(catalogue->sorted[m]->name));
-    reader_fail(r, setting,
-                "there is no material \"%.80s\"; %sDefine it in materials, or use \"vacuum\" or "
-                "\"pec\"",
-                name, suggestion.hint);
-    return MATERIAL_VACUUM;
-}
-
-static double read_constant(Reader *r, Setting *group, const char *key)
-{
-    const double value = read_number(r, group, key, ANY_NUMBER, 1);
-    if (value <= 0)
-        reader_fail(r, member(group, key),
-                    "a constant of %g is impossible, since it must be above zero; for a metal use "
-                    "sigma or the material \"pec\"",
-                    value);
-    if (value < LEAST_CONSTANT || value > MOST_CONSTANT)
-        reader_fail(r, member(group, key),
-                    "%g is outside the limits of %g to %g; give it relative to vacuum", value,
-                    LEAST_CONSTANT, MOST_CONSTANT);
-    return value;
-}
-
-static void read_material(Reader *r, Setting *item, Material *material)
-{
-    Setting *group = read_group(r, item, "name eps index mu sigma");
-    const int length =
-        snprintf(material->name, NAME_BYTES, "%s", value_text(r, read_required(r, group, "name")));
-    if (length == 0 || length >= NAME_BYTES)
-        reader_fail(r, member(group, "name"), "use a name of 1 to %d characters", NAME_BYTES - 1);
-    read_exclusive(r, group, "eps", "index");
-    material->mu = read_constant(r, group, "mu");
-    material->eps = member(group, "index") ? pow(read_constant(r, group, "index"), 2) / material->mu
-                                           : read_constant(r, group, "eps");
-    material->sigma = read_number(r, group, "sigma", NOT_NEGATIVE, 0);
-    if (material->sigma > MOST_CONSTANT)
-        reader_fail(r, member(group, "sigma"), "%g S/m is past the limit of %g; use \"pec\"",
-                    material->sigma, MOST_CONSTANT);
-}
-
-static Catalogue read_materials(Reader *r, Setting *list)
-{
-    Scene *scene = r->scene;
-    const int count = BUILT_IN_MATERIALS + list_length(list);
-    if (list_length(list) > MOST_MATERIALS)
-        reader_fail(r, list, "there are more than the limit of %d; use fewer", MOST_MATERIALS);
-    scene->materials = reader_allocate(r, count, sizeof *scene->materials);
-    const Catalogue catalogue = {reader_allocate(r, count, sizeof(void *)), count};
-    if (r->status != STATUS_OK)
-        return catalogue;
-    scene->material_count = count;
-    scene->materials[MATERIAL_PEC] = (Material){"pec", 1, 1, 0};
-    scene->materials[MATERIAL_VACUUM] = (Material){"vacuum", 1, 1, 0};
-    for (int m = 0; m < count; m++) {
-        if (m >= BUILT_IN_MATERIALS)
-            read_material(r, list_item(list, m - BUILT_IN_MATERIALS), &scene->materials[m]);
-        catalogue.sorted[m] = &scene->materials[m];
-    }
-    qsort(catalogue.sorted, (size_t)count, sizeof(void *), compare_materials);
-    for (int m = 1; m < count && r->status == STATUS_OK; m++)
-        if (strcasecmp(catalogue.sorted[m - 1]->name, catalogue.sorted[m]->name) == 0)
-            reader_fail(
-                r,
-                list_item(list, (int)(catalogue.sorted[m] - scene->materials) - BUILT_IN_MATERIALS),
-                "a material named \"%s\" exists already; rename this one",
-                catalogue.sorted[m]->name);
-    return catalogue;
-}
-
-static void read_cylinder(Reader *r, Setting *group, Shape *shape)
+static void read_extrusion(Reader *r, Setting *group, Shape *shape)
 {
     shape->axis[2] = 1;
     if (member(group, "axis"))
@@ -120,34 +33,189 @@ static void read_cylinder(Reader *r, Setting *group, Shape *shape)
     shape->half_height = read_length(r, group, "height", NOT_NEGATIVE, endless ? 0 : REQUIRED) / 2;
 }
 
-static void read_object(Reader *r, const Catalogue *catalogue, Setting *item, Object *object)
+/* The corners are on the other two axes, in the order x, y, z. */
+static void read_prism(Reader *r, Setting *group, Shape *shape)
 {
-    static const char *const keys[] = {"shape material min max", "shape material center radius",
-                                       "shape material center radius axis height"};
+    Solid *solid = add_solid(r->scene, shape, SHAPE_PRISM);
+    read_extrusion(r, group, shape);
+    const int axis = fabs(shape->axis[0]) == 1 ? 0 : fabs(shape->axis[1]) == 1 ? 1 : 2;
+    if (fabs(shape->axis[axis]) != 1)
+        reader_fail(r, member(group, "axis"), "a prism stands along x, y or z; tilt it with rotate");
+    shape->axis[axis] = axis == 1 ? -1 : 1;
+    shape->across[axis == 0] = 1;
+    if (member(group, "center"))
+        read_point(r, group, "center", shape->center);
+    read_required(r, group, "vertices");
+    Setting *list = read_list(r, group, "vertices");
+    if (list_length(list) > MOST_CORNERS)
+        reader_fail(r, list, "there are more than the limit of %d; use fewer", MOST_CORNERS);
+    double *p = solid->points = reader_allocate(r, 2 * list_length(list), sizeof *p), area = 0;
+    for (int n = 0; n < list_length(list) && r->status == STATUS_OK; n++) {
+        double *corner = p + 2 * solid->count;
+        for (int k = 0; k < 2; k++)
+            corner[k] = r->scene->unit * value_number(r, value_item(r, list_item(list, n), k, 2, false), ANY_NUMBER);
+        if (n > 0)
+            area += fabs((corner[-2] - p[0]) * (corner[1] - p[1]) - (corner[-1] - p[1]) * (corner[0] - p[0]));
+        solid->count += n == 0 || corner[0] != corner[-2] || corner[1] != corner[-1];
+    }
+    if (!(area > 0))
+        reader_fail(r, list, "they enclose no area; give three or more corners, as in [[0, 0], [2, 0], [0, 1]]");
+    else if (p[0] == p[2 * solid->count - 2] && p[1] == p[2 * solid->count - 1])
+        solid->count--;
+}
+
+static void box_to_prism(Reader *r, Shape *shape)
+{
+    Solid *solid = add_solid(r->scene, shape, SHAPE_PRISM);
+    static const int corners[] = {-1, -1, 1, -1, 1, 1, -1, 1};
+    int axis = 2;
+    for (int a = 1; a >= 0; a--)
+        axis = shape->high[a] - shape->low[a] < shape->high[axis] - shape->low[axis] ? a : axis;
+    shape->axis[axis] = shape->across[(axis + 1) % 3] = 1;
+    shape->half_height = shape->high[axis] - shape->center[axis];
+    solid->points = reader_allocate(r, 8, sizeof *solid->points);
+    for (int n = 0; n < 8 && solid->points; n++) {
+        const int a = (axis + 1 + n % 2) % 3;
+        solid->points[n] = corners[n] * (shape->high[a] - shape->center[a]);
+    }
+    solid->count = solid->points ? 4 : 0;
+}
+
+/* By Rodrigues' formula. What is a rounding from zero is zero. */
+static void turn(double v[3], const double axis[3], double angle)
+{
+    const double along = dot(axis, v) * (1 - cos(angle)), size = sqrt(dot(v, v));
+    double beside[3];
+    cross(axis, v, beside);
+    for (int a = 0; a < 3; a++) {
+        v[a] = v[a] * cos(angle) + beside[a] * sin(angle) + axis[a] * along;
+        v[a] = fabs(v[a]) < 1e-14 * size ? 0 : v[a];
+    }
+}
+
+static void read_rotation(Reader *r, Setting *setting, Shape *shape)
+{
+    Setting *group = read_group(r, setting, "axis angle degrees center");
+    double axis[3] = {0, 0, 1}, pivot[3], from[3];
+    read_exclusive(r, group, "angle", "degrees");
+    const double angle = member(group, "degrees") ? read_number(r, group, "degrees", ANY_NUMBER, 0) * PI / 180
+                                                  : read_number(r, group, "angle", ANY_NUMBER, REQUIRED);
+    if (member(group, "angle") && fabs(angle) > 2 * PI + 0.01)
+        reader_fail(r, member(group, "angle"), "it is in radians, up to 2 pi; for degrees write degrees = %g", angle);
+    if (member(group, "axis"))
+        read_direction(r, group, "axis", axis);
+    memcpy(pivot, shape->center, sizeof pivot);
+    if (member(group, "center"))
+        read_point(r, group, "center", pivot);
+    if (r->status != STATUS_OK || angle == 0)
+        return;
+    if (shape->type == SHAPE_BOX)
+        box_to_prism(r, shape);
+    for (int a = 0; a < 3; a++)
+        from[a] = shape->center[a] - pivot[a];
+    turn(from, axis, angle);
+    turn(shape->axis, axis, angle);
+    turn(shape->across, axis, angle);
+    normalise(shape->axis);
+    normalise(shape->across);
+    for (int a = 0; a < 3; a++)
+        shape->center[a] = pivot[a] + from[a];
+    const Solid *solid = &r->scene->solids[shape->solid];
+    for (int64_t n = 0; shape->type == SHAPE_MESH && n < 3 * solid->count; n++)
+        turn(solid->points + 3 * n, axis, angle);
+}
+
+static void read_shape(Objects *all, Setting *item, Object *object)
+{
+    static const char *const keys[] = {"shape material min max rotate repeat",
+                                       "shape material center radius rotate repeat",
+                                       "shape material center radius axis height rotate repeat",
+                                       "shape material vertices center axis height rotate repeat",
+                                       "shape material file scale offset rotate repeat",
+                                       "shape file min max dataset materials eps sigma repeat"};
+    Reader *r = all->r;
     Shape *shape = &object->shape;
-    shape->type = read_variant(r, item, "shape", "box sphere cylinder", keys);
-    if (shape->type == SHAPE_BOX) {
+    shape->type = read_variant(r, item, "shape", "box sphere cylinder prism mesh voxels", keys);
+    if (shape->type == SHAPE_BOX || shape->type == SHAPE_VOXELS) {
         read_box(r, item, true, shape->low, shape->high);
+        for (int a = 0; a < 3; a++)
+            shape->center[a] = (shape->low[a] + shape->high[a]) / 2;
+    } else if (shape->type == SHAPE_PRISM) {
+        read_prism(r, item, shape);
+    } else if (shape->type == SHAPE_MESH) {
+        if (member(item, "offset"))
+            read_point(r, item, "offset", shape->center);
+        read_mesh(r, item, add_solid(r->scene, shape, SHAPE_MESH));
     } else {
         read_point(r, item, "center", shape->center);
         shape->radius = read_length(r, item, "radius", POSITIVE, REQUIRED);
     }
     if (shape->type == SHAPE_CYLINDER)
-        read_cylinder(r, item, shape);
-    shape_bound(shape);
-    object->material = value_material(r, catalogue, read_required(r, item, "material"));
-    object->line = setting_line(item);
+        read_extrusion(r, item, shape);
+    if (shape->type != SHAPE_VOXELS) {
+        object->material = value_material(r, &all->catalogue, read_required(r, item, "material"));
+        return;
+    }
+    Material graded = material_plain("voxels", 1);
+    Solid *solid = add_solid(r->scene, shape, SHAPE_VOXELS);
+    read_voxels(r, &all->catalogue, item, solid, &graded);
+    for (int a = 0; a < 3; a++)
+        if (domain_is_invariant(&r->scene->domain, a) ? solid->size[a] > 1 : shape->low[a] == shape->high[a])
+            reader_fail(r, item, "there are %d voxels along %c, and no room for them; enlarge the box or the domain, "
+                        "or give one slice", solid->size[a], 'x' + a);
+    object->material = solid->eps ? material_append(r, &all->catalogue, graded) : r->scene->background;
+}
+
+static void add_copies(Objects *all, Setting *setting, const Object *object)
+{
+    Reader *r = all->r;
+    Scene *scene = r->scene;
+    Setting *group = read_group(r, setting, "count step");
+    int count[3] = {1, 1, 1};
+    double step[3] = {0, 0, 0}, copies = 1;
+    for (int a = 0; a < 3 && group; a++)
+        copies *= count[a] = (int)value_whole(r, value_item(r, read_required(r, group, "count"), a, 3, false), 1, MOST_OBJECTS);
+    if (group)
+        read_point(r, group, "step", step);
+    if (copies + scene->object_count > MOST_OBJECTS)
+        reader_fail(r, setting, "that makes more than the limit of %d objects; use fewer", MOST_OBJECTS);
+    if (r->status != STATUS_OK)
+        return;
+    if (scene->object_count + (int)copies > all->room) {
+        all->room = 2 * all->room + (int)copies;
+        Object *more = realloc(scene->objects, (size_t)all->room * sizeof *more);
+        if (!more) {
+            r->status = error_memory(r->error);
+            return;
+        }
+        scene->objects = more;
+    }
+    for (int n = 0; n < (int)copies; n++) {
+        Object *copy = &scene->objects[scene->object_count++];
+        const int at[3] = {n % count[0], n / count[0] % count[1], n / count[0] / count[1]};
+        *copy = *object;
+        for (int a = 0; a < 3; a++)
+            shape_move(&copy->shape, a, at[a] * step[a]);
+    }
 }
 
 void read_materials_and_objects(Reader *r, Setting *root)
 {
     Scene *scene = r->scene;
-    const Catalogue catalogue = read_materials(r, read_list(r, root, "materials"));
+    Objects all = {r, read_materials(r, read_list(r, root, "materials")), 0};
     Setting *background = member(root, "background");
-    scene->background = background ? value_material(r, &catalogue, background) : MATERIAL_VACUUM;
+    scene->background = background ? value_material(r, &all.catalogue, background) : MATERIAL_VACUUM;
     Setting *list = read_list(r, root, "objects");
-    scene->objects = reader_allocate(r, list_length(list), sizeof *scene->objects);
-    for (int o = 0; o < list_length(list) && r->status == STATUS_OK; o++)
-        read_object(r, &catalogue, list_item(list, o), &scene->objects[scene->object_count++]);
-    free((void *)catalogue.sorted);
+    scene->solids = reader_allocate(r, list_length(list), sizeof *scene->solids);
+    for (int o = 0; o < list_length(list) && r->status == STATUS_OK; o++) {
+        Setting *item = list_item(list, o);
+        Object object = {.line = setting_line(item)};
+        Shape *shape = &object.shape;
+        read_shape(&all, item, &object);
+        if (member(item, "rotate"))
+            read_rotation(r, member(item, "rotate"), shape);
+        shape_bound(shape, shape->type >= SHAPE_PRISM ? &scene->solids[shape->solid] : NULL);
+        add_copies(&all, member(item, "repeat"), &object);
+    }
+    free(all.catalogue.sorted);
 }

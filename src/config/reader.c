@@ -119,7 +119,7 @@ void suggestion_offer(Suggestion *s, const char *candidate, size_t length)
     snprintf(s->hint, sizeof s->hint, "did you mean \"%.*s\"? ", offered, candidate);
 }
 
-static Suggestion suggest_among(const char *typed, const char *words)
+Suggestion suggest_among(const char *typed, const char *words)
 {
     Suggestion suggestion = {.typed = typed};
     for (; *words; words = next_word(words))
@@ -313,12 +313,19 @@ void read_direction(Reader *r, Setting *group, const char *key, double direction
     normalise(direction);
 }
 
-char *read_file(Reader *r, Setting *group, const char *key, char **path)
+char *read_path(Reader *r, Setting *group, const char *key)
 {
     const char *name = value_text(r, read_required(r, group, key));
     const char *slash = name[0] == '/' ? NULL : strrchr(r->scene->path, '/');
-    *path =
-        text_format("%.*s%s", slash ? (int)(slash + 1 - r->scene->path) : 0, r->scene->path, name);
+    char *path = text_format("%.*s%s", slash ? (int)(slash + 1 - r->scene->path) : 0, r->scene->path, name);
+    if (!path && r->status == STATUS_OK)
+        r->status = error_memory(r->error);
+    return path;
+}
+
+char *read_file(Reader *r, Setting *group, const char *key, char **path)
+{
+    *path = read_path(r, group, key);
     char *text = NULL;
     Error cause = {"out of memory"};
     if (r->status == STATUS_OK && *path && text_read(*path, &text, &cause) == STATUS_OK) {

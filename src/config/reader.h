@@ -43,6 +43,7 @@ typedef struct {
 } Suggestion;
 
 void suggestion_offer(Suggestion *suggestion, const char *candidate, size_t length);
+Suggestion suggest_among(const char *typed, const char *words);
 
 /* Checks that a setting is a group with no other keys than these. Returns it, or null. */
 Setting *read_group(Reader *r, Setting *group, const char *keys);
@@ -73,6 +74,8 @@ void read_point(Reader *r, Setting *group, const char *key, double point[3]);
 void read_box(Reader *r, Setting *group, bool required, double low[3], double high[3]);
 /* Three numbers, or "x", "y" or "z". The result has unit length. */
 void read_direction(Reader *r, Setting *group, const char *key, double direction[3]);
+/* The path that a key names, relative to the config. The caller frees it. */
+char *read_path(Reader *r, Setting *group, const char *key);
 /* The text of the file that a key names, relative to the config. The caller frees both. */
 char *read_file(Reader *r, Setting *group, const char *key, char **path);
 
@@ -86,11 +89,27 @@ void override_apply(Reader *r, config_setting_t *root, const char *override);
 
 /* The sections, in the order in which they are read. */
 void read_domain(Reader *r, Setting *root);
-void read_materials_and_objects(Reader *r, Setting *root);
 void read_band_and_sources(Reader *r, Setting *root);
+void read_materials_and_objects(Reader *r, Setting *root);
 void read_monitors(Reader *r, Setting *root);
 
-/* Fails unless a point is in the domain. */
-void check_in_domain(Reader *r, Setting *setting, double point[3]);
+/* Fails unless a point is in the domain or, if `mirrored`, in its image across a PEC or PMC face. */
+void check_in_domain(Reader *r, Setting *setting, double point[3], bool mirrored);
+
+/* materials.c. The catalogue lists the scene's materials in order of name. */
+typedef struct {
+    int *sorted, count;
+    int room; /* of the scene's materials */
+} Catalogue;
+
+Catalogue read_materials(Reader *r, Setting *list);
+/* A library material joins the scene when it is first named. */
+int value_material(Reader *r, Catalogue *catalogue, Setting *setting);
+int material_append(Reader *r, Catalogue *catalogue, Material material);
+
+/* mesh.c and voxels.c fill a solid from the file that an object names. A mesh is left in metres
+ * about the file's origin. For voxels of continuous values, *graded gets their range. */
+void read_mesh(Reader *r, Setting *object, Solid *solid);
+void read_voxels(Reader *r, Catalogue *catalogue, Setting *object, Solid *solid, Material *graded);
 
 #endif

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #define WAVEFORMS "pulse gaussian ricker sine file"
+/* A polarization this near to right angles, as typed with a few digits, is made so. */
+#define MOST_SKEW 0.02
 enum { MOST_POINTS = 100000, DEFAULT_POINTS = 101, MOST_SOURCES = 100000 };
 
 static void read_samples(Reader *r, Setting *group, Waveform *waveform)
@@ -53,13 +55,45 @@ static void read_waveform(Reader *r, Setting *setting, Waveform *waveform)
         read_samples(r, setting, waveform);
 }
 
+static void read_wave(Reader *r, Setting *item, Source *wave)
+{
+    const Domain *domain = &r->scene->domain;
+    read_direction(r, item, "polarization", wave->polarization);
+    const double along = dot(wave->polarization, wave->direction);
+    if (fabs(along) > MOST_SKEW)
+        reader_fail(r, member(item, "polarization"),
+                    "it is %.3g degrees from the direction; E must be at right angles to that",
+                    acos(along) * 180 / PI);
+    for (int a = 0; a < 3; a++) {
+        wave->polarization[a] -= along * wave->direction[a];
+        wave->low[a] = domain->low[a];
+        wave->high[a] = domain->high[a];
+    }
+    normalise(wave->polarization);
+    wave->boxed = member(item, "min") || member(item, "max");
+    read_box(r, item, false, wave->low, wave->high);
+    check_in_domain(r, member(item, "min"), wave->low, false);
+    check_in_domain(r, member(item, "max"), wave->high, false);
+    if (wave->type == SOURCE_BEAM) {
+        read_point(r, item, "focus", wave->position);
+        wave->waist = read_length(r, item, "waist", POSITIVE, REQUIRED);
+    }
+}
+
 static void read_source(Reader *r, Setting *item, Source *source)
 {
-    static const char *const keys[] = {"type position direction amplitude waveform delay"};
-    read_variant(r, item, "type", "dipole", keys);
-    read_point(r, item, "position", source->position);
-    check_in_domain(r, member(item, "position"), source->position);
+    static const char *const keys[] = {
+        "type position direction amplitude waveform delay",
+        "type direction polarization amplitude waveform delay min max",
+        "type direction polarization focus waist amplitude waveform delay"};
+    source->type = read_variant(r, item, "type", "dipole plane_wave beam", keys);
+    if (source->type == SOURCE_DIPOLE) {
+        read_point(r, item, "position", source->position);
+        check_in_domain(r, member(item, "position"), source->position, false);
+    }
     read_direction(r, item, "direction", source->direction);
+    if (source->type != SOURCE_DIPOLE)
+        read_wave(r, item, source);
     source->amplitude = read_number(r, item, "amplitude", ANY_NUMBER, 1);
     source->delay = read_number(r, item, "delay", NOT_NEGATIVE, 0);
     read_waveform(r, member(item, "waveform"), &source->waveform);

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -10,6 +11,16 @@ uint64_t hash_text(uint64_t hash, const char *text)
     do
         hash = hash_word(hash, (unsigned char)*text);
     while (*text++);
+    return hash;
+}
+
+uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count)
+{
+    for (size_t at = 0; at < count; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + at, MIN(sizeof word, count - at));
+        hash = hash_word(hash, word);
+    }
     return hash;
 }
 

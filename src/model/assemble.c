@@ -1,9 +1,12 @@
 /* Runs the passes of assembly in order. */
 #include "fdtd/model.h"
 
+#include <stdlib.h>
+
 /* For each cell that a surface crosses, about this many are sites, and have listed edges. */
 #define SITES_PER_SURFACE_CELL 6.5
 #define EDGES_PER_SURFACE_CELL 5.0
+#define BLENDS_PER_FLAT_CELL 2.0
 
 static Geometry upload_geometry(Backend *backend, const Scenery *scenery)
 {
@@ -13,10 +16,13 @@ static Geometry upload_geometry(Backend *backend, const Scenery *scenery)
     g.bodies = backend_copy(backend, g.bodies, scenery->body_count, sizeof *g.bodies);
     g.brick_start = backend_copy(backend, g.brick_start, bricks + 1, sizeof *g.brick_start);
     g.brick_bodies = backend_copy(backend, g.brick_bodies, entries, sizeof *g.brick_bodies);
+    g.outlines = backend_copy(backend, g.outlines, scenery->outline_count, sizeof *g.outlines);
+    g.pool = backend_copy(backend, g.pool, scenery->pool_bytes, 1);
+    g.sections = backend_copy_reals(backend, scenery->sections, scenery->section_count * SECTION_REALS);
     return g;
 }
 
-static void find_sites(Backend *backend, Assembly *as)
+static void find_sites(Backend *backend, Assembly *as, bool blended)
 {
     const int64_t rows = (int64_t)as->layout.size[1] * as->layout.size[2];
     as->words =
@@ -26,6 +32,7 @@ static void find_sites(Backend *backend, Assembly *as)
     backend_run(backend, PASS_count_row, as, rows);
     as->site_count = backend_scan(backend, as->row_start, rows);
     as->sites = backend_allocate(backend, as->site_count, sizeof *as->sites);
+    as->recipes = blended ? backend_allocate(backend, 3 * as->site_count, sizeof(Recipe)) : NULL;
     backend_run(backend, PASS_number_row, as, rows);
     backend_release(backend, as->row_start);
     backend_run(backend, PASS_measure_site, as, as->site_count);
@@ -39,16 +46,59 @@ static void list_edges(Backend *backend, Assembly *as, bool lossy)
     as->edge_start = backend_allocate(backend, 3 * as->site_count + 1, sizeof *as->edge_start);
     backend_run(backend, PASS_count_edge, as, 3 * as->site_count);
     list->count = backend_scan(backend, as->edge_start, 3 * as->site_count);
+    backend_run(backend, PASS_tag_edge, as, 3 * as->site_count);
     list->offset = backend_allocate(backend, list->count, sizeof *list->offset);
     list->couplings = backend_allocate(backend, list->count, sizeof *list->couplings);
     list->other = backend_allocate(backend, MOST_COUPLINGS * list->count, sizeof *list->other);
     list->weight = backend_allocate(backend, MOST_COUPLINGS * list->count, real_bytes);
     list->diagonal = backend_allocate(backend, list->count, real_bytes);
-    list->flux = backend_allocate(backend, list->count, real_bytes);
-    list->carry = lossy ? backend_allocate(backend, list->count, real_bytes) : list->flux;
+    const int64_t values = grid_parts(&as->geometry.grid) * list->count;
+    list->flux = backend_allocate_state(backend, values, real_bytes);
+    list->carry = lossy ? backend_allocate_state(backend, values, real_bytes) : list->flux;
     list->loss = lossy ? backend_allocate(backend, 3 * list->count, real_bytes) : NULL;
     backend_run(backend, PASS_list_edge, as, 3 * as->site_count);
-    backend_release(backend, as->edge_start);
+}
+
+/* Runs a pass that counts items and their states. The caller makes room, and then calls list_items.
+ */
+static int64_t count_items(Backend *backend, Assembly *as, Pass pass, int64_t count,
+                           int64_t *states)
+{
+    as->item_start = backend_allocate(backend, count + 1, sizeof *as->item_start);
+    as->state_start = backend_allocate(backend, count + 1, sizeof *as->state_start);
+    backend_run(backend, pass, as, count);
+    *states = backend_scan(backend, as->state_start, count);
+    return backend_scan(backend, as->item_start, count);
+}
+
+static void list_items(Backend *backend, Assembly *as, Pass pass, int64_t count)
+{
+    backend_run(backend, pass, as, count);
+    backend_release(backend, as->item_start);
+    backend_release(backend, as->state_start);
+}
+
+static void list_poles(Backend *backend, Assembly *as)
+{
+    const int64_t rows = (int64_t)as->layout.size[1] * as->layout.size[2], edges = 3 * as->site_count;
+    Interfaces *list = &as->interfaces;
+    list->blend_count = count_items(backend, as, PASS_list_blend, edges, &list->state_count);
+    list->blends = backend_allocate(backend, list->blend_count, sizeof *list->blends);
+    list->change = backend_allocate(backend, list->count, precision_bytes(as->precision));
+    list_items(backend, as, PASS_list_blend, edges);
+    as->poles.count = count_items(backend, as, PASS_list_quads, rows, &as->poles.state_count);
+    as->poles.quads = backend_allocate(backend, as->poles.count, sizeof *as->poles.quads);
+    list_items(backend, as, PASS_list_quads, rows);
+}
+
+static int count_plain(const Geometry *g)
+{
+    uint32_t count = 0;
+    for (const Medium *m = g->media; count < g->material_count; m++, count++)
+        for (int a = 1; a < 3; a++)
+            if (m->eps[a] != m->eps[0] || m->mu[a] != m->mu[0] || m->loss[a] != m->loss[0])
+                return (int)count;
+    return (int)count;
 }
 
 /* Returns how many there are. */
@@ -88,12 +138,19 @@ Status model_assemble(Lattice *lattice, Backend *backend, const Scenery *scenery
                    .order = scene->order,
                    .centre_phase = 2 * PI * band_centre(&scene->band) * grid->dt,
                    .top_phase = 2 * PI * scene->band.high * grid->dt};
-    find_sites(backend, &as);
-    list_edges(backend, &as, scene_is_lossy(scene));
+    find_sites(backend, &as, scenery->blended);
+    list_edges(backend, &as, scenery->conducting);
+    if (scenery->blended)
+        list_poles(backend, &as);
+    backend_release(backend, as.edge_start);
+    backend_release(backend, as.recipes);
     const int64_t kinds = make_kinds(backend, &as);
     backend_release(backend, as.sites);
-    *lattice =
-        (Lattice){as.geometry, as.layout, as.words, as.kinds, as.tags, kinds, as.interfaces, NULL};
+    const size_t bytes = (size_t)grid_parts(grid) * precision_bytes(as.precision);
+    as.interfaces.states = backend_allocate_state(backend, as.interfaces.state_count, bytes);
+    as.poles.states = backend_allocate_state(backend, as.poles.state_count * 3 * QUAD, bytes);
+    *lattice = (Lattice){as.geometry, as.layout, as.words, as.kinds, as.tags, kinds, as.interfaces,
+                         as.poles, count_plain(&scenery->geometry), NULL};
     return backend_wait(backend, error);
 }
 
@@ -101,18 +158,28 @@ double model_assembly_bytes(const Scenery *scenery)
 {
     const Axis *axis = scenery->geometry.grid.axis;
     double sites = SITES_PER_SURFACE_CELL * scenery->surface_cells, cells = 1;
+    sites += scenery->voxel_cells + scenery->graded_cells;
     for (int a = 0; a < 3; a++) {
         const int walls = axis_ends_on_metal(&axis[a], 0) + axis_ends_on_metal(&axis[a], 1);
         sites += (double)walls * axis[(a + 1) % 3].size * axis[(a + 2) % 3].size;
         cells *= axis[a].size;
     }
     /* The hash table and the counts take up to 56 bytes a site. */
-    return fmin(sites, cells) * (sizeof(Site) + 56);
+    return fmin(sites, cells) * (double)(sizeof(Site) + 56 + 3 * sizeof(Recipe) * scenery->blended);
 }
 
 double model_bytes(const Scenery *scenery, Precision precision)
 {
     const double edges = fmin(EDGES_PER_SURFACE_CELL * scenery->curved_cells,
                               3 * (double)grid_cells(&scenery->geometry.grid));
-    return edges * (9 + 4 * MOST_COUPLINGS + (MOST_COUPLINGS + 2) * precision_bytes(precision));
+    const double bytes = (double)precision_bytes(precision);
+    const double blends = fmin(scenery->curved_cells, scenery->blended_cells) *
+                              (EDGES_PER_SURFACE_CELL - BLENDS_PER_FLAT_CELL) +
+                          scenery->blended_cells * BLENDS_PER_FLAT_CELL;
+    const double states = scenery->pole_states / fmax(scenery->pole_cells, 1);
+    return edges * (9 + 4 * MOST_COUPLINGS + (MOST_COUPLINGS + 2) * bytes) +
+           blends * (sizeof(Blend) + 4 * (1 + states) * bytes) +
+           scenery->pole_cells * sizeof(PoleQuad) / QUAD + 3 * scenery->pole_states * bytes +
+           scenery->graded_cells * (KIND_REALS * bytes + sizeof(Tags)) +
+           (double)scenery->pool_bytes + (double)scenery->body_count * sizeof(Body);
 }

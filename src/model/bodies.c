@@ -11,33 +11,44 @@ static double place(const Axis *axis, double metres)
     return axis_position(axis, axis_index(axis, metres));
 }
 
-/* A coordinate along an invariant axis means nothing, so the shape is centred on it. */
-static Shape shape_on_grid(const Shape *user, const Grid *grid)
+/* A coordinate along an invariant axis means nothing, so a shape is centred on it. Only a mesh,
+ * which has no centre to speak of, is cut where the domain lies. */
+static Shape shape_on_grid(const Shape *user, const Scene *scene, const Grid *grid)
 {
     Shape shape = {.type = user->type,
+                   .solid = user->solid,
                    .radius = user->radius / grid->unit,
                    .half_height = user->half_height / grid->unit};
     for (int u = 0; u < 3; u++) {
         const int a = grid_axis(grid, u);
-        shape.low[a] = place(&grid->axis[a], user->low[u]);
-        shape.high[a] = place(&grid->axis[a], user->high[u]);
-        shape.center[a] = place(&grid->axis[a], user->center[u]);
+        const Axis *axis = &grid->axis[a];
+        shape.center[a] = axis->invariant && user->type == SHAPE_MESH
+                              ? (user->center[u] - scene->domain.low[u]) / grid->unit
+                              : place(axis, user->center[u]);
+        shape.low[a] = shape.center[a] + (user->low[u] - user->center[u]) / grid->unit;
+        shape.high[a] = shape.center[a] + (user->high[u] - user->center[u]) / grid->unit;
+        if (user->type == SHAPE_BOX || user->type == SHAPE_VOXELS) {
+            const double depth = axis->invariant && user->type == SHAPE_VOXELS ? 1e3 : 0;
+            shape.low[a] = place(axis, user->low[u]) - depth;
+            shape.high[a] = place(axis, user->high[u]) + depth;
+            shape.center[a] = (shape.low[a] + shape.high[a]) / 2;
+        }
         shape.axis[a] = user->axis[u];
+        shape.across[a] = user->across[u];
     }
-    shape_bound(&shape);
     return shape;
 }
 
 static bool shape_is_flat_on(const Shape *shape, int a)
 {
-    return shape->type == SHAPE_BOX || (shape->type == SHAPE_CYLINDER && fabs(shape->axis[a]) == 1);
+    return shape->type == SHAPE_BOX || fabs(shape->axis[a]) == 1;
 }
 
 static void shape_set_faces(Shape *shape, int a, double low, double high)
 {
     shape->low[a] = low;
     shape->high[a] = high;
-    if (shape->type == SHAPE_CYLINDER) {
+    if (shape->type != SHAPE_BOX) {
         shape->center[a] = (low + high) / 2;
         shape->half_height = (high - low) / 2;
     }
@@ -97,6 +108,10 @@ static void shape_thin_to_line(Shape *shape, const Grid *grid)
 
 static bool shape_is_too_thin(const Shape *shape, const Geometry *g)
 {
+    if (shape->type >= SHAPE_PRISM)
+        return shape->high[0] - shape->low[0] + shape->high[1] - shape->low[1] + shape->high[2] -
+                   shape->low[2] <
+               g->diagonal;
     bool aligned = false;
     for (int a = 0; a < 3; a++)
         aligned |= shape_is_flat_on(shape, a);
@@ -114,6 +129,8 @@ static double body_snap(Body *body, const Geometry *g)
     *shape = body->exact;
     if (metal)
         shape_thin_to_line(shape, &g->grid);
+    if (metal && shape->type == SHAPE_PRISM)
+        shape->half_height = fmax(shape->half_height, 2 * HAIR);
     double moved = 0;
     int collapsed = 0;
     for (int a = 0; a < 3; a++) {
@@ -131,13 +148,6 @@ static double body_snap(Body *body, const Geometry *g)
         shape_set_faces(shape, a, low - (sheet ? 2 * HAIR : 0), high + (sheet ? 2 * HAIR : 0));
     }
     return collapsed == 3 || shape_is_too_thin(shape, g) ? INFINITY : moved;
-}
-
-static void shape_move(Shape *shape, int a, double by)
-{
-    shape->low[a] += by;
-    shape->high[a] += by;
-    shape->center[a] += by;
 }
 
 /* Appends the copies of bodies[0], a period away, that come near the domain. Returns the total. */
@@ -162,22 +172,43 @@ static int body_repeat(Body *bodies, const Geometry *g)
     return count;
 }
 
-/* The cells on the faces of the shape's bounds, where those are in the domain, less for a shape
- * that is rounded. */
-static double shape_surface_cells(const Shape *shape, const Grid *grid)
+/* The cells along an axis that a shape's bounds span, through any PML that they reach. */
+static double span_cells(const Shape *shape, const Axis *axis, int a)
+{
+    const double from = shape->low[a] > 0 ? axis->low + shape->low[a] / axis->pitch : 0;
+    const double to = shape->high[a] < axis_length(axis) ? axis->low + shape->high[a] / axis->pitch
+                                                         : axis->size;
+    return axis->invariant ? 1 : clamp(to - from + 1, 0, axis->size);
+}
+
+/* The part of its bounds that a shape fills, or of their faces. A guess for prisms and meshes. */
+static double shape_fullness(const Shape *shape)
+{
+    return shape->type == SHAPE_BOX || shape->type == SHAPE_VOXELS    ? 1
+           : shape->type == SHAPE_SPHERE || shape->type == SHAPE_MESH ? PI / 6
+                                                                      : PI / 4;
+}
+
+double shape_cells(const Shape *shape, const Grid *grid)
+{
+    double cells = shape_fullness(shape);
+    for (int a = 0; a < 3; a++)
+        cells *= span_cells(shape, &grid->axis[a], a);
+    return cells;
+}
+
+double shape_surface_cells(const Shape *shape, const Grid *grid)
 {
     double cells[3], faces[3], total = 0;
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &grid->axis[a];
-        const bool inside[2] = {shape->low[a] > 0, shape->high[a] < axis_length(axis)};
-        const double from = inside[0] ? axis->low + shape->low[a] / axis->pitch : 0;
-        const double to = inside[1] ? axis->low + shape->high[a] / axis->pitch : axis->size;
-        cells[a] = fmin(to - from + 1, axis->size);
-        faces[a] = axis->invariant ? 0 : shape_is_flat_on(shape, a) ? inside[0] + inside[1] : 2;
+        const int inside = (shape->low[a] > 0) + (shape->high[a] < axis_length(axis));
+        cells[a] = span_cells(shape, axis, a);
+        faces[a] = axis->invariant ? 0 : shape_is_flat_on(shape, a) ? inside : 2;
     }
     for (int a = 0; a < 3; a++)
         total += faces[a] * cells[(a + 1) % 3] * cells[(a + 2) % 3];
-    return total * (shape->type == SHAPE_SPHERE ? PI / 6 : shape->type == SHAPE_BOX ? 1 : PI / 4);
+    return total * shape_fullness(shape);
 }
 
 static Status body_place(Body *body, Scene *scene, const Object *object, const Geometry *g,
@@ -215,7 +246,7 @@ Status bodies_place(Scenery *scenery, Scene *scene, Error *error)
             g->bodies = bodies;
         }
         Body *body = &bodies[scenery->body_count];
-        body->exact = shape_on_grid(&object->shape, &g->grid);
+        body->exact = shape_on_grid(&object->shape, scene, &g->grid);
         body->material = (uint32_t)object->material;
         if (shape_is_outside(&body->exact, &g->grid, object->material == MATERIAL_PEC)) {
             warnings_add(&scene->warnings, scene->path, object->line,

@@ -1,4 +1,4 @@
-/* A scene's objects, placed on the grid. */
+/* A scene's materials and objects, placed on the grid. */
 #ifndef FDTD_MODEL_BODIES_H
 #define FDTD_MODEL_BODIES_H
 
@@ -8,9 +8,14 @@
  * set. */
 Status bodies_place(Scenery *scenery, Scene *scene, Error *error);
 
-CELL_FN double axis_length(const Axis *axis)
-{
-    return axis_position(axis, axis->high);
-}
+/* About how many cells a shape on the grid holds, and how many its surface crosses. */
+double shape_cells(const Shape *shape, const Grid *grid);
+double shape_surface_cells(const Shape *shape, const Grid *grid);
+
+/* Sets the media and their sections. The bodies must be placed. */
+Status media_create(Scenery *scenery, const Scene *scene, Error *error);
+
+/* Sets the outlines and their pool. */
+Status outlines_create(Scenery *scenery, const Scene *scene, Error *error);
 
 #endif

@@ -4,69 +4,6 @@
 
 enum { LARGEST_BRICK = 16, MOST_BRICK_ENTRIES = 1 << 24 };
 
-typedef struct {
-    double key[3];
-    uint32_t material;
-} Ranked;
-
-static int compare_keys(const Ranked *a, const Ranked *b)
-{
-    for (int n = 0; n < 3; n++)
-        if (a->key[n] != b->key[n])
-            return a->key[n] < b->key[n] ? -1 : 1;
-    return 0;
-}
-
-static int compare_ranked(const void *left, const void *right)
-{
-    const Ranked *a = left, *b = right;
-    const int order = compare_keys(a, b);
-    return order ? order : a->material < b->material ? -1 : 1;
-}
-
-static Status find_alike(Medium *media, uint32_t count, int field, Error *error)
-{
-    const uint32_t ranked_count = count - MATERIAL_VACUUM;
-    Ranked *ranked = calloc(count, sizeof *ranked);
-    if (!ranked)
-        return error_memory(error);
-    for (uint32_t n = 0; n < ranked_count; n++) {
-        const Medium *m = &media[MATERIAL_VACUUM + n];
-        const double electric = field == FIELD_E;
-        ranked[n] = (Ranked){{m->mu, electric * m->eps, electric * m->loss}, MATERIAL_VACUUM + n};
-    }
-    qsort(ranked, ranked_count, sizeof *ranked, compare_ranked);
-    for (uint32_t n = 0, first = 0; n < ranked_count; n++) {
-        first = compare_keys(&ranked[first], &ranked[n]) ? n : first;
-        media[ranked[n].material].alike[field] = ranked[first].material;
-    }
-    free(ranked);
-    return STATUS_OK;
-}
-
-static Status make_media(Geometry *g, const Scene *scene, Error *error)
-{
-    Medium *media = calloc(g->material_count, sizeof *media);
-    g->media = media;
-    bool *used = media ? scene_used_materials(scene) : NULL;
-    if (!used)
-        return error_memory(error);
-    /* A link that runs through metal takes the highest speed, which is stable anywhere. */
-    media[MATERIAL_PEC] = (Medium){1, 1, 0, (float)(g->grid.fastest * g->grid.fastest), {0, 0}};
-    for (uint32_t m = MATERIAL_VACUUM; m < g->material_count; m++) {
-        const Material *material = &scene->materials[m];
-        media[m] = (Medium){.eps = material->eps,
-                            .mu = material->mu,
-                            .loss = material->sigma * g->grid.dt / EPS0,
-                            .speed2 = (float)(1 / (material->eps * material->mu))};
-        if (used[m])
-            g->most_inverse_eps = fmax(g->most_inverse_eps, 1 / material->eps);
-    }
-    free(used);
-    TRY(find_alike(media, g->material_count, FIELD_E, error));
-    return find_alike(media, g->material_count, FIELD_H, error);
-}
-
 /* The bricks within reach of a body. What reaches a face reaches through the layer behind it. */
 static void brick_range(const Geometry *g, const Body *body, int first[3], int count[3])
 {
@@ -149,14 +86,18 @@ Status scenery_create(Scenery *scenery, Scene *scene, const Grid *grid, Error *e
     for (int a = 0; a < 3; a++)
         g->diagonal = hypot(g->diagonal, grid->axis[a].invariant ? 0 : grid->axis[a].pitch);
     g->reach = 1.8 * g->diagonal;
-    TRY(make_media(g, scene, error));
+    TRY(outlines_create(scenery, scene, error));
     TRY(bodies_place(scenery, scene, error));
+    TRY(media_create(scenery, scene, error));
     return sort_into_bricks(scenery, scene, error);
 }
 
 void scenery_destroy(Scenery *scenery)
 {
     free((void *)scenery->geometry.media);
+    free(scenery->sections);
+    free((void *)scenery->geometry.outlines);
+    free((void *)scenery->geometry.pool);
     free((void *)scenery->geometry.bodies);
     free((void *)scenery->geometry.brick_start);
     free((void *)scenery->geometry.brick_bodies);
@@ -165,7 +106,8 @@ void scenery_destroy(Scenery *scenery)
 bool scenery_is_metal(const Scenery *scenery, const double position[3])
 {
     const Geometry *g = &scenery->geometry;
-    const TapRequest at = tap_request(&g->grid, 0, position, false);
+    TapRequest at = tap_request(&g->grid, 0, position, false);
+    grid_reflect(&g->grid, 0, at.index);
     double point[3];
     for (int a = 0; a < 3; a++)
         point[a] = axis_position(&g->grid.axis[a], at.index[a]);

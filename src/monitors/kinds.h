@@ -5,7 +5,7 @@
 #include "fdtd/monitors.h"
 #include "fdtd/output.h"
 
-extern const MonitorKind probe_kind, snapshot_kind, energy_kind;
+extern const MonitorKind probe_kind, snapshot_kind, energy_kind, resonances_kind, fourier_kind;
 
 /* A loop over the scene's monitors of one type. */
 #define EACH_MONITOR(monitor, scene, of_type)                                 \
@@ -13,7 +13,10 @@ extern const MonitorKind probe_kind, snapshot_kind, energy_kind;
          (monitor) < (scene)->monitors + (scene)->monitor_count; (monitor)++) \
         if ((monitor)->type == (of_type))
 
-int monitor_count(const Scene *scene, MonitorType type);
 int monitor_field_count(const Monitor *monitor);
+/* The axis f, and `converged` along it. */
+void archive_frequencies(Archive *archive, const Scene *scene, const uint8_t *converged);
+/* For the types that are made of Fourier transforms. */
+Status fourier_check(const Scene *scene, const Grid *grid, Monitor *monitor, Error *error);
 
 #endif

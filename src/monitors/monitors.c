@@ -1,10 +1,24 @@
+#include "fdtd/sources.h"
 #include "monitors/kinds.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
-static const MonitorKind *const kinds[MONITOR_TYPES] = {[MONITOR_PROBE] = &probe_kind,
-                                                        [MONITOR_SNAPSHOT] = &snapshot_kind,
-                                                        [MONITOR_ENERGY] = &energy_kind};
+static const MonitorKind *const kinds[RECORDERS] = {[MONITOR_PROBE] = &probe_kind,
+                                                    [MONITOR_SNAPSHOT] = &snapshot_kind,
+                                                    [MONITOR_ENERGY] = &energy_kind,
+                                                    [MONITOR_RESONANCES] = &resonances_kind,
+                                                    [MONITOR_FIELD] = &fourier_kind};
+
+static int recorder_of(const Monitor *monitor)
+{
+    return (int)MIN(monitor->type, MONITOR_FIELD);
+}
+
+static bool takes_part(const Monitors *monitors, const Stage *stage, int type)
+{
+    return monitors->recorder[type] && (stage->final || kinds[type]->conclude);
+}
 
 int monitor_count(const Scene *scene, MonitorType type)
 {
@@ -22,14 +36,36 @@ int monitor_field_count(const Monitor *monitor)
     return count;
 }
 
-Status monitors_check(const Scene *scene, const Scenery *scenery, Error *error)
+void archive_frequencies(Archive *archive, const Scene *scene, const uint8_t *converged)
 {
-    EACH_MONITOR (probe, scene, MONITOR_PROBE) {
-        if (scenery_is_metal(scenery, probe->low))
-            return error_input(error, scene->path, probe->line,
+    double *frequency = calloc((size_t)scene_frequencies(scene), sizeof *frequency);
+    if (!frequency) {
+        archive->cause = ENOMEM;
+        return;
+    }
+    for (int f = 0; f < scene_frequencies(scene); f++)
+        frequency[f] = scene_frequency(scene, f);
+    archive_axis(archive, "f", frequency, scene_frequencies(scene), "Hz");
+    archive_array(archive, "converged", ELEMENT_BYTE, converged, "f", NULL);
+    free(frequency);
+}
+
+Status monitors_check(Scene *scene, const Scenery *scenery, Error *error)
+{
+    for (Monitor *m = scene->monitors; m < scene->monitors + scene->monitor_count; m++) {
+        if ((m->type == MONITOR_PROBE || m->type == MONITOR_RESONANCES) &&
+            scenery_is_metal(scenery, m->low))
+            return error_input(error, scene->path, m->line,
                                "monitors: \"%s\" is inside metal, where there is no field; move it "
                                "out",
-                               probe->name);
+                               m->name);
+        if (m->type == MONITOR_RESONANCES && sources_are_endless(scene))
+            return error_input(error, scene->path, m->line,
+                               "monitors: \"%s\" listens once the sources are over, and a sine never "
+                               "is; use a pulse",
+                               m->name);
+        if (m->type >= MONITOR_FIELD)
+            TRY(fourier_check(scene, &scenery->geometry.grid, m, error));
     }
     return STATUS_OK;
 }
@@ -39,16 +75,17 @@ Needs monitors_needs(const Stage *stage, int64_t steps)
     Needs needs = {0, 0, 0};
     for (int m = 0; m < stage->scene->monitor_count; m++) {
         const Monitor *monitor = &stage->scene->monitors[m];
-        if (kinds[monitor->type]->add_needs)
-            kinds[monitor->type]->add_needs(&needs, stage, monitor, steps);
+        if (kinds[recorder_of(monitor)]->add_needs)
+            kinds[recorder_of(monitor)]->add_needs(&needs, stage, monitor, steps);
     }
     return needs;
 }
 
 Status monitors_create(Monitors *monitors, const Stage *stage, Error *error)
 {
-    for (int type = 0; type < MONITOR_TYPES; type++) {
-        if (monitor_count(stage->scene, type) == 0)
+    for (int m = 0; m < stage->scene->monitor_count; m++) {
+        const int type = recorder_of(&stage->scene->monitors[m]);
+        if (monitors->recorder[type])
             continue;
         monitors->recorder[type] = calloc(1, kinds[type]->recorder_bytes);
         if (!monitors->recorder[type])
@@ -58,10 +95,26 @@ Status monitors_create(Monitors *monitors, const Stage *stage, Error *error)
     return STATUS_OK;
 }
 
+Status monitors_begin(Monitors *monitors, const Stage *stage, Error *error)
+{
+    for (int type = 0; type < RECORDERS; type++)
+        if (monitors->recorder[type] && kinds[type]->begin)
+            TRY(kinds[type]->begin(monitors->recorder[type], stage, error));
+    return STATUS_OK;
+}
+
+Status monitors_conclude(Monitors *monitors, const Stage *stage, Error *error)
+{
+    for (int type = 0; type < RECORDERS; type++)
+        if (monitors->recorder[type] && kinds[type]->conclude)
+            TRY(kinds[type]->conclude(monitors->recorder[type], stage, error));
+    return STATUS_OK;
+}
+
 Status monitors_observe(Monitors *monitors, const Stage *stage, Error *error)
 {
-    for (int type = 0; type < MONITOR_TYPES; type++)
-        if (monitors->recorder[type])
+    for (int type = 0; type < RECORDERS; type++)
+        if (takes_part(monitors, stage, type))
             TRY(kinds[type]->observe(monitors->recorder[type], stage, error));
     return STATUS_OK;
 }
@@ -69,9 +122,9 @@ Status monitors_observe(Monitors *monitors, const Stage *stage, Error *error)
 Status monitors_assess(Monitors *monitors, const Stage *stage, double *residual, Error *error)
 {
     *residual = NAN;
-    for (int type = 0; type < MONITOR_TYPES; type++) {
+    for (int type = 0; type < RECORDERS; type++) {
         double own = NAN;
-        if (monitors->recorder[type] && kinds[type]->assess)
+        if (takes_part(monitors, stage, type) && kinds[type]->assess)
             TRY(kinds[type]->assess(monitors->recorder[type], stage, &own, error));
         *residual = fmax(*residual, own);
     }
@@ -82,7 +135,7 @@ Status monitors_assess(Monitors *monitors, const Stage *stage, double *residual,
 Status monitors_finish(Monitors *monitors, const Stage *stage, Error *error)
 {
     _Static_assert(MONITOR_SNAPSHOT == 0, "snapshots finish first");
-    for (int type = 0; type < MONITOR_TYPES; type++)
+    for (int type = 0; type < RECORDERS; type++)
         if (monitors->recorder[type])
             TRY(kinds[type]->finish(monitors->recorder[type], stage, error));
     return STATUS_OK;
@@ -90,7 +143,7 @@ Status monitors_finish(Monitors *monitors, const Stage *stage, Error *error)
 
 void monitors_destroy(Monitors *monitors)
 {
-    for (int type = 0; type < MONITOR_TYPES; type++) {
+    for (int type = 0; type < RECORDERS; type++) {
         if (monitors->recorder[type] && kinds[type]->destroy)
             kinds[type]->destroy(monitors->recorder[type]);
         free(monitors->recorder[type]);

@@ -5,7 +5,9 @@
 typedef struct {
     Signals signals;
     Spectra spectra;
-    double *residuals; /* of one probe */
+    double complex *results; /* [column][frequency], of every round */
+    uint8_t *converged;      /* [probe][frequency] */
+    bool *driven;
 } Probes;
 
 static void add_needs(Needs *needs, const Stage *stage, const Monitor *monitor, int64_t steps)
@@ -20,20 +22,20 @@ static void add_needs(Needs *needs, const Stage *stage, const Monitor *monitor, 
 static Status create(void *recorder, const Stage *stage, Error *error)
 {
     Probes *probes = recorder;
-    const int64_t columns = (int64_t)COMPONENTS * monitor_count(stage->scene, MONITOR_PROBE);
-    TRY(spectra_create(&probes->spectra, stage, columns, error));
-    probes->residuals = calloc((size_t)probes->spectra.count, sizeof(double));
-    TapRequest *requests = probes->residuals ? calloc((size_t)columns, sizeof *requests) : NULL;
-    if (!requests)
-        return error_memory(error);
-    TapRequest *next = requests;
-    EACH_MONITOR (probe, stage->scene, MONITOR_PROBE) {
-        for (int c = 0; c < COMPONENTS; c++)
-            *next++ = tap_request(stage->grid, c, probe->low, false);
-    }
-    const Status status = signals_create(&probes->signals, stage, requests, columns, error);
-    free(requests);
-    return status;
+    TRY(signals_create(&probes->signals, stage, MONITOR_PROBE, error));
+    const size_t count = (size_t)scene_frequencies(stage->scene);
+    probes->results = calloc((size_t)probes->signals.columns * count, sizeof *probes->results);
+    probes->converged = calloc((size_t)probes->signals.columns / COMPONENTS, count);
+    probes->driven = calloc(count, sizeof *probes->driven);
+    return probes->results && probes->converged && probes->driven ? STATUS_OK : error_memory(error);
+}
+
+static Status begin(void *recorder, const Stage *stage, Error *error)
+{
+    Probes *probes = recorder;
+    signals_restart(&probes->signals);
+    spectra_destroy(&probes->spectra);
+    return spectra_create(&probes->spectra, stage, probes->signals.columns, error);
 }
 
 static Status observe(void *recorder, const Stage *stage, Error *error)
@@ -46,47 +48,51 @@ static Status assess(void *recorder, const Stage *stage, double *residual, Error
     Probes *probes = recorder;
     TRY(signals_flush(&probes->signals, stage, error));
     spectra_update(&probes->spectra, stage, &probes->signals, stage->step - EXTRA_STEPS);
-    for (int64_t point = 0; point < probes->spectra.columns / COMPONENTS; point++) {
-        spectra_residuals(&probes->spectra, point, probes->residuals);
-        for (int f = 0; f < probes->spectra.count; f++)
-            *residual = fmax(*residual, probes->residuals[f]);
+    for (int64_t first = 0; first < probes->signals.columns; first += COMPONENTS)
+        *residual = fmax(*residual, trend_residuals(&probes->spectra.trend, first, COMPONENTS));
+    return STATUS_OK;
+}
+
+/* Judges each frequency of each probe, and brings the spectra up to the last step. */
+static Status conclude(void *recorder, const Stage *stage, Error *error)
+{
+    Probes *probes = recorder;
+    Spectra *spectra = &probes->spectra;
+    Trend *trend = &spectra->trend;
+    TRY(signals_flush(&probes->signals, stage, error));
+    const int64_t last = stage->last_step, span = trend_closing_span(stage);
+    const int64_t all = scene_frequencies(stage->scene);
+    const bool assessed = spectra->summed_steps > last - EXTRA_STEPS && trend->updates > 0;
+    for (int back = 2; back >= 0 && !assessed; back--)
+        spectra_update(spectra, stage, &probes->signals,
+                       MAX(last - back * span, spectra->summed_steps - 1));
+    for (int64_t point = 0; point < trend->columns / COMPONENTS; point++) {
+        trend_residuals(trend, point * COMPONENTS, COMPONENTS);
+        for (int f = 0; f < trend->count; f++)
+            probes->converged[point * all + stage->first_frequency + f] =
+                trend_has_converged(trend, stage, f, span);
+    }
+    if (assessed)
+        spectra_update(spectra, stage, &probes->signals, last);
+    for (int f = 0; f < trend->count; f++) {
+        probes->driven[stage->first_frequency + f] = trend->driven[f];
+        for (int64_t column = 0; column < trend->columns; column++)
+            probes->results[column * all + stage->first_frequency + f] =
+                stage_unit(stage, (int)(column % COMPONENTS)) * trend->at[0][column * trend->count + f];
     }
     return STATUS_OK;
 }
 
-/* Sets `converged` for each frequency of each probe, and brings the spectra up to the last step. */
-static void judge(Probes *probes, const Stage *stage, uint8_t *converged)
-{
-    Spectra *spectra = &probes->spectra;
-    const int64_t last = stage->last_step;
-    const int64_t window = MIN(stage->window, MAX(last - stage->quiet_step, 0) / 3);
-    const bool assessed = spectra->summed_steps > last - EXTRA_STEPS && spectra->updates > 0;
-    for (int back = 2; back >= 0 && !assessed; back--)
-        spectra_update(spectra, stage, &probes->signals,
-                       MAX(last - back * window, spectra->summed_steps - 1));
-    for (int64_t point = 0; point < spectra->columns / COMPONENTS; point++) {
-        spectra_residuals(spectra, point, probes->residuals);
-        for (int f = 0; f < spectra->count; f++)
-            *converged++ = spectra->driven[f] && window > 0 &&
-                           (isnan(probes->residuals[f])
-                                ? window == stage->window
-                                : probes->residuals[f] <= stage->scene->stop.tolerance);
-    }
-    if (assessed)
-        spectra_update(spectra, stage, &probes->signals, last);
-}
-
 static Status write_probe(const Probes *probes, const Stage *stage, const Monitor *probe,
-                          int64_t point, const uint8_t *converged, double *buffer, Error *error)
+                          int64_t point, double *buffer, Error *error)
 {
-    const Spectra *spectra = &probes->spectra;
+    const int64_t count = scene_frequencies(stage->scene);
     Archive archive;
     TRY(archive_begin(&archive, stage->folder, probe->name, error));
     for (int64_t step = 0; step <= stage->last_step; step++)
         buffer[step] = (double)step * stage->grid->dt;
     archive_axis(&archive, "t", buffer, stage->last_step + 1, "s");
-    archive_axis(&archive, "f", spectra->frequency, spectra->count, "Hz");
-    archive_array(&archive, "converged", ELEMENT_BYTE, converged, "f", NULL);
+    archive_frequencies(&archive, stage->scene, probes->converged + point * count);
     for (int a = 0; a < 3; a++)
         archive_number(&archive, (char[]){(char)('x' + a), '\0'}, probe->low[a], "m");
     for (int c = 0; c < COMPONENTS; c++) {
@@ -94,61 +100,27 @@ static Status write_probe(const Probes *probes, const Stage *stage, const Monito
             continue;
         const int64_t column = point * COMPONENTS + c;
         for (int64_t step = 0; step <= stage->last_step; step++)
-            buffer[step] = stage_unit(stage, c) * signals_value(&probes->signals, step, column);
+            buffer[step] = stage_unit(stage, c) * creal(signals_value(&probes->signals, step, column));
         archive_array(&archive, component_name(c), ELEMENT_DOUBLE, buffer, "t", component_units(c));
-        for (int f = 0; f < spectra->count; f++)
-            ((double complex *)buffer)[f] =
-                stage_unit(stage, c) * spectra->at[0][column * spectra->count + f];
-        archive_complex(&archive, component_name(c), buffer, "f", component_units(c));
+        archive_complex(&archive, component_name(c), (const double *)(probes->results + column * count),
+                        "f", component_units(c));
     }
     return archive_commit(&archive, error);
 }
 
-static void warn_unconverged(const Probes *probes, const Stage *stage, const uint8_t *converged)
-{
-    const int count = probes->spectra.count;
-    int weak = 0;
-    for (int f = 0; f < count; f++)
-        weak += !probes->spectra.driven[f];
-    if (weak > 0 && stage->scene->source_count > 0)
-        warnings_add(&stage->scene->warnings, stage->scene->path, stage->scene->sources[0].line,
-                     "sources: the waveform is too weak to give a spectrum at %d of %d frequencies "
-                     "(see `converged`); use the default pulse, or let it finish",
-                     weak, count);
-    EACH_MONITOR (probe, stage->scene, MONITOR_PROBE) {
-        int unconverged = -weak;
-        for (int f = 0; f < count; f++)
-            unconverged += !*converged++;
-        if (unconverged == 0)
-            continue;
-        warnings_add(&stage->scene->warnings, stage->scene->path, probe->line,
-                     "monitors: the spectrum of \"%s\" had not converged at %d of %d frequencies "
-                     "(see `converged` in each probe's file); run for longer",
-                     probe->name, unconverged, count);
-        return;
-    }
-}
-
 static Status finish(void *recorder, const Stage *stage, Error *error)
 {
-    Probes *probes = recorder;
-    TRY(signals_flush(&probes->signals, stage, error));
-    const int64_t count = probes->spectra.count;
-    uint8_t *converged = calloc((size_t)(probes->spectra.columns / COMPONENTS * count), 1);
-    double *buffer = calloc((size_t)MAX(stage->last_step + 1, 2 * count), sizeof *buffer);
-    Status status = converged && buffer ? STATUS_OK : error_memory(error);
-    if (status == STATUS_OK) {
-        judge(probes, stage, converged);
-        warn_unconverged(probes, stage, converged);
-    }
+    const Probes *probes = recorder;
+    double *buffer = calloc((size_t)stage->last_step + 1, sizeof *buffer);
+    Status status = buffer ? STATUS_OK : error_memory(error);
     int64_t point = 0;
+    bool warned = false;
     EACH_MONITOR (probe, stage->scene, MONITOR_PROBE) {
+        const uint8_t *converged = probes->converged + point * scene_frequencies(stage->scene);
+        warned = warned || warn_unconverged(stage, probe, converged, probes->driven);
         if (status == STATUS_OK)
-            status =
-                write_probe(probes, stage, probe, point, converged + point * count, buffer, error);
-        point++;
+            status = write_probe(probes, stage, probe, point++, buffer, error);
     }
-    free(converged);
     free(buffer);
     return status;
 }
@@ -158,8 +130,10 @@ static void destroy(void *recorder)
     Probes *probes = recorder;
     signals_destroy(&probes->signals);
     spectra_destroy(&probes->spectra);
-    free(probes->residuals);
+    free(probes->results);
+    free(probes->converged);
+    free(probes->driven);
 }
 
-const MonitorKind probe_kind = {add_needs, sizeof(Probes), create, observe,
-                                assess,    finish,         destroy};
+const MonitorKind probe_kind = {add_needs, sizeof(Probes), create, begin,  conclude,
+                                observe,   assess,         finish, destroy};

@@ -34,13 +34,20 @@ void region_archive(const Region *region, const Grid *grid, Archive *archive)
     }
 }
 
+Points region_points(const Region *region, const Grid *grid)
+{
+    Points points;
+    for (int u = 0; u < 3; u++) {
+        const int a = points.order[u] = grid_axis(grid, u);
+        points.count[a] = region->count[u];
+        points.spacing[a] = region->stride[u];
+        points.first[a] = region->first[u];
+    }
+    return points;
+}
+
 Resample region_resample(const Region *region, const Stage *stage, Precision precision)
 {
-    Resample resample = {.lattice = stage->lattice, .precision = precision};
-    for (int a = 0; a < 3; a++) {
-        resample.count[a] = region->count[a];
-        resample.stride[a] = region->stride[a];
-        resample.first[a] = region->first[a];
-    }
+    const Resample resample = {stage->lattice, region_points(region, stage->grid), precision, {{0}}};
     return resample;
 }

@@ -15,6 +15,7 @@ typedef struct {
 Region region_create(const Grid *grid, const Monitor *monitor);
 /* Writes the axes x, y and z. */
 void region_archive(const Region *region, const Grid *grid, Archive *archive);
+Points region_points(const Region *region, const Grid *grid);
 /* The arguments that resample the region, with no parts as yet. */
 Resample region_resample(const Region *region, const Stage *stage, Precision precision);
 

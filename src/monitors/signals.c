@@ -3,12 +3,16 @@
 enum { RING_VALUES = 1 << 18, MOST_BATCH = 256 };
 
 /* Deals each column's taps into groups, of which the last is filled out with taps of no weight. */
-static Status upload_taps(Signals *signals, Backend *backend, const TapList *list, Error *error)
+static Status upload_taps(Signals *signals, const Stage *stage, const TapList *list, Error *error)
 {
+    Backend *backend = stage->backend;
+    const ptrdiff_t twin = layout_twin(&stage->lattice.layout, stage->grid);
     const int64_t columns = signals->history.columns;
     int64_t *first = signals->group_start;
-    for (int64_t n = 0; n < columns; n++)
-        first[n + 1] = first[n] + divide_up(list->start[n + 1] - list->start[n], GATHER_GROUP);
+    for (int64_t n = 0; n < columns; n++) {
+        const int64_t *start = list->start + n % signals->columns;
+        first[n + 1] = first[n] + divide_up(start[1] - start[0], GATHER_GROUP);
+    }
     const int64_t groups = first[columns];
     signals->batch = (int)MAX(1, MIN(RING_VALUES / MAX(groups, 1), MOST_BATCH));
     signals->ring = backend_allocate(backend, signals->batch * groups, sizeof(double));
@@ -18,29 +22,48 @@ static Status upload_taps(Signals *signals, Backend *backend, const TapList *lis
         free(taps);
         return error_memory(error);
     }
-    for (int64_t n = 0; n < columns; n++)
-        for (int64_t t = 0; t < list->start[n + 1] - list->start[n]; t++)
-            taps[t % GATHER_GROUP * groups + first[n] + t / GATHER_GROUP] =
-                list->taps[list->start[n] + t];
+    for (int64_t n = 0; n < columns; n++) {
+        const int64_t *start = list->start + n % signals->columns;
+        for (int64_t t = 0; t < start[1] - start[0]; t++) {
+            Tap *tap = &taps[t % GATHER_GROUP * groups + first[n] + t / GATHER_GROUP];
+            *tap = list->taps[start[0] + t];
+            tap->offset += n / signals->columns * twin;
+        }
+    }
     signals->gather.taps = backend_copy(backend, taps, groups * GATHER_GROUP, sizeof *taps);
     signals->gather.groups = groups;
     free(taps);
     return STATUS_OK;
 }
 
-Status signals_create(Signals *signals, const Stage *stage, const TapRequest *requests,
-                      int64_t count, Error *error)
+Status signals_create(Signals *signals, const Stage *stage, MonitorType type, Error *error)
 {
-    *signals = (Signals){.group_start = calloc((size_t)count + 1, sizeof(int64_t)),
-                         .history.columns = count};
-    if (!signals->group_start || !history_append(&signals->history))
+    const int64_t count = (int64_t)COMPONENTS * monitor_count(stage->scene, type);
+    const int64_t columns = count * grid_parts(stage->grid);
+    *signals = (Signals){.group_start = calloc((size_t)columns + 1, sizeof(int64_t)),
+                         .columns = count,
+                         .history.columns = columns};
+    const bool enough = signals->group_start && history_append(&signals->history);
+    TapRequest *requests = enough ? calloc((size_t)count, sizeof *requests) : NULL, *next = requests;
+    if (!requests)
         return error_memory(error);
+    EACH_MONITOR (monitor, stage->scene, type) {
+        for (int c = 0; c < COMPONENTS; c++)
+            *next++ = tap_request(stage->grid, c, monitor->low, false);
+    }
     TapList list;
     Status status = taps_find(&list, stage->backend, &stage->lattice, requests, count, error);
     if (status == STATUS_OK)
-        status = upload_taps(signals, stage->backend, &list, error);
+        status = upload_taps(signals, stage, &list, error);
     taps_destroy(&list);
+    free(requests);
     return status;
+}
+
+void signals_restart(Signals *signals)
+{
+    signals->waiting = 0;
+    signals->history.rows = 1;
 }
 
 Status signals_observe(Signals *signals, const Stage *stage, Error *error)
@@ -69,7 +92,7 @@ Status signals_flush(Signals *signals, const Stage *stage, Error *error)
     return STATUS_OK;
 }
 
-double signals_value(const Signals *signals, int64_t step, int64_t column)
+static double part_value(const Signals *signals, int64_t step, int64_t column)
 {
     static const double midpoint[EXTRA_STEPS] = {150.0 / 256, -25.0 / 256, 3.0 / 256};
     const History *history = &signals->history;
@@ -80,6 +103,13 @@ double signals_value(const Signals *signals, int64_t step, int64_t column)
         value += midpoint[n] * (*history_at(history, step + 1 + n, column) +
                                 *history_at(history, MAX(step - n, 0), column));
     return value;
+}
+
+double complex signals_value(const Signals *signals, int64_t step, int64_t column)
+{
+    const bool real = signals->history.columns == signals->columns;
+    return CMPLX(part_value(signals, step, column),
+                 real ? 0 : part_value(signals, step, signals->columns + column));
 }
 
 void signals_destroy(Signals *signals)

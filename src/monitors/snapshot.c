@@ -146,7 +146,7 @@ static void add_to_frame(const Movie *movie, const Frame *frame)
                 stage_unit(stage, c) * (magnetic ? midpoint[late + STEPS_BEFORE] : 1), values};
         values += movie->component_bytes;
     }
-    backend_run(stage->backend, PASS_resample, &resample, parts * box_volume(resample.count));
+    backend_run(stage->backend, PASS_resample, &resample, parts * box_volume(resample.points.count));
 }
 
 static Status observe_movie(Movie *movie, Worker *worker, Error *error)
@@ -206,5 +206,9 @@ static void destroy(void *recorder)
     free(snapshots->movies);
 }
 
-const MonitorKind snapshot_kind = {add_needs, sizeof(Snapshots), create, observe, NULL, finish,
-                                   destroy};
+const MonitorKind snapshot_kind = {.add_needs = add_needs,
+                                   .recorder_bytes = sizeof(Snapshots),
+                                   .create = create,
+                                   .observe = observe,
+                                   .finish = finish,
+                                   .destroy = destroy};

@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { MOST_AXES = 5 };
+#define MOST_VOXELS 2e9
 
 /* Sometimes only a close reports a full disk, so every result goes through here. */
 static hid_t checked(Archive *archive, hid_t result)
@@ -150,15 +151,68 @@ void archive_complex(Archive *archive, const char *name, const double *pairs, co
     }
 }
 
-int64_t archive_read_integer(const char *path, const char *name)
+static hid_t open_to_read(const char *path)
 {
     const hid_t access = access_properties(), file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    H5Pclose(access);
+    return file;
+}
+
+int64_t archive_read_integer(const char *path, const char *name)
+{
+    const hid_t file = open_to_read(path);
     int64_t value = 0;
     int rank = -1;
     if (H5LTget_dataset_ndims(file, name, &rank) < 0 || rank != 0 ||
         H5LTread_dataset(file, name, H5T_NATIVE_INT64, &value) < 0)
         value = 0;
     H5Fclose(file);
-    H5Pclose(access);
     return value;
+}
+
+bool archive_has(const char *path, const char *name)
+{
+    const hid_t file = open_to_read(path);
+    const bool has = H5Lexists(file, name, H5P_DEFAULT) > 0;
+    H5Fclose(file);
+    return has;
+}
+
+static Status read_volume(hid_t file, const char *name, float **values, int size[3], Error *error)
+{
+    char names[512] = "", one[128] = "";
+    hsize_t count = 0, shape[3] = {1, 1, 1};
+    for (; H5Lget_name_by_idx(file, ".", H5_INDEX_NAME, H5_ITER_INC, count, one, sizeof one, H5P_DEFAULT) > 0 &&
+           count < 20; count++)
+        snprintf(names + strlen(names), sizeof names - strlen(names), " %.20s", one);
+    name = name ? name : count == 1 ? one : "";
+    int rank = 0;
+    if (!name[0] || H5LTget_dataset_ndims(file, name, &rank) < 0)
+        return error_failed(error, "there is no %sdataset \"%.80s\"; name one of:%s", name[0] ? "" : "one ", name, names);
+    if (rank < 1 || rank > 3 || H5LTget_dataset_info(file, name, shape + 3 - rank, NULL, NULL) < 0)
+        return error_failed(error, "\"%.80s\" has %d axes; save it as [z][y][x]", name, rank);
+    const double voxels = (double)shape[0] * (double)shape[1] * (double)shape[2];
+    if (voxels < 1 || voxels > MOST_VOXELS)
+        return error_failed(error, "\"%.80s\" has %g values; it must have from 1 to the limit of %g", name, voxels, MOST_VOXELS);
+    *values = calloc((size_t)voxels, sizeof **values);
+    if (!*values)
+        return error_memory(error);
+    for (int a = 0; a < 3; a++)
+        size[a] = (int)shape[2 - a];
+    if (H5LTread_dataset_float(file, name, *values) < 0)
+        return error_failed(error, "cannot read \"%.80s\" as real numbers; save it as integers or floats, "
+                            "with gzip or no compression", name);
+    return STATUS_OK;
+}
+
+Status archive_read_volume(const char *path, const char *name, float **values, int size[3], Error *error)
+{
+    errno = 0;
+    const hid_t file = open_to_read(path);
+    if (file < 0)
+        return error_failed(error, "cannot open %.500s: %s; name an HDF5 file (from MATLAB, save -v7.3)", path,
+                            errno ? strerror(errno) : "it is not HDF5");
+    const Status status = read_volume(file, name, values, size, error);
+    H5Fclose(file);
+    return status;
 }

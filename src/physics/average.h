@@ -2,69 +2,93 @@
 #ifndef FDTD_PHYSICS_AVERAGE_H
 #define FDTD_PHYSICS_AVERAGE_H
 
-#include "physics/geometry.h"
+#include "physics/normals.h"
+
+#include <string.h>
 
 /* Lines laid across a face that a curved surface cuts. Along each the integral is exact. */
 enum { LINES_PER_FACE = 12 };
 
+/* Up to two media that have memory, and how much there is of each. More count as the first. */
 typedef struct {
-    double re, im;
-} Complex;
+    uint32_t medium[2];
+    double share[2];
+    bool crowded;
+} Makeup;
 
-CELL_FN Complex complex_inverse(Complex z)
+/* Returns the medium's place. */
+CELL_FN int makeup_add(Makeup *makeup, uint32_t medium, double share)
 {
-    const double norm = z.re * z.re + z.im * z.im;
-    const Complex inverse = {z.re / norm, -z.im / norm};
-    return inverse;
+    int n = makeup->medium[0] != 0 && makeup->medium[0] != medium;
+    if (n == 1 && makeup->medium[1] != 0 && makeup->medium[1] != medium) {
+        makeup->crowded = true;
+        n = 0;
+    } else {
+        makeup->medium[n] = medium;
+    }
+    makeup->share[n] += share;
+    return n;
 }
 
 /* The mean of the complex eps at the centre of the band (or of mu, for H), and of its inverse.
- * Metal is left out. */
+ * Metal is left out, and so are poles. */
 typedef struct {
-    int field;
+    int component;
     double centre_phase; /* the centre of the band in radians per step */
     double measure;
     Complex direct, inverse;
-    uint32_t medium; /* the last one met, as Medium.alike; PEC if none was */
-    bool mixed;
+    double plain_inverse; /* the part of the inverse from media that have no memory */
+    Makeup makeup;        /* and the rest */
+    double least, most;   /* of the size of eps */
+    uint32_t medium;      /* the last one met, as Medium.same or by mu; PEC if none was */
+    uint32_t graded;      /* a graded one that was met, or zero */
+    bool mixed, blended;
 } Mean;
 
-CELL_FN void mean_add(Mean *mean, const Medium *medium, double measure)
+SETUP_FN void mean_add(Mean *mean, const Nearby *nearby, const Matter *matter, double measure)
 {
-    const uint32_t alike = medium->alike[mean->field];
-    if (alike == MATERIAL_PEC)
+    const Medium *medium = &nearby->geometry->media[nearby_medium(nearby, matter->material)];
+    const bool electric = mean->component < 3;
+    const uint32_t same = electric ? medium->same : medium->alike[FIELD_H];
+    if (same == MATERIAL_PEC)
         return;
-    const bool electric = mean->field == FIELD_E;
-    const Complex value = {electric ? medium->eps : medium->mu,
-                           electric ? medium->loss / mean->centre_phase : 0};
-    const Complex inverse = complex_inverse(value);
+    double own[2] = {medium->mu[mean->component % 3], 0};
+    if (electric)
+        matter_values(nearby, matter, mean->component, own);
+    const Complex value = {own[0], own[1] / mean->centre_phase}, inverse = complex_inverse(value);
     mean->measure += measure;
     mean->direct.re += measure * value.re;
     mean->direct.im += measure * value.im;
     mean->inverse.re += measure * inverse.re;
     mean->inverse.im += measure * inverse.im;
-    mean->mixed |= mean->medium != MATERIAL_PEC && mean->medium != alike;
-    mean->medium = alike;
+    mean->mixed |= mean->medium != MATERIAL_PEC && mean->medium != same;
+    mean->medium = same;
+    if (!electric)
+        return;
+    if (medium_has_memory(medium))
+        makeup_add(&mean->makeup, same, measure);
+    else
+        mean->plain_inverse += measure / value.re;
+    mean->least = fmin(mean->least, value.re + value.im);
+    mean->most = fmax(mean->most, value.re + value.im);
+    mean->graded = medium->graded ? same : mean->graded;
+    mean->blended |= medium->blended;
 }
 
-/* Adds the line through the point, from `from` to `to` along an axis. */
-SETUP_FN void mean_add_line(Mean *mean, const Nearby *nearby, const double point[3], int along,
-                            double from, double to, double area)
+/* Adds the line from the point to `to`, along an axis. */
+SETUP_FN void mean_add_line(Mean *mean, const Nearby *nearby, const double from[3], int along,
+                            double to, double area)
 {
-    while (from < to - TIE) {
-        uint32_t material = nearby->beneath;
-        double next = to, span[2];
+    double point[3] = {from[0], from[1], from[2]};
+    while (point[along] < to - TIE) {
+        Matter matter = {nearby->beneath, NULL, 0};
+        double next = to - point[along];
         for (int n = 0; n < nearby->count; n++) {
             const Body *body = nearby_body(nearby, n);
-            shape_span(&body->exact, point, along, span);
-            if (span[0] >= span[1] || span[1] <= from + TIE)
-                continue;
-            const bool inside = span[0] <= from + TIE;
-            material = inside ? body->material : material;
-            next = fmin(next, span[inside]);
+            body_cross(nearby->geometry, body, &body->exact, point, along, &next, &matter);
         }
-        mean_add(mean, &nearby->geometry->media[material], area * (next - from));
-        from = next;
+        mean_add(mean, nearby, &matter, area * next);
+        point[along] += next;
     }
 }
 
@@ -82,7 +106,7 @@ CELL_FN double next_bound(const Nearby *nearby, int axis, double from, double to
 
 /* The mean over a box around a point. It is a cell long on axis `along`, also on `across` unless
  * that is -1, and a hair thick otherwise, so that it sees both sides of a plane that it lies in. */
-SETUP_FN Mean mean_over(const Nearby *nearby, int field, double centre_phase, const double point[3],
+SETUP_FN Mean mean_over(const Nearby *nearby, int component, double centre_phase, const double point[3],
                         int along, int across)
 {
     const int u = across < 0 ? (along + 1) % 3 : across, v = 3 - along - u;
@@ -98,7 +122,12 @@ SETUP_FN Mean mean_over(const Nearby *nearby, int field, double centre_phase, co
             high[a] += HAIR / 100;
         }
     }
-    Mean mean = {field, centre_phase, 0, {0, 0}, {0, 0}, MATERIAL_PEC, false};
+    Mean mean;
+    memset(&mean, 0, sizeof mean);
+    mean.component = component;
+    mean.centre_phase = centre_phase;
+    mean.least = INFINITY;
+    at[along] = low[along];
     double v0 = low[v];
     while (v0 < high[v]) {
         const double v1 = next_bound(nearby, v, v0, high[v]);
@@ -108,7 +137,7 @@ SETUP_FN Mean mean_over(const Nearby *nearby, int field, double centre_phase, co
             const double u1 = next_bound(nearby, u, u0, high[u]);
             for (int line = 0; line < lines; line++) {
                 at[u] = u0 + (u1 - u0) * (line + 0.5) / lines;
-                mean_add_line(&mean, nearby, at, along, low[along], high[along],
+                mean_add_line(&mean, nearby, at, along, high[along],
                               (u1 - u0) * (v1 - v0));
             }
             u0 = u1;
@@ -120,6 +149,9 @@ SETUP_FN Mean mean_over(const Nearby *nearby, int field, double centre_phase, co
         mean.direct.im /= mean.measure;
         mean.inverse.re /= mean.measure;
         mean.inverse.im /= mean.measure;
+        mean.plain_inverse /= mean.measure;
+        mean.makeup.share[0] /= mean.measure;
+        mean.makeup.share[1] /= mean.measure;
     }
     return mean;
 }

@@ -14,7 +14,7 @@
  * 1 / (eps mu), and top_phase the top of the band in radians per step. */
 CELL_FN double link_weight(const Grid *grid, int axis, bool along, double speed2, double top_phase)
 {
-    if (grid->axis[axis].invariant)
+    if (axis_is_still(&grid->axis[axis]))
         return 0;
     const double courant = grid_courant(grid, axis), nu2 = courant * courant * speed2;
     const double kappa2 = fmin(top_phase * top_phase / nu2, LARGEST_KAPPA * LARGEST_KAPPA);
@@ -30,20 +30,21 @@ CELL_FN double decay_gain(double decay)
     return decay > 0 ? -expm1(-decay) / decay : 1;
 }
 
+/* A PML's conductivity at a depth, as a decay in one step, for a Courant number. */
+CELL_FN double pml_rate(double depth, double nu)
+{
+    return 3.2 * nu * depth * depth * depth;
+}
+
 /* keep and gain of `stretch` at an index along an axis: a cubic conductivity, and a frequency shift
  * that falls to zero at the wall. low_phase is the lowest frequency to absorb, in radians per step.
  */
 CELL_FN void pml_coefficients(const Grid *grid, int a, double index, double low_phase, double *keep,
                               double *gain)
 {
-    const Axis *axis = &grid->axis[a];
-    double depth = 0;
-    if (index < axis->low && axis->face[0] == FACE_PML)
-        depth = (axis->low - index) / (axis->low - axis->first);
-    else if (index > axis->high && axis->face[1] == FACE_PML)
-        depth = fmin(1.0, (index - axis->high) / (axis->last - axis->high));
+    const double depth = axis_depth(&grid->axis[a], index);
     const double nu = grid_courant(grid, a) * grid->fastest;
-    const double sigma = 3.2 * nu * depth * depth * depth;
+    const double sigma = pml_rate(depth, nu);
     const double alpha = fmin(0.02 * nu, 0.25 * low_phase) * (1 - depth);
     const double half_rate = (sigma + alpha) / 2;
     *keep = (1 - half_rate) / (1 + half_rate);

@@ -36,6 +36,8 @@ CELL_FN void advance_flux(const Lattice *l, int64_t edge)
     prefetch_edge(l, edge, false);
     const real curled = ((const real *)l->fields)[list->offset[edge]];
     ((real *)list->flux)[edge] = ((const real *)list->carry)[edge] + gain * curled;
+    if (list->change)
+        ((real *)list->change)[edge] = curled;
 }
 
 /* e = diagonal D + the couplings. The current sigma e is integrated exactly for the first part,
@@ -72,13 +74,25 @@ CELL_FN void fill_ghost(const GhostFill *fill, int64_t n)
     cell_from_index(fill->box, n, ghost);
     for (int a = 0; a < 3; a++)
         ghost[a] += a == fill->axis && ghost[a] >= axis->first ? axis->last - axis->first : 0;
+    const ptrdiff_t twin = layout_twin(&l->layout, &l->geometry.grid);
+    Complex turn = {1, 0};
+    for (int a = 0; a < 3 && twin; a++) {
+        const Axis *each = &l->geometry.grid.axis[a];
+        const int span = each->last - each->first;
+        const int periods = (ghost[a] - each->first + MOST_PERIODS * span) / span;
+        turn = each->bloch ? complex_product(turn, fill->turn[a][periods]) : turn;
+    }
     for (int component = 0; component < COMPONENTS; component++) {
         int cell[3] = {ghost[0], ghost[1], ghost[2]};
         const int sign = grid_fold(&l->geometry.grid, component, cell);
         const ptrdiff_t to = CELL_OFFSET(l->layout, component, ghost);
         const ptrdiff_t from = CELL_OFFSET(l->layout, component, cell);
-        if (to != from)
-            fields[to] = sign ? (real)sign * fields[from] : 0;
+        if (to == from)
+            continue;
+        const real re = sign ? (real)sign * fields[from] : 0;
+        const real im = sign && twin ? (real)sign * fields[from + twin] : 0;
+        fields[to + twin] = (real)turn.re * im + (real)turn.im * re;
+        fields[to] = (real)turn.re * re - (real)turn.im * im;
     }
 }
 

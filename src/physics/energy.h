@@ -2,13 +2,18 @@
 #ifndef FDTD_PHYSICS_ENERGY_H
 #define FDTD_PHYSICS_ENERGY_H
 
+#include "physics/poles.h"
 #include "physics/sampling.h"
 
 /* eps or mu as the update sees it; zero where the sweep keeps no field of its own. */
-CELL_FN real rule_inertia(const Rule *rule, int c, uint32_t tag)
+CELL_FN real rule_inertia(const Lattice *l, const Rule *rule, int component, uint32_t tag)
 {
     if (tag & (TAG_DEAD | TAG_LISTED))
         return 0;
+    const int c = component % 3;
+    const Medium *medium = &l->geometry.media[tag_medium(tag)];
+    if (component < 3 && medium->sections > 0)
+        return (real)medium->eps[c];
     return (1 + rule->keep[c]) / (2 * (rule->gain[c] < 0 ? -rule->gain[c] : rule->gain[c]));
 }
 
@@ -77,6 +82,14 @@ CELL_FN void tally_edges(const Census *census, int64_t worker, bool exact, Tally
         }
         tally_add(tally, 0, energy, offset);
     }
+    for (int64_t n = worker; n < 3 * l->poles.count; n += census->workers) {
+        const PoleQuad *quad = &l->poles.quads[n / 3];
+        int cell[3];
+        layout_locate(&l->layout, (int64_t)quad->place * QUAD, cell);
+        cell[0] += QUAD / 2;
+        if (!exact || domain_share(&l->geometry.grid, 0, cell) > 0)
+            tally_add(tally, 0, quad_energy(l, quad, (int)(n % 3)), (int64_t)quad->place * QUAD);
+    }
 }
 
 CELL_FN void tally_grid(const Census *census, int64_t worker, bool exact)
@@ -93,7 +106,7 @@ CELL_FN void tally_grid(const Census *census, int64_t worker, bool exact)
             const ptrdiff_t offset = CELL_OFFSET(l->layout, 0, cell);
             const uint32_t word = l->words[offset];
             for (int n = 0; n < COMPONENTS && word != last_word; n++)
-                inertia[n] = rule_inertia(lattice_rule(l, n, cell), n % 3, l->tags[word].sample[n]);
+                inertia[n] = rule_inertia(l, lattice_rule(l, n, cell), n, l->tags[word].sample[n]);
             last_word = word;
             double sum[2] = {0, 0};
             for (int n = 0; n < COMPONENTS; n++) {

@@ -2,19 +2,11 @@
 #ifndef FDTD_PHYSICS_GEOMETRY_H
 #define FDTD_PHYSICS_GEOMETRY_H
 
-#include "fdtd/grid.h"
-#include "physics/shape.h"
+#include "physics/medium.h"
+#include "physics/voxels.h"
 
 /* Far less than a cell, and far more than rounding: how far to look to either side of a plane. */
 #define HAIR 1e-4
-
-typedef struct {
-    double eps, mu;
-    double loss;  /* sigma dt / eps0 */
-    float speed2; /* 1 / (eps mu) */
-    /* For E, the first material with the same constants; for H, the first with the same mu. */
-    uint32_t alike[2];
-} Medium;
 
 /* An object in the grid's axes and units. Metal is a staircase, so for finding it every flat face
  * is moved to the nearest grid plane. */
@@ -25,12 +17,16 @@ typedef struct {
 
 typedef struct {
     Grid grid;
-    const Medium *media;
+    const Medium *media; /* the scene's materials, then damped copies */
+    const void *sections; /* [section][SECTION_REALS], in the run's precision */
+    const Outline *outlines;
+    const char *pool;
     const Body *bodies;
     const uint32_t *brick_start;  /* brick b's bodies are brick_bodies[brick_start[b]] onwards */
     const uint32_t *brick_bodies; /* in the scene's order: later ones win */
     int brick, bricks[3];         /* bodies are sorted into bricks of this many cells a side */
     uint32_t material_count, background;
+    bool graded;     /* some voxels hold continuous values */
     double diagonal; /* of a cell */
     double reach;    /* no surface farther than this from a cell's centre changes its kind */
     double most_inverse_eps; /* of any material in use: what the time step allows */
@@ -43,6 +39,7 @@ typedef struct {
     const Geometry *geometry;
     uint32_t beneath; /* the material wherever none of them is */
     int count;
+    int level;        /* of damping; zero outside the PML */
     bool curved;
     const uint32_t *crowd;
     uint32_t own[NEARBY_MOST];
@@ -59,23 +56,95 @@ CELL_FN double axis_confine(const Axis *axis, double x)
 {
     if (axis->invariant)
         return 0;
-    return axis_is_periodic(axis) ? x : clamp(x, 0, (axis->high - axis->low) * axis->pitch);
+    return axis_is_periodic(axis) ? x : clamp(x, 0, axis_length(axis));
 }
 
-CELL_FN double axis_position(const Axis *axis, double index)
+/* What is at a point: a material and, in voxels of continuous values, the body and the voxel. */
+typedef struct {
+    uint32_t material;
+    const Body *body;
+    int64_t voxel;
+} Matter;
+
+/* If the body is just past the point along an axis, puts its matter in *matter. Lowers *next, a
+ * distance from the point, to the nearest place at which its matter may change. */
+SETUP_FN void body_cross(const Geometry *g, const Body *body, const Shape *shape,
+                         const double point[3], int along, double *next, Matter *matter)
 {
-    return (index - axis->low) * axis->pitch;
+    Matter own = {body->material, body, 0};
+    bool inside = false;
+    if (shape->type < SHAPE_PRISM) {
+        double span[2];
+        shape_span(shape, point, along, span);
+        if (span[0] >= span[1] || span[1] <= point[along] + TIE)
+            return;
+        inside = span[0] <= point[along] + TIE;
+        *next = fmin(*next, span[inside] - point[along]);
+    } else {
+        const Outline *outline = &g->outlines[shape->solid];
+        double offset[3];
+        solid_offset(&g->grid, shape, point, offset);
+        if (shape->type == SHAPE_VOXELS) {
+            own.voxel = voxel_cross(shape, outline, offset, along, next);
+            if (own.voxel >= 0 && outline->materials >= 0)
+                own.material = ((const uint32_t *)(g->pool + outline->materials))[own.voxel];
+            inside = own.voxel >= 0 && own.material != NO_MATERIAL;
+        } else {
+            inside = shape->type == SHAPE_MESH
+                         ? mesh_cross(outline, g->pool, offset, along, next)
+                         : prism_cross(shape, outline, g->pool, offset, along, next);
+        }
+    }
+    *matter = inside ? own : *matter;
+}
+
+/* As shape_distance, but only what is within `reach` need be right, and that only in size. */
+SETUP_FN double body_distance(const Geometry *g, const Body *body, const double point[3],
+                              double reach, double normal[3])
+{
+    const Shape *shape = &body->exact;
+    if (shape->type != SHAPE_PRISM && shape->type != SHAPE_MESH)
+        return shape_distance(shape, point, normal);
+    const Outline *outline = &g->outlines[shape->solid];
+    double offset[3];
+    solid_offset(&g->grid, shape, point, offset);
+    return shape->type == SHAPE_MESH
+               ? mesh_distance(&g->grid, shape, outline, g->pool, offset, reach, normal)
+               : prism_distance(&g->grid, shape, outline, g->pool, offset, normal);
+}
+
+/* The one material of a body within reach of a point: NO_MATERIAL if it has none there, and
+ * MIXED_BLOCK if it has a surface. */
+SETUP_FN uint32_t body_around(const Geometry *g, const Body *body, const double point[3],
+                              double reach)
+{
+    double normal[3], offset[3];
+    if (shape_is_beyond(&body->exact, point, reach))
+        return NO_MATERIAL;
+    const double distance = body_distance(g, body, point, reach, normal);
+    if (distance > reach)
+        return NO_MATERIAL;
+    uint32_t material = body->material;
+    if (body->exact.type == SHAPE_VOXELS) {
+        const Outline *outline = &g->outlines[body->exact.solid];
+        solid_offset(&g->grid, &body->exact, point, offset);
+        material = outline->materials < 0
+                       ? MIXED_BLOCK
+                       : voxels_around(&body->exact, outline, g->pool, offset, reach);
+    }
+    return distance < -reach || material == NO_MATERIAL ? material : MIXED_BLOCK;
 }
 
 /* Looks around a point, given by its indices, as far as `reach`, at most the geometry's own. */
 SETUP_FN void nearby_find(Nearby *nearby, const Geometry *g, const double index[3], double reach)
 {
-    double point[3], normal[3];
+    double point[3], depth = 0;
     int64_t brick = 0;
     for (int a = 2; a >= 0; a--) {
         const Axis *axis = &g->grid.axis[a];
         point[a] = axis_confine(axis, axis_position(axis, index[a]));
         brick = brick * g->bricks[a] + (int)clamp(index[a], 0, axis->size - 1) / g->brick;
+        depth = fmax(depth, axis_depth(axis, floor(index[a]) + 0.5));
     }
     const uint32_t *listed = g->brick_bodies + g->brick_start[brick];
     const int listed_count = (int)(g->brick_start[brick + 1] - g->brick_start[brick]);
@@ -84,16 +153,15 @@ SETUP_FN void nearby_find(Nearby *nearby, const Geometry *g, const double index[
     nearby->count = 0;
     nearby->curved = false;
     nearby->crowd = NULL;
+    nearby->level = (int)(depth * DAMPED_LEVELS + 0.5);
     for (int n = 0; n < listed_count; n++) {
         const Body *body = &g->bodies[listed[n]];
-        if (shape_is_beyond(&body->exact, point, reach))
-            continue;
-        const double distance = shape_distance(&body->exact, point, normal);
-        if (distance < -reach) {
-            nearby->beneath = body->material;
+        const uint32_t material = body_around(g, body, point, reach);
+        if (material < MIXED_BLOCK) {
+            nearby->beneath = material;
             nearby->count = 0;
             nearby->curved = false;
-        } else if (distance <= reach) {
+        } else if (material == MIXED_BLOCK) {
             if (nearby->count < NEARBY_MOST)
                 nearby->own[nearby->count] = listed[n];
             nearby->count++;
@@ -106,105 +174,124 @@ SETUP_FN void nearby_find(Nearby *nearby, const Geometry *g, const double index[
     }
 }
 
-SETUP_FN uint32_t nearby_material(const Nearby *nearby, const double point[3], bool snapped)
+/* The medium that stands for a material here. */
+CELL_FN uint32_t nearby_medium(const Nearby *nearby, uint32_t material)
 {
-    double confined[3];
-    for (int a = 0; a < 3; a++)
-        confined[a] = axis_confine(&nearby->geometry->grid.axis[a], point[a]);
-    for (int n = nearby->count - 1; n >= 0; n--) {
-        const Body *body = nearby_body(nearby, n);
-        if (shape_contains(snapped ? &body->snapped : &body->exact, confined))
-            return body->material;
-    }
-    return nearby->beneath;
+    const uint32_t damped = nearby->geometry->media[material].damped;
+    return damped && nearby->level > 0 ? damped + nearby->level - 1 : material;
 }
 
-/* The material a hair from the point, in one of the eight diagonal directions. */
-CELL_FN uint32_t nearby_material_beside(const Nearby *nearby, const double point[3], int corner,
-                                        bool snapped)
+SETUP_FN Matter nearby_matter(const Nearby *nearby, const double point[3], bool snapped)
+{
+    double confined[3], ignored = 0;
+    for (int a = 0; a < 3; a++)
+        confined[a] = axis_confine(&nearby->geometry->grid.axis[a], point[a]);
+    Matter matter = {nearby->beneath, NULL, 0};
+    for (int n = nearby->count - 1; n >= 0 && !matter.body; n--) {
+        const Body *body = nearby_body(nearby, n);
+        const Shape *shape = snapped ? &body->snapped : &body->exact;
+        const Matter own = {body->material, body, 0};
+        if (shape->type < SHAPE_PRISM)
+            matter = shape_contains(shape, confined) ? own : matter;
+        else if (!shape_is_beyond(shape, confined, 2 * FLUSH))
+            body_cross(nearby->geometry, body, shape, confined, 0, &ignored, &matter);
+    }
+    return matter;
+}
+
+CELL_FN uint32_t nearby_material(const Nearby *nearby, const double point[3], bool snapped)
+{
+    return nearby_matter(nearby, point, snapped).material;
+}
+
+/* eps and loss along an axis. */
+CELL_FN void matter_values(const Nearby *nearby, const Matter *matter, int c, double value[2])
+{
+    const Geometry *g = nearby->geometry;
+    const Medium *medium = &g->media[nearby_medium(nearby, matter->material)];
+    value[0] = medium->eps[c];
+    value[1] = medium->loss[c];
+    if (medium->graded)
+        voxel_values(&g->outlines[matter->body->exact.solid], g->pool, matter->voxel, value);
+}
+
+/* If the point is in smoothly varying voxels, gives eps and loss there and returns their medium.
+ * Otherwise returns zero. */
+SETUP_FN uint32_t nearby_smooth(const Nearby *nearby, const double point[3], double value[2])
+{
+    const Geometry *g = nearby->geometry;
+    if (!g->graded)
+        return 0;
+    const Matter matter = nearby_matter(nearby, point, false);
+    if (!g->media[matter.material].graded)
+        return 0;
+    const Shape *shape = &matter.body->exact;
+    double confined[3], offset[3];
+    for (int a = 0; a < 3; a++)
+        confined[a] = axis_confine(&g->grid.axis[a], point[a]);
+    solid_offset(&g->grid, shape, confined, offset);
+    if (!voxels_interpolate(shape, &g->outlines[shape->solid], g->pool, offset, value))
+        return 0;
+    value[0] = fmax(value[0], 1 / g->most_inverse_eps);
+    return matter.material;
+}
+
+/* The matter a hair from the point, in one of the eight diagonal directions. */
+CELL_FN Matter nearby_matter_beside(const Nearby *nearby, const double point[3], int corner,
+                                    bool snapped)
 {
     double beside[3];
     for (int a = 0; a < 3; a++)
         beside[a] = point[a] + (corner >> a & 1 ? HAIR : -HAIR);
-    return nearby_material(nearby, beside, snapped);
+    return nearby_matter(nearby, beside, snapped);
 }
 
-/* How many of the eight directions from a point lead into metal. */
-SETUP_FN int nearby_metal_corners(const Nearby *nearby, const double point[3], bool snapped)
+/* Whether a metal prism or mesh passes between two neighbouring corners of an edge's dual face,
+ * and holds neither. That keeps a plate whole, however thin. */
+SETUP_FN bool nearby_is_pierced(const Nearby *nearby, const Body *body, const double point[3], int c)
 {
-    int corners = 0;
-    for (int corner = 0; corner < 8; corner++)
-        corners += nearby_material_beside(nearby, point, corner, snapped) == MATERIAL_PEC;
-    return corners;
-}
-
-/* Whether the body's surface parts two media that differ for this field, at the point on it. */
-CELL_FN bool nearby_parts_media(const Nearby *nearby, int field, const double on_surface[3],
-                                const double normal[3])
-{
-    uint32_t medium[2];
-    for (int side = 0; side < 2; side++) {
-        double beside[3];
-        for (int a = 0; a < 3; a++)
-            beside[a] = on_surface[a] + (side ? HAIR : -HAIR) * normal[a];
-        medium[side] = nearby->geometry->media[nearby_material(nearby, beside, false)].alike[field];
-    }
-    return medium[0] != medium[1] && medium[0] != MATERIAL_PEC && medium[1] != MATERIAL_PEC;
-}
-
-/* At an edge or a corner of a box, each face counts as much as the media on its two sides differ.
- * Boxes that lie flush then have the normal of their common face. */
-SETUP_FN void nearby_weigh_faces(const Nearby *nearby, int field, const double foot[3],
-                                 double normal[3])
-{
-    const Medium *media = nearby->geometry->media;
-    double at[3], weighed[3];
-    for (int a = 0; a < 3; a++)
-        at[a] = foot[a] - HAIR * normal[a];
-    const Medium *inner = &media[nearby_material(nearby, at, false)];
-    for (int a = 0; a < 3; a++) {
-        at[a] += 2 * HAIR * normal[a];
-        const Medium *outer = &media[nearby_material(nearby, at, false)];
-        at[a] -= 2 * HAIR * normal[a];
-        weighed[a] = normal[a] * (field == FIELD_H ? fabs(outer->mu - inner->mu)
-                                                   : fabs(outer->eps - inner->eps) +
-                                                         fabs(outer->loss - inner->loss));
-    }
-    if (normalise(weighed) == 0)
-        return;
-    for (int a = 0; a < 3; a++)
-        normal[a] = weighed[a];
-}
-
-/* The normal of the nearest interface within reach of a point, or zero if there is none. */
-SETUP_FN void nearby_normal(const Nearby *nearby, int field, const double point[3], double reach,
-                            double normal[3])
-{
-    const Grid *grid = &nearby->geometry->grid;
-    double confined[3];
-    for (int a = 0; a < 3; a++) {
-        confined[a] = axis_confine(&grid->axis[a], point[a]);
-        normal[a] = 0;
-    }
-    for (int n = nearby->count - 1; n >= 0; n--) {
-        double outward[3], foot[3];
-        const double distance = shape_distance(&nearby_body(nearby, n)->exact, confined, outward);
-        for (int a = 0; a < 3; a++)
-            foot[a] = confined[a] - distance * outward[a];
-        if (fabs(distance) > reach - TIE || !nearby_parts_media(nearby, field, foot, outward))
+    const Geometry *g = nearby->geometry;
+    for (int n = 0; n < 4; n++) {
+        const int along = (c + 1 + n / 2) % 3, beside = 3 - c - along;
+        const double length = g->grid.axis[along].pitch;
+        if (g->grid.axis[along].invariant || fabs(body->snapped.axis[along]) == 1)
             continue;
-        reach = fabs(distance);
-        if (nearby->count > 1 && nearby_body(nearby, n)->exact.type == SHAPE_BOX)
-            nearby_weigh_faces(nearby, field, foot, outward);
-        for (int a = 0; a < 3; a++) {
-            /* Nothing varies through a PML, and a mirror plane is met at a right angle. */
-            const Axis *axis = &grid->axis[a];
-            const bool flat = axis_confine(axis, point[a] - HAIR) != point[a] - HAIR ||
-                              axis_confine(axis, point[a] + HAIR) != point[a] + HAIR;
-            normal[a] = flat || fabs(outward[a]) < TIE ? 0 : outward[a];
-        }
+        double at[3] = {point[0], point[1], point[2]}, next = length;
+        at[along] -= length / 2;
+        at[beside] += (n % 2 - 0.5) * g->grid.axis[beside].pitch;
+        for (int a = 0; a < 3; a++)
+            at[a] = axis_confine(&g->grid.axis[a], at[a]);
+        Matter matter = {NO_MATERIAL, NULL, 0};
+        body_cross(g, body, &body->snapped, at, along, &next, &matter);
+        if (matter.body || next >= length)
+            continue;
+        const double end = at[along] + length;
+        at[along] += next + HAIR / 100;
+        if (nearby_material(nearby, at, true) != MATERIAL_PEC)
+            continue;
+        at[along] = end;
+        if (nearby_material(nearby, at, true) != MATERIAL_PEC)
+            return true;
     }
-    normalise(normal);
+    return false;
+}
+
+/* Whether metal holds the edge of component c, whose middle is the point, at zero. */
+SETUP_FN bool nearby_shorts(const Nearby *nearby, const double point[3], int c)
+{
+    bool metal = nearby->beneath == MATERIAL_PEC;
+    for (int n = 0; n < nearby->count; n++) {
+        const Body *body = nearby_body(nearby, n);
+        const ShapeType type = body->exact.type;
+        metal |= body->material == MATERIAL_PEC || type == SHAPE_VOXELS;
+        if (body->material == MATERIAL_PEC && (type == SHAPE_PRISM || type == SHAPE_MESH) &&
+            nearby_is_pierced(nearby, body, point, c))
+            return true;
+    }
+    for (int corner = 0; corner < 8 && metal; corner++)
+        if (nearby_matter_beside(nearby, point, corner, true).material == MATERIAL_PEC)
+            return true;
+    return false;
 }
 
 #endif

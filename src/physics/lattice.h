@@ -13,8 +13,24 @@ typedef struct {
     Tags *tags;
     int64_t kind_count;
     Interfaces interfaces;
+    Poles poles;
+    int plain_media; /* the first that is anisotropic, or else their count */
     void *fields; /* Ex of cell (0, 0, 0), which a sweep may move */
 } Lattice;
+
+/* The lattice of the real part (0) or of the imaginary (1). */
+CELL_FN Lattice lattice_part(const Lattice *l, Precision precision, int part)
+{
+    const int64_t bytes = part * (int64_t)precision_bytes(precision);
+    Lattice own = *l;
+    Interfaces *list = &own.interfaces;
+    own.fields = (char *)l->fields + bytes * layout_twin(&l->layout, &l->geometry.grid);
+    list->flux = (char *)list->flux + bytes * list->count;
+    list->carry = (char *)list->carry + bytes * list->count;
+    list->states = (char *)list->states + bytes * list->state_count;
+    own.poles.states = (char *)l->poles.states + bytes * 3 * QUAD * l->poles.state_count;
+    return own;
+}
 
 /* A stored sample, and how much of it a source or a monitor takes. */
 typedef struct {
@@ -40,9 +56,13 @@ typedef struct {
     int *counts;
 } TapSearch;
 
+/* A ghost is at most this many periods from its original. */
+enum { MOST_PERIODS = BLOCH_GHOSTS + 3 };
+
 typedef struct {
     Lattice lattice;
     int axis, box[3]; /* the ghosts of both faces of one axis */
+    Complex turn[3][2 * MOST_PERIODS + 1]; /* the phase of -MOST_PERIODS periods, and so on up */
 } GhostFill;
 
 /* Target n takes the taps from start[n] to start[n + 1], whose offsets name sources. */
@@ -62,6 +82,22 @@ typedef struct {
     double *sums;
 } Gather;
 
+/* Points on the grid's axes, as indices. They are numbered along `order[0]` first. */
+typedef struct {
+    double first[3], spacing[3];
+    int count[3], order[3];
+} Points;
+
+CELL_FN void points_at(const Points *points, int64_t n, double index[3])
+{
+    const int *order = points->order;
+    const int count[3] = {points->count[order[0]], points->count[order[1]], 0};
+    int at[3];
+    cell_from_index(count, n, at);
+    for (int a = 0; a < 3; a++)
+        index[order[a]] = points->first[order[a]] + at[a] * points->spacing[order[a]];
+}
+
 /* Adds weight times a component to `values`, or replaces them by it. */
 typedef struct {
     int component;
@@ -70,11 +106,10 @@ typedef struct {
     void *values;
 } ResampledPart;
 
-/* At points on a lattice of the user's axes, for one part after another. */
+/* For one part after another. */
 typedef struct {
     Lattice lattice;
-    int count[3], stride[3];
-    double first[3]; /* the indices of the first point */
+    Points points;
     Precision precision;
     ResampledPart part[COMPONENTS];
 } Resample;

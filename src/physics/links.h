@@ -5,14 +5,12 @@
  *   - A link that crosses metal is cut. One that ends on a sample that metal holds at zero stays.
  *     So does one through the wall behind a PML, which leaves the last cell there plain bulk.
  *   - An E link is kept where both ends are wholly in one material and neither is listed.
+ *     In a graded medium it is kept between near values, as the mean of L / eps and (1 / eps) L.
  *   - An H link runs across changes of eps, and is cut where mu changes. */
 #ifndef FDTD_PHYSICS_LINKS_H
 #define FDTD_PHYSICS_LINKS_H
 
-#include "physics/coefficients.h"
 #include "physics/site.h"
-
-#include <string.h>
 
 #define NO_SLOT UINT32_MAX
 
@@ -41,7 +39,7 @@ CELL_FN bool link_ends_layer(const Axis *axis, int component, int a, int low)
 /* Whether metal lies on the link from the sample in cell `low` to the next along the axis. */
 SETUP_FN bool link_is_walled(const Assembly *as, int component, const int low[3], int axis)
 {
-    if (!stagger(component, axis) || as->geometry.grid.axis[axis].invariant)
+    if (!stagger(component, axis) || axis_is_still(&as->geometry.grid.axis[axis]))
         return false;
     if (component >= 3)
         return edge_is_dead(as, 3 - component % 3 - axis, low, axis, 1);
@@ -63,12 +61,20 @@ SETUP_FN float link_speed2(const Assembly *as, int c, const int low[3], int axis
         cell[a] = axis_fold(&as->geometry.grid.axis[a], low[a], 1, &sign);
     uint32_t material;
     const Site *site = site_at(as, cell, &material);
-    return site ? site->speed2 : as->geometry.media[material].speed2;
+    return site ? site->speed2 : medium_speed2(&as->geometry.media[material]);
 }
 
-CELL_FN bool tag_is_pure(uint32_t tag)
+/* Whether the link between two pure samples of E is kept. */
+CELL_FN bool samples_link(const Assembly *as, const Sample *a, const Sample *b)
 {
-    return !(tag & (TAG_DEAD | TAG_MIXED | TAG_LISTED));
+    const Medium *m = &as->geometry.media[a->medium], *n = &as->geometry.media[b->medium];
+    if (!m->graded && !n->graded)
+        return tag_medium(a->tag) == tag_medium(b->tag);
+    const float decay_a = a->loss * a->inverse, decay_b = b->loss * b->inverse;
+    return m->sections + n->sections == 0 &&
+           fabsf(a->inverse - b->inverse) <= SMOOTH_STEP * fminf(a->inverse, b->inverse) &&
+           fabsf(decay_a - decay_b) <=
+               2 * SMOOTH_STEP * fmaxf(decay_a, decay_b) + 1e-4 * as->centre_phase;
 }
 
 /* Sets a live sample's keep and gain, and its own weight from those of its links. */
@@ -82,14 +88,16 @@ SETUP_FN void rule_finish(const Assembly *as, ExactRule *rule, int component, co
         rule->gain[c] = 1;
         return;
     }
-    double inverse = sample->inverse, loss = sample->loss;
-    if (tag_is_pure(sample->tag)) {
-        const Medium *medium = &as->geometry.media[tag_medium(sample->tag)];
-        inverse = 1 / (component < 3 ? medium->eps : medium->mu);
-        loss = medium->loss;
+    const Medium *medium = &as->geometry.media[sample->medium];
+    const bool exact = tag_is_pure(sample->tag) && !(component < 3 && medium->graded);
+    if (component < 3) {
+        update_coefficients(exact ? medium->eps[c] : 1 / (double)sample->inverse,
+                            exact ? medium->loss[c] : sample->loss, medium->instant, medium->lag,
+                            &rule->keep[c], &rule->gain[c]);
+    } else {
+        rule->keep[c] = 1;
+        rule->gain[c] = exact ? -1 / medium->mu[c] : -sample->inverse;
     }
-    rule->keep[c] = component < 3 ? exp(-loss * inverse) : 1;
-    rule->gain[c] = component < 3 ? decay_gain(loss * inverse) * inverse : -inverse;
 }
 
 CELL_FN double kept_link(const Assembly *as, int c, int axis, float speed2)
@@ -112,12 +120,33 @@ SETUP_FN void kind_of_material(const Assembly *as, uint32_t material, ExactKind 
     for (int component = 0; component < COMPONENTS && material != MATERIAL_PEC; component++) {
         const Sample sample = sample_of_bulk(&as->geometry, component, material);
         ExactRule *rule = &kind->rule[component / 3];
-        for (int link = 0; link < 6; link++)
-            rule->weight[component % 3][1 + link] =
-                kept_link(as, component % 3, link / 2, sample.speed2);
+        const Medium *medium = &as->geometry.media[material];
+        for (int link = 0; link < 6; link++) {
+            const int c = component % 3, axis = link / 2;
+            rule->weight[c][1 + link] = kept_link(as, c, axis,
+                                                  component < 3 ? medium->speed2[c]
+                                                  : axis == c   ? medium_speed2(medium)
+                                                                : medium->speed2[3 - c - axis]);
+        }
         rule_finish(as, rule, component, &sample);
         kind->tags.sample[component] = sample.tag;
     }
+}
+
+/* The weight that a pure sample of E gives the one at the other end of a link, and in *taken what
+ * the link takes from its own. */
+CELL_FN double electric_link(const Assembly *as, int c, int axis, const Sample *own,
+                             const Sample *other, double *taken)
+{
+    const Medium *media = as->geometry.media;
+    other = other->tag & TAG_DEAD ? own : other;
+    *taken = 0;
+    if (!tag_is_pure(other->tag) || !samples_link(as, own, other))
+        return 0;
+    if (!media[own->medium].graded && !media[other->medium].graded)
+        return *taken = kept_link(as, c, axis, media[own->medium].speed2[c]);
+    *taken = kept_link(as, c, axis, (own->speed2 + other->speed2) / 2);
+    return *taken * (1 + (double)own->inverse / other->inverse) / 2;
 }
 
 SETUP_FN void kind_of_cell(const Assembly *as, const int cell[3], ExactKind *kind)
@@ -130,6 +159,7 @@ SETUP_FN void kind_of_cell(const Assembly *as, const int cell[3], ExactKind *kin
             continue;
         ExactRule *rule = &kind->rule[component / 3];
         uint32_t tag = own.tag;
+        double excess = 0;
         for (int link = 0; link < 6; link++) {
             const int axis = link / 2, side = link % 2;
             int low[3], there[3];
@@ -144,15 +174,17 @@ SETUP_FN void kind_of_cell(const Assembly *as, const int cell[3], ExactKind *kin
             }
             if (!tag_is_pure(own.tag))
                 continue;
-            const uint32_t other = live_sample(as, component, there).tag;
-            if (!(other & TAG_DEAD) &&
-                (!tag_is_pure(other) || tag_medium(other) != tag_medium(own.tag)))
-                continue;
-            const float speed2 = component < 3 ? as->geometry.media[tag_medium(own.tag)].speed2
-                                               : link_speed2(as, c, low, axis);
-            rule->weight[c][WEIGHT_LINK(axis, side)] = kept_link(as, c, axis, speed2);
+            const Sample other = live_sample(as, component, there);
+            double *weight = &rule->weight[c][WEIGHT_LINK(axis, side)], taken;
+            if (component < 3) {
+                *weight = electric_link(as, c, axis, &own, &other, &taken);
+                excess += *weight - taken;
+            } else if (other.tag & TAG_DEAD || other.medium == own.medium) {
+                *weight = kept_link(as, c, axis, link_speed2(as, c, low, axis));
+            }
         }
         rule_finish(as, rule, component, &own);
+        rule->weight[c][WEIGHT_SELF] += excess;
         kind->tags.sample[component] = tag;
     }
 }
@@ -201,7 +233,7 @@ CELL_FN void slot_raise(uint32_t *slot, uint32_t value)
 /* The material in which a site's cell would be, if it turned out to be bulk. */
 CELL_FN uint32_t site_material(const Site *site)
 {
-    return tag_medium(site->sample[0].tag);
+    return site->sample[0].medium;
 }
 
 /* Finds the slot of a site's kind. The last site of a kind speaks for it, so that the table does
@@ -212,7 +244,7 @@ SETUP_FN void hash_site(const Assembly *as, int64_t index)
     kind_of_cell(as, as->sites[index].cell, &kind);
     const uint64_t key = kind_hash(&kind);
     kind_of_material(as, site_material(&as->sites[index]), &kind);
-    if (key == kind_hash(&kind)) {
+    if (key == kind_hash(&kind) && !as->geometry.media[site_material(&as->sites[index])].graded) {
         as->site_slot[index] = NO_SLOT;
         return;
     }

@@ -3,7 +3,7 @@
  * The field at a sample is (u + filter(u)) / 2, and a current enters as (3 J - filter(J)) / 2.
  * Between samples, six points on each axis are interpolated. They are found by walking from a
  * sample next to the point: metal and mirror planes turn the walk back, as image theory has it, and
- * a jump in the field ends it. */
+ * a jump in the field ends it. Past a Bloch face the ghosts are read, since they have the phase. */
 #ifndef FDTD_PHYSICS_SAMPLING_H
 #define FDTD_PHYSICS_SAMPLING_H
 
@@ -71,6 +71,15 @@ CELL_FN real lattice_filtered(const Lattice *l, int component, const int cell[3]
     return filter(lattice_rule(l, component, cell)->weight[component % 3], u);
 }
 
+CELL_FN int sampler_fold(const Sampler *s, int cell[3])
+{
+    const Grid *grid = &s->lattice->geometry.grid;
+    const int stated[3] = {cell[0], cell[1], cell[2]}, sign = grid_fold(grid, s->component, cell);
+    for (int a = 0; a < 3; a++)
+        cell[a] = grid->axis[a].bloch ? stated[a] : cell[a];
+    return sign;
+}
+
 SETUP_FN void sampler_record(Sampler *s, const int cell[3], double weight)
 {
     const Lattice *l = s->lattice;
@@ -80,12 +89,14 @@ SETUP_FN void sampler_record(Sampler *s, const int cell[3], double weight)
         int there[3];
         cell_step(there, cell, n ? (n - 1) / 2 : -1, n % 2 ? -1 : 1);
         double part = weight * (filtered * links[n] + (n ? 0 : 1 - filtered));
-        part *= grid_fold(&l->geometry.grid, s->component, there);
+        part *= sampler_fold(s, there);
         if (part == 0 || lattice_tag(l, s->component, there) & TAG_DEAD)
             continue;
+        int original[3] = {there[0], there[1], there[2]};
+        grid_fold(&l->geometry.grid, s->component, original);
         if (s->current)
             part *= -lattice_rule(l, s->component, there)->gain[s->component % 3] /
-                    grid_share(&l->geometry.grid, s->component, there);
+                    grid_share(&l->geometry.grid, s->component, original);
         s->taps[s->count].offset = CELL_OFFSET(l->layout, s->component, there);
         s->taps[s->count++].weight = part;
     }
@@ -121,22 +132,12 @@ SETUP_FN uint32_t walker_step(Walker *w, const Sampler *s, int a)
         w->sign = -w->sign;
     }
     const int next = w->cell[a] + w->direction;
-    w->cell[a] = axis_fold(axis, next, half, &w->sign);
+    w->cell[a] = axis->bloch ? next : axis_fold(axis, next, half, &w->sign);
     if (w->cell[a] != next && !axis_is_periodic(axis))
         w->direction = -w->direction;
     tag = lattice_tag(s->lattice, s->component, w->cell);
     w->dead = tag & TAG_DEAD;
     return tag;
-}
-
-CELL_FN double lagrange_weight(int first, int last, int n, double t)
-{
-    double above = 1, below = 1;
-    for (int m = first; m <= last; m++) {
-        above *= m == n ? 1 : t - m;
-        below *= m == n ? 1 : n - m;
-    }
-    return above / below;
 }
 
 /* The samples along an axis, and their weights, for a point t cells past the one in `cell`. */
@@ -189,12 +190,12 @@ SETUP_FN bool anchor_find(const Sampler *s, const double index[3], int anchor[3]
             const int second = corner >> a & 1, half = stagger(s->component, a);
             const bool on_node = index[a] == floor(index[a]);
             cell[a] = (int)floor(index[a]) + (half ? -second : second);
-            from[a] = axis->invariant ? 0 : index[a] - cell[a] - 0.5 * half;
-            possible &= !second || (on_node == (half == 1) && !axis->invariant);
+            from[a] = axis_is_still(axis) ? 0 : index[a] - cell[a] - 0.5 * half;
+            possible &= !second || (on_node == (half == 1) && !axis_is_still(axis));
             possible &=
                 axis_is_periodic(axis) || (cell[a] >= axis->first && cell[a] <= axis->last - half);
         }
-        if (!possible || grid_fold(grid, s->component, cell) == 0)
+        if (!possible || sampler_fold(s, cell) == 0)
             continue;
         const uint32_t tag = lattice_tag(s->lattice, s->component, cell);
         const double cost = dot(from, from) + (sampler_accepts(s, tag) ? 0 : 100);
@@ -237,16 +238,18 @@ SETUP_FN bool anchor_retreat(const Sampler *s, int anchor[3], double t[3])
     return true;
 }
 
-SETUP_FN void sampler_walk(Sampler *s, const double index[3])
+/* With `heed_jumps` false, a sample that an interface cuts stands for its whole edge or face. */
+SETUP_FN void sampler_walk(Sampler *s, const double index[3], bool heed_jumps)
 {
     const Geometry *g = &s->lattice->geometry;
     double point[3], t[3];
-    Nearby nearby;
-    nearby_find(&nearby, g, index, g->diagonal);
-    for (int a = 0; a < 3; a++)
-        point[a] = axis_position(&g->grid.axis[a], index[a]);
-    s->medium = g->media[nearby_material(&nearby, point, false)].alike[s->component / 3];
-
+    if (heed_jumps) {
+        Nearby nearby;
+        nearby_find(&nearby, g, index, g->diagonal);
+        for (int a = 0; a < 3; a++)
+            point[a] = axis_position(&g->grid.axis[a], index[a]);
+        s->medium = g->media[nearby_material(&nearby, point, false)].alike[s->component / 3];
+    }
     int anchor[3];
     if (!anchor_find(s, index, anchor, t))
         return;
@@ -291,12 +294,12 @@ CELL_FN bool sampler_sum_bulk(Sampler *s, const double index[3])
     real weight[3][WINDOW];
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &l->geometry.grid.axis[a];
-        const double at = axis->invariant ? 0 : index[a] - 0.5 * stagger(s->component, a);
+        const double at = axis_is_still(axis) ? 0 : index[a] - 0.5 * stagger(s->component, a);
         count[a] = centred_weights(at - floor(at), weight[a]);
         const int first = (int)floor(at) - (count[a] - 1) / 2;
-        if (!axis->invariant && (first < 1 || first + count[a] >= axis->size))
+        if (!axis_is_still(axis) && (first < 1 || first + count[a] >= axis_extent(axis)))
             return false;
-        stride[a] = axis->invariant ? 0 : stride[a];
+        stride[a] = axis_is_still(axis) ? 0 : stride[a];
         corner += first * stride[a];
     }
     const uint32_t word = l->words[corner];
@@ -323,33 +326,35 @@ CELL_FN bool sampler_sum_bulk(Sampler *s, const double index[3])
 SETUP_FN void find_taps(const TapSearch *search, int64_t n)
 {
     const TapRequest *request = &search->requests[n];
-    Sampler s = {&search->lattice,
-                 request->component,
-                 request->current,
-                 ANY_MEDIUM,
-                 search->taps + n * MOST_TAPS,
-                 0,
-                 0};
-    sampler_walk(&s, request->index);
+    Tap *taps = search->taps + n * MOST_TAPS;
+    Sampler s = {&search->lattice, request->component, request->current, ANY_MEDIUM, taps, 0, 0};
+    double index[3] = {request->index[0], request->index[1], request->index[2]};
+    const int sign = grid_reflect(&search->lattice.geometry.grid, s.component, index);
+    sampler_walk(&s, index, true);
+    for (int t = 0; t < s.count; t++)
+        taps[t].weight *= sign;
     search->counts[n] = s.count;
+}
+
+CELL_FN double lattice_sample(const Lattice *l, int component, const Points *points, int64_t n,
+                              bool heed_jumps)
+{
+    double index[3];
+    points_at(points, n, index);
+    const int sign = grid_reflect(&l->geometry.grid, component, index);
+    Sampler s = {l, component, false, ANY_MEDIUM, NULL, 0, 0};
+    if (!sampler_sum_bulk(&s, index))
+        sampler_walk(&s, index, heed_jumps);
+    return sign * s.sum;
 }
 
 CELL_FN void resample(const Resample *r, int64_t index)
 {
-    const ResampledPart *part = &r->part[index / box_volume(r->count)];
-    const int64_t n = index % box_volume(r->count);
-    int point[3];
-    double at[3];
-    cell_from_index(r->count, n, point);
-    for (int a = 0; a < 3; a++)
-        at[grid_axis(&r->lattice.geometry.grid, a)] = r->first[a] + point[a] * r->stride[a];
-    Sampler s = {&r->lattice, part->component, false, ANY_MEDIUM, NULL, 0, 0};
-    if (!sampler_sum_bulk(&s, at))
-        sampler_walk(&s, at);
-    double value = part->weight * s.sum;
+    const ResampledPart *part = &r->part[index / box_volume(r->points.count)];
+    const int64_t n = index % box_volume(r->points.count);
+    double value = part->weight * lattice_sample(&r->lattice, part->component, &r->points, n, true);
     if (!part->replace)
-        value += r->precision == PRECISION_DOUBLE ? ((const double *)part->values)[n]
-                                                  : ((const float *)part->values)[n];
+        value += precision_load(r->precision, part->values, n);
     precision_store(r->precision, part->values, n, value);
 }
 

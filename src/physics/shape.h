@@ -1,4 +1,4 @@
-/* What assembly asks of a shape: how far its surface is, and where a line crosses it. */
+/* What assembly asks of a convex shape: how far its surface is, and where a line crosses it. */
 #ifndef FDTD_PHYSICS_SHAPE_H
 #define FDTD_PHYSICS_SHAPE_H
 
@@ -25,7 +25,7 @@ CELL_FN double slabs_distance(const double *past, int count, double *share)
 SETUP_FN double shape_distance(const Shape *shape, const double point[3], double normal[3])
 {
     double past[3], share[3], distance;
-    if (shape->type == SHAPE_BOX) {
+    if (shape->type == SHAPE_BOX || shape->type == SHAPE_VOXELS) {
         for (int a = 0; a < 3; a++)
             past[a] = fmax(shape->low[a] - point[a], point[a] - shape->high[a]);
         distance = slabs_distance(past, 3, share);

@@ -3,15 +3,21 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-/* The loss tangent above which a material is a conductor. */
-#define CONDUCTOR_TANGENT 10.0
-
 void scene_destroy(Scene *scene)
 {
     if (!scene)
         return;
     for (int s = 0; s < scene->source_count; s++)
         free(scene->sources[s].waveform.samples);
+    for (int m = 0; m < scene->material_count; m++)
+        free(scene->materials[m].poles);
+    for (int s = 0; s < scene->solid_count; s++) {
+        free(scene->solids[s].points);
+        free(scene->solids[s].materials);
+        free(scene->solids[s].eps);
+        free(scene->solids[s].sigma);
+    }
+    free(scene->solids);
     free(scene->path);
     free(scene->text);
     free(scene->overrides);
@@ -31,15 +37,11 @@ bool *scene_used_materials(const Scene *scene)
     used[scene->background] = true;
     for (int o = 0; o < scene->object_count; o++)
         used[scene->objects[o].material] = true;
+    for (const Solid *s = scene->solids; s < scene->solids + scene->solid_count; s++)
+        for (int64_t n = 0; s->materials && n < (int64_t)s->size[0] * s->size[1] * s->size[2]; n++)
+            if (s->materials[n] != NO_MATERIAL)
+                used[s->materials[n]] = true;
     return used;
-}
-
-bool scene_is_lossy(const Scene *scene)
-{
-    bool lossy = scene->materials[scene->background].sigma > 0;
-    for (int o = 0; o < scene->object_count; o++)
-        lossy |= scene->materials[scene->objects[o].material].sigma > 0;
-    return lossy;
 }
 
 double band_frequency(const Band *band, int index)
@@ -55,16 +57,47 @@ double band_centre(const Band *band)
     return (band->low + band->high) / 2;
 }
 
+bool scene_is_steady(const Scene *scene)
+{
+    return scene->source_count > 0 && scene->sources[0].waveform.type == WAVEFORM_SINE;
+}
+
+int scene_frequencies(const Scene *scene)
+{
+    return scene_is_steady(scene) ? 1 : scene->band.points;
+}
+
+double scene_frequency(const Scene *scene, int index)
+{
+    return scene_is_steady(scene) ? scene->sources[0].waveform.frequency
+                                  : band_frequency(&scene->band, index);
+}
+
 bool domain_is_invariant(const Domain *domain, int axis)
 {
     return domain->low[axis] == domain->high[axis];
 }
 
-double material_index(const Material *material, double frequency)
+bool domain_is_mirrored(const Domain *domain, int axis, int side)
 {
-    const double tangent = material->sigma / (2 * PI * frequency * EPS0 * material->eps);
-    const double loss = tangent < CONDUCTOR_TANGENT ? (hypot(1, tangent) + 1) / 2 : 1;
-    return sqrt(material->eps * material->mu * loss);
+    const Boundary face = domain->face[axis][side];
+    return !domain_is_invariant(domain, axis) && (face == FACE_PEC || face == FACE_PMC);
+}
+
+bool domain_is_twisted(const Domain *domain)
+{
+    return dot(domain->bloch, domain->bloch) > 0;
+}
+
+bool domain_is_closed(const Domain *domain, int axis)
+{
+    return domain_is_invariant(domain, axis) ||
+           (domain->face[axis][0] != FACE_PML && domain->face[axis][1] != FACE_PML);
+}
+
+bool domain_is_cell(const Domain *domain, int axis)
+{
+    return domain_is_closed(domain, (axis + 1) % 3) && domain_is_closed(domain, (axis + 2) % 3);
 }
 
 bool monitor_name_is_safe(const char *name)
@@ -75,15 +108,37 @@ bool monitor_name_is_safe(const char *name)
     return isalpha((unsigned char)name[0]) && name[length] == '\0' && length < NAME_BYTES;
 }
 
-void shape_bound(Shape *shape)
+/* How far a prism's corners, or a mesh's, reach from the centre along an axis: back, and on. */
+static void solid_reach(const Shape *shape, const Solid *solid, int a, double reach[2])
 {
-    for (int a = 0; a < 3 && shape->type != SHAPE_BOX; a++) {
-        double reach = shape->radius;
-        if (shape->type == SHAPE_CYLINDER) {
-            const double along = fabs(shape->axis[a]);
-            reach = along * shape->half_height + shape->radius * sqrt(fmax(0, 1 - along * along));
-        }
-        shape->low[a] = shape->center[a] - reach;
-        shape->high[a] = shape->center[a] + reach;
+    const bool prism = shape->type == SHAPE_PRISM;
+    double second[3];
+    cross(shape->axis, shape->across, second);
+    reach[0] = reach[1] = -INFINITY;
+    for (int64_t n = 0; n < (prism ? 1 : 3) * solid->count; n++) {
+        const double *p = solid->points + (prism ? 2 : 3) * n;
+        const double x = prism ? p[0] * shape->across[a] + p[1] * second[a] : p[a];
+        reach[0] = fmax(reach[0], -x);
+        reach[1] = fmax(reach[1], x);
     }
+}
+
+void shape_bound(Shape *shape, const Solid *solid)
+{
+    for (int a = 0; a < 3 && shape->type != SHAPE_BOX && shape->type != SHAPE_VOXELS; a++) {
+        const double along = fabs(shape->axis[a]);
+        const double round = shape->radius * sqrt(fmax(0, 1 - along * along));
+        double reach[2] = {0, 0};
+        if (solid)
+            solid_reach(shape, solid, a, reach);
+        shape->low[a] = shape->center[a] - (along * shape->half_height + round + reach[0]);
+        shape->high[a] = shape->center[a] + (along * shape->half_height + round + reach[1]);
+    }
+}
+
+void shape_move(Shape *shape, int axis, double by)
+{
+    shape->low[axis] += by;
+    shape->high[axis] += by;
+    shape->center[axis] += by;
 }

@@ -118,6 +118,13 @@ double waveform_area(const Waveform *w)
     return area;
 }
 
+double waveform_top(const Waveform *w)
+{
+    if (w->type == WAVEFORM_SAMPLES || w->type == WAVEFORM_SINE || w->peak < 3.7 * w->width)
+        return INFINITY;
+    return w->type == WAVEFORM_RICKER ? 4.2 * w->frequency : w->frequency + 3.72 / (PI * w->width);
+}
+
 bool waveform_has_dc(const Waveform *w)
 {
     double charge = 0;

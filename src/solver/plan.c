@@ -2,6 +2,8 @@
 #include "fdtd/solver.h"
 #include "fdtd/sources.h"
 
+#include <stdlib.h>
+
 enum { LEAST_WINDOW = 32, MOST_INTERVAL = 256, THINNEST_SLAB = 16 };
 /* The default limit on the time after the sources: periods of the band's centre where the fields
  * can decay and where they cannot, and in either case at least this many windows. */
@@ -21,11 +23,11 @@ static double crossing_time(const Scene *scene)
 {
     const Domain *domain = &scene->domain;
     const double background =
-        material_index(&scene->materials[scene->background], scene->band.high);
+        material_index(&scene->materials[scene->background], scene->band.high, true);
     double delay = 0;
     for (int o = 0; o < scene->object_count; o++) {
         const Object *object = &scene->objects[o];
-        const double index = material_index(&scene->materials[object->material], scene->band.high);
+        const double index = material_index(&scene->materials[object->material], scene->band.high, true);
         delay = fmax(delay, (index - background) *
                                 box_diagonal(domain, object->shape.low, object->shape.high));
     }
@@ -37,7 +39,11 @@ static bool fields_can_decay(const Scene *scene, const Grid *grid)
     for (int a = 0; a < 3; a++)
         if (grid->axis[a].face[0] == FACE_PML || grid->axis[a].face[1] == FACE_PML)
             return true;
-    return scene_is_lossy(scene);
+    bool *used = scene_used_materials(scene), lossy = !used;
+    for (int m = 0; m < scene->material_count && used; m++)
+        lossy |= used[m] && material_is_lossy(&scene->materials[m]);
+    free(used);
+    return lossy;
 }
 
 static int64_t steps_covering(const Grid *grid, double time)
@@ -50,11 +56,12 @@ static Status plan_steps(Plan *plan, Error *error)
     Scene *scene = plan->scene;
     const Stop *stop = &scene->stop;
     const double period = 1 / band_centre(&scene->band);
+    const double least_time = scene_is_steady(scene) ? STEADY_PERIODS / scene_frequency(scene, 0) : period;
     const int64_t window =
-        MAX(steps_covering(&plan->grid, fmax(crossing_time(scene) / 2, period)), LEAST_WINDOW);
+        MAX(steps_covering(&plan->grid, fmax(crossing_time(scene) / 2, least_time)), LEAST_WINDOW);
     plan->interval = divide_up(window, divide_up(window, MOST_INTERVAL));
     plan->window = round_up(window, plan->interval);
-    plan->quiet_step = steps_covering(&plan->grid, sources_quiet_time(scene)) + 1;
+    plan->quiet_step = steps_covering(&plan->grid, launch_create(scene, &plan->grid, 0).quiet_time) + 1;
     plan->automatic = stop->steps == 0 && stop->time == 0;
 
     const bool decays = fields_can_decay(scene, &plan->grid);
@@ -64,6 +71,8 @@ static Status plan_steps(Plan *plan, Error *error)
     if (plan->most_steps == 0)
         plan->most_steps = plan->quiet_step +
                            MAX(steps_covering(&plan->grid, patience), LEAST_WINDOWS * plan->window);
+    if (plan->automatic && scene_is_steady(scene))
+        plan->most_steps = round_up(plan->most_steps, plan->window);
     plan->least_steps = plan->automatic && decays
                             ? MIN(plan->quiet_step + 2 * plan->window, plan->most_steps)
                             : plan->most_steps;
@@ -74,7 +83,7 @@ static Status plan_steps(Plan *plan, Error *error)
                            "the run would take more than %.0e steps of %.3g s; check that times "
                            "are in seconds, frequencies in hertz and lengths in the right units",
                            (double)MOST_STEPS, plan->grid.dt);
-    if (plan->automatic && !decays && time == 0 && scene->source_count > 0)
+    if (plan->automatic && !decays && time == 0 && scene->source_count > 0 && monitor_count(scene, MONITOR_RESONANCES) == 0)
         warnings_add(&scene->warnings, scene->path, stop->line,
                      "the domain is closed and lossless, so its fields never decay and the run "
                      "ends at %.3g s; set stop.time to choose",
@@ -101,6 +110,8 @@ Stage plan_stage(const Plan *plan)
 {
     return (Stage){.scene = plan->scene,
                    .grid = &plan->grid,
+                   .scenery = &plan->scenery,
+                   .automatic = plan->automatic,
                    .scale = sources_scale(plan->scene, &plan->grid),
                    .last_step = plan->most_steps,
                    .quiet_step = plan->quiet_step,
@@ -113,6 +124,7 @@ Needs plan_needs(const Plan *plan, BackendType type)
     const Stage stage = plan_stage(plan);
     Needs needs = monitors_needs(&stage, plan->least_steps);
     needs.device += backend_grid_bytes(type, &plan->grid, scene->precision, &scene->tuning);
+    needs.device += sources_bytes(scene, &plan->grid);
     needs.device = fmax(needs.device, model_assembly_bytes(&plan->scenery)) +
                    model_bytes(&plan->scenery, scene->precision);
     if (type == BACKEND_CPU)

@@ -23,6 +23,10 @@ static void record_input(Archive *archive, const Scene *scene)
         snprintf(name, sizeof name, "param_%s", scene->parameters[p].name);
         archive_number(archive, name, scene->parameters[p].value, NULL);
     }
+    double worst = 0;
+    for (int m = 0; m < scene->material_count; m++)
+        worst = fmax(worst, scene->materials[m].fit_error);
+    archive_number(archive, "fit_error", worst, NULL);
 }
 
 Status record_write(const Stage *stage, const Progress *progress, const Error *failure,
@@ -39,7 +43,8 @@ Status record_write(const Stage *stage, const Progress *progress, const Error *f
     TRY(archive_begin(&archive, stage->folder, "run", error));
     archive_integer(&archive, "format_version", FORMAT_VERSION);
     archive_integer(&archive, "complete", progress->reason != STOP_NOT_YET && !failure);
-    archive_integer(&archive, "steps", progress->step);
+    archive_integer(&archive, "steps", progress->all_steps);
+    archive_integer(&archive, "rounds", progress->rounds);
     archive_number(&archive, "step_seconds", progress->step_seconds, "s");
     archive_number(&archive, "setup_seconds", progress->setup_seconds, "s");
     archive_integer(&archive, "memory_bytes", (int64_t)stage->backend->peak_bytes);

@@ -8,9 +8,13 @@ typedef struct {
     const RunOptions *options;
     Progress *progress;
     Stage stage;
-    Currents currents;
+    Sources sources;
+    GhostFill ghosts;
     Monitors monitors;
+    Meter meter;
+    double reported; /* when, in seconds of stepping */
     Watch watch;
+    bool unconverged; /* in some round */
 } Run;
 
 static Status prepare(Run *run, Error *error)
@@ -19,9 +23,8 @@ static Status prepare(Run *run, Error *error)
     const Scene *scene = stage->scene;
     TRY(record_write(stage, run->progress, NULL, error));
     TRY(model_assemble(&stage->lattice, stage->backend, &run->plan->scenery, scene, error));
-    TRY(currents_create(&run->currents, stage, error));
     TRY(monitors_create(&run->monitors, stage, error));
-    run->watch = watch_create(run->plan, stage);
+    run->meter = meter_create(stage);
     TRY(backend_status(stage->backend, error));
     const SweepSetup setup = {&stage->lattice, scene,
                               2 * PI * sources_lowest_frequency(scene) * stage->grid->dt};
@@ -29,17 +32,19 @@ static Status prepare(Run *run, Error *error)
     return backend_wait(stage->backend, error);
 }
 
-static void fill_ghosts(const Stage *stage)
+static void fill_ghosts(Run *run)
 {
-    for (int a = 0; a < 3; a++) {
-        const Axis *axis = &stage->grid->axis[a];
-        const int ghosts = axis->size - (axis->last - axis->first);
+    const Stage *stage = &run->stage;
+    GhostFill *fill = &run->ghosts;
+    for (fill->axis = 0; fill->axis < 3; fill->axis++) {
+        const Axis *axis = &stage->grid->axis[fill->axis];
+        const int ghosts = axis_extent(axis) - (axis->last - axis->first);
         if (ghosts == 0)
             continue;
-        GhostFill fill = {.lattice = stage->lattice, .axis = a};
+        fill->lattice = stage->lattice;
         for (int b = 0; b < 3; b++)
-            fill.box[b] = b == a ? ghosts : stage->grid->axis[b].size;
-        backend_run(stage->backend, PASS_fill_ghost, &fill, box_volume(fill.box));
+            fill->box[b] = b == fill->axis ? ghosts : axis_extent(&stage->grid->axis[b]);
+        backend_run(stage->backend, PASS_fill_ghost, fill, box_volume(fill->box));
     }
 }
 
@@ -48,11 +53,18 @@ static Status take_step(Run *run, Error *error)
     Stage *stage = &run->stage;
     Backend *backend = stage->backend;
     stage->step++;
+    if (sources_drive(&run->sources, stage, FIELD_H))
+        fill_ghosts(run);
     stage->lattice.fields = backend->ops->sweep(backend);
-    currents_inject(&run->currents, stage);
-    backend_run(backend, PASS_advance_flux, &stage->lattice, stage->lattice.interfaces.count);
-    backend_run(backend, PASS_couple_edge, &stage->lattice, stage->lattice.interfaces.count);
-    fill_ghosts(stage);
+    sources_drive(&run->sources, stage, FIELD_E);
+    for (int part = 0; part < grid_parts(stage->grid); part++) {
+        const Lattice own = lattice_part(&stage->lattice, backend->precision, part);
+        backend_run(backend, PASS_relax_quad, &own, 3 * own.poles.count);
+        backend_run(backend, PASS_advance_flux, &own, own.interfaces.count);
+        backend_run(backend, PASS_couple_edge, &own, own.interfaces.count);
+        backend_run(backend, PASS_relax_blend, &own, own.interfaces.blend_count);
+    }
+    fill_ghosts(run);
     TRY(monitors_observe(&run->monitors, stage, error));
     return backend_status(backend, error);
 }
@@ -80,47 +92,85 @@ static Status step_until_stopped(Run *run, Error *error)
 {
     const RunOptions *options = run->options;
     Progress *progress = run->progress;
-    const double start = clock_seconds();
-    double reported = 0;
+    const double start = clock_seconds() - progress->step_seconds;
     progress->setup_seconds = start - options->started;
     while (progress->reason == STOP_NOT_YET) {
         TRY(take_step(run, error));
         progress->step = run->stage.step;
+        progress->all_steps++;
         TRY(decide(run, error));
         progress->step_seconds = clock_seconds() - start;
-        if (options->report && progress->step_seconds > reported + options->report_seconds) {
+        if (options->report && progress->step_seconds > run->reported + options->report_seconds) {
             TRY(backend_wait(run->stage.backend, error));
-            reported = progress->step_seconds = clock_seconds() - start;
+            run->reported = progress->step_seconds = clock_seconds() - start;
             options->report(run->plan, progress);
         }
     }
     return STATUS_OK;
 }
 
+/* The rounds take the frequencies in order, but for the middle one, which comes last. */
+static Status begin_round(Run *run, Error *error)
+{
+    Stage *stage = &run->stage;
+    Progress *progress = run->progress;
+    const int round = progress->round, middle = progress->rounds / 2;
+    stage->final = round + 1 == progress->rounds;
+    stage->first_frequency = stage->final ? middle : round + (round >= middle);
+    stage->end_frequency = progress->rounds > 1 ? stage->first_frequency + 1 : scene_frequencies(stage->scene);
+    stage->launch = launch_create(stage->scene, stage->grid, stage->first_frequency);
+    stage->step = 0;
+    stage->last_step = run->plan->most_steps;
+    stage->quiet_step = (int64_t)ceil(stage->launch.quiet_time / stage->grid->dt) + 1;
+    progress->reason = STOP_NOT_YET;
+    progress->expected_steps = run->plan->least_steps;
+    for (int a = 0; a < 3; a++) {
+        const Axis *axis = &stage->grid->axis[a];
+        const double phase = stage->launch.bloch[a] * axis->step * (axis->last - axis->first);
+        for (int n = -MOST_PERIODS; n <= MOST_PERIODS; n++)
+            run->ghosts.turn[a][MOST_PERIODS + n] = (Complex){cos(n * phase), sin(n * phase)};
+    }
+    if (round > 0)
+        backend_clear_state(stage->backend);
+    sources_destroy(&run->sources, stage->backend);
+    TRY(sources_create(&run->sources, stage, error));
+    TRY(monitors_begin(&run->monitors, stage, error));
+    run->watch = watch_create(run->plan, run->meter);
+    return backend_wait(stage->backend, error);
+}
+
 static Status execute(Run *run, Error *error)
 {
     Stage *stage = &run->stage;
+    Progress *progress = run->progress;
     TRY(prepare(run, error));
-    TRY(step_until_stopped(run, error));
-    stage->last_step = stage->step;
-    for (int n = 0; n < EXTRA_STEPS && stage->scene->monitor_count > 0; n++)
-        TRY(take_step(run, error));
-    if (run->progress->reason == STOP_MAX_TIME)
+    for (; progress->round < progress->rounds; progress->round++) {
+        TRY(begin_round(run, error));
+        TRY(step_until_stopped(run, error));
+        stage->last_step = stage->step;
+        for (int n = 0; n < EXTRA_STEPS && stage->scene->monitor_count > 0; n++)
+            TRY(take_step(run, error));
+        TRY(monitors_conclude(&run->monitors, stage, error));
+        run->unconverged |= progress->reason == STOP_MAX_TIME;
+    }
+    if (run->unconverged) {
+        progress->reason = STOP_MAX_TIME;
         warnings_add(&stage->scene->warnings, stage->scene->path, stage->scene->stop.line,
                      "the run reached its time limit before it converged; raise stop.max_time");
+    }
     return stage->folder ? monitors_finish(&run->monitors, stage, error) : STATUS_OK;
 }
 
 Status solver_run(const Plan *plan, Backend *backend, const RunOptions *options, Progress *progress,
                   Error *error)
 {
-    *progress = (Progress){.expected_steps = plan->least_steps};
+    *progress = (Progress){.rounds = sources_need_rounds(plan->scene) ? scene_frequencies(plan->scene) : 1};
     Run run = {.plan = plan, .options = options, .progress = progress, .stage = plan_stage(plan)};
     run.stage.backend = backend;
     run.stage.folder = options->folder;
     const Status status = execute(&run, error);
     monitors_destroy(&run.monitors);
-    currents_destroy(&run.currents);
+    sources_destroy(&run.sources, backend);
     if (status == STATUS_OK)
         return record_write(&run.stage, progress, NULL, error);
     Error unreported;

@@ -7,9 +7,9 @@
 /* An echo can take this long to come back, so calm must last as long unless nothing is left. */
 enum { CALM_WINDOWS = 4 };
 
-Watch watch_create(const Plan *plan, const Stage *stage)
+Watch watch_create(const Plan *plan, Meter meter)
 {
-    return (Watch){.plan = plan, .meter = meter_create(stage), .least = INFINITY, .residual = NAN};
+    return (Watch){.plan = plan, .meter = meter, .least = INFINITY, .residual = NAN};
 }
 
 static Status report_growth(const Stage *stage, const Tally *tally, const char *what, Error *error)
@@ -23,8 +23,8 @@ static Status report_growth(const Stage *stage, const Tally *tally, const char *
         const int a = grid_axis(stage->grid, u);
         const Axis *axis = &stage->grid->axis[a];
         at[u] = axis_metres(axis, cell[a]) / scene->unit;
-        in_layer |= (axis->face[0] == FACE_PML && cell[a] < axis->low) ||
-                    (axis->face[1] == FACE_PML && cell[a] >= axis->high);
+        in_layer |= (axis->face[0] == FACE_PML && cell[a] < axis->pml[0]) ||
+                    (axis->face[1] == FACE_PML && cell[a] >= axis->pml[1]);
     }
     error_write(error, scene->path, 0, "the fields %s by step %lld, at (%.4g, %.4g, %.4g) %s%s; %s",
                 what, (long long)stage->step, at[0], at[1], at[2], scene->unit_name,
@@ -40,19 +40,23 @@ Status watch_guard(Watch *watch, const Stage *stage, Tally *tally, Error *error)
     const double energy = tally->electric + tally->magnetic;
     if (!isfinite(energy) || !isfinite(tally->largest))
         return report_growth(stage, tally, "were no longer finite", error);
+    /* Energy swings in and out of poles that the tally misses, so one low reading means nothing. */
+    const double held = fmax(energy, fmax(watch->recent[0], watch->recent[1]));
+    watch->recent[1] = watch->recent[0];
+    watch->recent[0] = energy;
     watch->peak = fmax(watch->peak, energy);
     watch->peak_magnetic = fmax(watch->peak_magnetic, tally->magnetic);
     if (stage->step < stage->quiet_step)
         return STATUS_OK;
     if (sources_are_endless(stage->scene)) {
         /* At resonance the energy grows as the square of the time, and no faster. */
-        const double per_step4 = energy / pow((double)stage->step, 4);
+        const double per_step4 = held / pow((double)stage->step, 4);
         watch->least = fmin(watch->least, per_step4 > 0 ? per_step4 : INFINITY);
         return per_step4 > MOST_GROWTH * MOST_GROWTH * watch->least
                    ? report_growth(stage, tally, "had outgrown their sources", error)
                    : STATUS_OK;
     }
-    watch->least = fmin(watch->least, energy);
+    watch->least = fmin(watch->least, held);
     if (energy > MOST_GROWTH * fmax(watch->least, ENERGY_FLOOR * watch->peak))
         return report_growth(stage, tally, "were growing with no source", error);
     return STATUS_OK;

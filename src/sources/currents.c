@@ -1,5 +1,5 @@
-/* Lists, for each sample that a source reaches, the sources and their weights. */
-#include "fdtd/sources.h"
+/* Lists, for each sample that a dipole reaches, the dipoles and their weights. */
+#include "sources/waves.h"
 
 #include <stdlib.h>
 
@@ -57,6 +57,23 @@ static double own_share(const Source *source, const Grid *grid)
     return share;
 }
 
+/* A tap on a Bloch ghost goes to its original, with the phase between the two. */
+static int add_entries(Entry *entries, const Stage *stage, Tap tap, int source)
+{
+    const Layout *layout = &stage->lattice.layout;
+    int cell[3];
+    double phase = 0;
+    const int component = layout_locate(layout, tap.offset, cell);
+    const int ghost[3] = {cell[0], cell[1], cell[2]};
+    grid_fold(stage->grid, component, cell);
+    for (int a = 0; a < 3; a++)
+        phase += stage->launch.bloch[a] * stage->grid->axis[a].step * (cell[a] - ghost[a]);
+    const int64_t target = CELL_OFFSET(*layout, component, cell);
+    entries[0] = (Entry){target, {source, tap.weight * cos(phase)}};
+    entries[1] = (Entry){target + layout_twin(layout, stage->grid), {source, tap.weight * sin(phase)}};
+    return grid_parts(stage->grid);
+}
+
 /* The list holds Ex, Ey and Ez of each source in turn. */
 static Status weigh_taps(const Stage *stage, const TapList *list, Entry *entries, int64_t *count,
                          Error *error)
@@ -65,13 +82,15 @@ static Status weigh_taps(const Stage *stage, const TapList *list, Entry *entries
     const double unit = stage->grid->dt / (EPS0 * grid_cell_volume(stage->grid) * stage->scale);
     for (int s = 0; s < scene->source_count; s++) {
         const Source *source = &scene->sources[s];
+        if (source->type != SOURCE_DIPOLE)
+            continue;
         const int64_t before = *count, *start = list->start + 3 * (ptrdiff_t)s;
         for (int c = 0; c < 3; c++) {
             const double strength =
                 unit * own_share(source, stage->grid) * source->amplitude * source->direction[c];
             for (int64_t t = start[c]; t < start[c + 1] && source->direction[c] != 0; t++)
-                entries[(*count)++] =
-                    (Entry){list->taps[t].offset, {s, strength * list->taps[t].weight}};
+                *count += add_entries(entries + *count, stage,
+                                      (Tap){list->taps[t].offset, strength * list->taps[t].weight}, s);
         }
         if (*count == before)
             return error_input(error, scene->path, source->line,
@@ -86,7 +105,7 @@ static Status list_entries(Currents *currents, const Stage *stage, const TapList
 {
     int64_t count = 0;
     Entry *entries =
-        calloc((size_t)list->start[3 * (ptrdiff_t)stage->scene->source_count] + 1, sizeof *entries);
+        calloc(2 * (size_t)list->start[3 * (ptrdiff_t)stage->scene->source_count] + 1, sizeof *entries);
     Status status = entries ? weigh_taps(stage, list, entries, &count, error) : error_memory(error);
     if (status == STATUS_OK)
         status = upload_entries(currents, stage->backend, entries, count, error);
@@ -97,14 +116,16 @@ static Status list_entries(Currents *currents, const Stage *stage, const TapList
 Status currents_create(Currents *currents, const Stage *stage, Error *error)
 {
     const int count = stage->scene->source_count;
-    *currents = (Currents){.batch = MAX(TABLE_VALUES / MAX(count, 1), 1),
-                           .endless = sources_are_endless(stage->scene)};
+    *currents = (Currents){.batch = MAX(TABLE_VALUES / MAX(count, 1), 1)};
     const int64_t values = (int64_t)currents->batch * count;
     currents->table = backend_allocate(stage->backend, values, sizeof(double));
     currents->host_table = calloc((size_t)values + 1, sizeof(double));
     TapRequest *requests = calloc(3 * (size_t)count + 1, sizeof *requests);
-    for (int n = 0; n < 3 * count && requests; n++)
-        requests[n] = tap_request(stage->grid, n % 3, stage->scene->sources[n / 3].position, true);
+    for (int n = 0; n < 3 * count && requests; n++) {
+        const Source *source = &stage->scene->sources[n / 3];
+        const double *at = source->type == SOURCE_DIPOLE ? source->position : source->low;
+        requests[n] = tap_request(stage->grid, n % 3, at, true);
+    }
 
     TapList list = {0};
     Status status = requests && currents->host_table ? STATUS_OK : error_memory(error);
@@ -126,7 +147,7 @@ static void fill_table(const Currents *currents, const Stage *stage)
         const Source *source = &stage->scene->sources[s];
         double before = 0;
         for (int n = -1; n < currents->batch; n++) {
-            const double time = (double)(stage->step + n) * stage->grid->dt - source->delay;
+            const double time = (double)(stage->step + n) * stage->grid->dt - source->delay - stage->launch.lead;
             const double after = waveform_value(&source->waveform, time);
             if (n >= 0)
                 currents->host_table[n * count + s] = (before + after) / 2;
@@ -139,8 +160,6 @@ static void fill_table(const Currents *currents, const Stage *stage)
 
 void currents_inject(Currents *currents, const Stage *stage)
 {
-    if (stage->step > stage->quiet_step && !currents->endless)
-        return;
     const int64_t row = (stage->step - 1) % currents->batch;
     if (row == 0)
         fill_table(currents, stage);
@@ -149,7 +168,11 @@ void currents_inject(Currents *currents, const Stage *stage)
     backend_run(stage->backend, PASS_inject, &currents->injection, currents->targets);
 }
 
-void currents_destroy(Currents *currents)
+void currents_destroy(Currents *currents, Backend *backend)
 {
+    backend_release(backend, currents->injection.target);
+    backend_release(backend, currents->injection.start);
+    backend_release(backend, currents->injection.taps);
+    backend_release(backend, currents->table);
     free(currents->host_table);
 }

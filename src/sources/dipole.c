@@ -1,5 +1,5 @@
 /* What can be said of the dipoles before anything runs. */
-#include "fdtd/sources.h"
+#include "sources/waves.h"
 
 /* Whether a metal wall of the domain shorts all of the current. */
 static bool is_shorted_by_wall(const Source *source, const Grid *grid)
@@ -16,61 +16,14 @@ static bool is_shorted_by_wall(const Source *source, const Grid *grid)
     return !live[0] && !live[1] && !live[2];
 }
 
-Status sources_check(Scene *scene, const Scenery *scenery, Error *error)
+Status dipole_check(const Scene *scene, const Scenery *scenery, const Source *dipole, Error *error)
 {
-    if (scene->source_count == 0)
-        warnings_add(&scene->warnings, scene->path, 0,
-                     "there is no source, so every field is zero");
-    bool differ = false;
-    for (int s = 0; s < scene->source_count; s++) {
-        const Source *source = &scene->sources[s];
-        if (scenery_is_metal(scenery, source->position))
-            return error_input(error, scene->path, source->line,
-                               "sources: this dipole is inside metal; move it out");
-        if (is_shorted_by_wall(source, &scenery->geometry.grid))
-            return error_input(
-                error, scene->path, source->line,
-                "sources: this dipole lies flat on a PEC face, which shorts it; move "
-                "it away, or turn it");
-        if (!differ && !waveform_equal(&source->waveform, &scene->sources[0].waveform)) {
-            differ = true;
-            warnings_add(&scene->warnings, scene->path, source->line,
-                         "sources: the waveforms differ, and spectra are divided by the first's");
-        }
-    }
+    if (scenery_is_metal(scenery, dipole->position))
+        return error_input(error, scene->path, dipole->line,
+                           "sources: this dipole is inside metal; move it out");
+    if (is_shorted_by_wall(dipole, &scenery->geometry.grid))
+        return error_input(error, scene->path, dipole->line,
+                           "sources: this dipole lies flat on a PEC face, which shorts it; move it "
+                           "away, or turn it");
     return STATUS_OK;
-}
-
-double sources_quiet_time(const Scene *scene)
-{
-    double time = 0;
-    for (int s = 0; s < scene->source_count; s++)
-        time = fmax(time, scene->sources[s].delay + waveform_settled(&scene->sources[s].waveform));
-    return time;
-}
-
-bool sources_are_endless(const Scene *scene)
-{
-    for (int s = 0; s < scene->source_count; s++)
-        if (scene->sources[s].waveform.type == WAVEFORM_SINE)
-            return true;
-    return false;
-}
-
-double sources_lowest_frequency(const Scene *scene)
-{
-    for (int s = 0; s < scene->source_count; s++)
-        if (waveform_has_dc(&scene->sources[s].waveform))
-            return scene->band.low / 100;
-    return scene->band.low;
-}
-
-double sources_scale(const Scene *scene, const Grid *grid)
-{
-    double largest = 0;
-    for (int s = 0; s < scene->source_count; s++) {
-        const Source *source = &scene->sources[s];
-        largest = fmax(largest, fabs(source->amplitude) * waveform_largest(&source->waveform));
-    }
-    return (largest > 0 ? largest : 1) * grid->dt / (EPS0 * grid_cell_volume(grid));
 }

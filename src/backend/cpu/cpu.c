@@ -39,6 +39,12 @@ static void release(Backend *backend, void *memory)
     free(memory);
 }
 
+static void clear(Backend *backend, void *memory, size_t bytes)
+{
+    (void)backend;
+    memset(memory, 0, bytes);
+}
+
 static void copy(Backend *backend, void *to, const void *from, size_t bytes)
 {
     (void)backend;
@@ -95,7 +101,7 @@ static void *sweep_create(Backend *backend, const SweepSetup *setup)
     snprintf(backend->sweep_text, sizeof backend->sweep_text, "%d thread%s, blocks of %d rows",
              sweep->threads, sweep->threads == 1 ? "" : "s", sweep->block_rows);
 
-    char *memory = backend_allocate(backend, COMPONENTS * layout->stride_c, bytes);
+    char *memory = backend_allocate_state(backend, COMPONENTS * layout->stride_c, bytes);
     sweep->fields = memory ? memory + (size_t)cpu_margin(layout) * bytes : NULL;
     return sweep->fields;
 }
@@ -174,7 +180,7 @@ static const char *choose_instructions(Cpu *cpu)
 
 Status cpu_open(Backend **backend, Error *error)
 {
-    static const BackendOps ops = {allocate, release,      copy,   copy,         wait_for_nothing,
+    static const BackendOps ops = {allocate, release, clear, copy,   copy,         wait_for_nothing,
                                    run,      sweep_create, sweep,  fence_create, fence_mark,
                                    fetch,    bandwidth,    destroy};
     Cpu *cpu = calloc(1, sizeof *cpu);

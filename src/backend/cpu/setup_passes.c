@@ -1,6 +1,7 @@
 #include "backend/cpu/cpu.h"
 #include "physics/edge_list.h"
 #include "physics/links.h"
+#include "physics/measure.h"
 
 void cpu_setup_pass(Pass pass, const void *arguments, int64_t count)
 {

@@ -15,6 +15,11 @@ static Cuda *cuda_of(Backend *backend)
     return reinterpret_cast<Cuda *>(backend);
 }
 
+static void clear(Backend *backend, void *memory, size_t bytes)
+{
+    CUDA_TRY(cuda_of(backend), cudaMemsetAsync(memory, 0, bytes, cuda_of(backend)->stream));
+}
+
 static void *allocate(Backend *backend, size_t bytes)
 {
     Cuda *cuda = cuda_of(backend);
@@ -22,7 +27,7 @@ static void *allocate(Backend *backend, size_t bytes)
     const cudaError_t result = cudaMalloc(&memory, bytes);
     if (result == cudaErrorMemoryAllocation || !cuda_check(cuda, result, "cudaMalloc"))
         return nullptr;
-    CUDA_TRY(cuda, cudaMemsetAsync(memory, 0, bytes, cuda->stream));
+    clear(backend, memory, bytes);
     return memory;
 }
 
@@ -181,7 +186,7 @@ static Status find_card(Cuda *cuda, Error *error)
 
 Status cuda_open(Backend **backend, Error *error)
 {
-    static const BackendOps ops = {allocate, release,      upload, download,     wait,
+    static const BackendOps ops = {allocate, release, clear, upload, download,     wait,
                                    run,      sweep_create, sweep,  fence_create, fence_mark,
                                    fetch,    bandwidth,    destroy};
     Cuda *cuda = static_cast<Cuda *>(calloc(1, sizeof(Cuda)));

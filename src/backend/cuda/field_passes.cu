@@ -1,6 +1,8 @@
 #include "backend/cuda/cuda.cuh"
 #include "physics/corrections.h"
 #include "physics/energy.h"
+#include "physics/seam.h"
+#include "physics/transform.h"
 
 FIELD_PASSES(CUDA_PASS_KERNEL)
 

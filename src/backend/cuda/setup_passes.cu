@@ -1,6 +1,7 @@
 #include "backend/cuda/cuda.cuh"
 #include "physics/edge_list.h"
 #include "physics/links.h"
+#include "physics/measure.h"
 
 SETUP_PASSES(CUDA_PASS_KERNEL)
 

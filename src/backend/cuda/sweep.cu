@@ -93,14 +93,14 @@ Status plan_blocks(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma, 
     if (scene->tuning.copies == COPIES_TMA && !tma)
         return error_input(error, scene->path, scene->tuning.line,
                            "tuning.copies: this card or this build has no TMA; use \"auto\"");
-    TRY(tiling_choose(&t, &cuda->card, scene, size, error));
+    TRY(tiling_choose(&t, &cuda->card, setup, error));
     if (!schedule_create(&cuda->schedule, &t, &cuda->card, scene, size,
                          backend_slab(&setup->lattice->geometry.grid, &scene->tuning)))
         return error_memory(error);
     const Tiling usual = tiling_usual(scene->order, LANES);
     const bool is_usual = cuda->is_hopper && t.width == usual.width && t.height == usual.height;
     sweep->kernel = scene->order == 4 ? kernel_for<4>(tma, is_usual) : kernel_for<2>(tma, is_usual);
-    sweep->shared_bytes = tiling_shared_bytes(&t, scene);
+    sweep->shared_bytes = tiling_shared_bytes(&t, setup);
     CUDA_TRY(cuda, cudaFuncSetAttribute(sweep->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                         sweep->shared_bytes));
     snprintf(cuda->base.sweep_text, sizeof cuda->base.sweep_text,
@@ -191,7 +191,7 @@ real *lay_out(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma)
     s->stride_z = (Index)(layout.stride_z / LANES);
     s->words = reinterpret_cast<const Words *>(lattice->words);
     s->kinds = static_cast<const Kind *>(lattice->kinds);
-    s->bulk_count = tiling_bulks(setup->scene);
+    s->bulk_count = tiling_bulks(setup);
     Layer layer[3];
     for (int a = 0; a < 3; a++) {
         layer[a] = layer_create(&cuda->base, setup, a);
@@ -201,7 +201,7 @@ real *lay_out(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma)
     for (int a = 0; a < 2; a++)
         s->low_wall[a] = axis_on_metal_wall(&grid->axis[a], 0);
     digest_model(cuda, lattice, s);
-    real *down = cuda_allocate<real>(cuda, COMPONENTS * layout.stride_c);
+    real *down = static_cast<real *>(backend_allocate_state(&cuda->base, COMPONENTS * layout.stride_c, sizeof(real)));
     if (!down)
         return nullptr;
 

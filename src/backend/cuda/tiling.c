@@ -5,32 +5,32 @@ enum { MOST_BOX = 256 };
 /* Another tile must fetch this much less to make up for not being the usual one. */
 #define USUAL_ADVANTAGE 1.12
 
-static int lanes_of(const Scene *scene)
+static int lanes_of(const SweepSetup *setup)
 {
-    return GPU_VECTOR_BYTES / (int)precision_bytes(scene->precision);
+    return GPU_VECTOR_BYTES / (int)precision_bytes(setup->scene->precision);
 }
 
-int tiling_bulks(const Scene *scene)
+int tiling_bulks(const SweepSetup *setup)
 {
-    return MIN(scene->material_count, MOST_BULKS);
+    return MIN(setup->lattice->plain_media, MOST_BULKS);
 }
 
-int tiling_shared_bytes(const Tiling *t, const Scene *scene)
+int tiling_shared_bytes(const Tiling *t, const SweepSetup *setup)
 {
-    return (t->bulks + tiling_bulks(scene) * BULK_REALS / lanes_of(scene)) * GPU_VECTOR_BYTES;
+    return (t->bulks + tiling_bulks(setup) * BULK_REALS / lanes_of(setup)) * GPU_VECTOR_BYTES;
 }
 
-static bool tiling_fits(const Tiling *t, const Card *card, const Scene *scene)
+static bool tiling_fits(const Tiling *t, const Card *card, const SweepSetup *setup)
 {
-    return t->threads <= MOST_THREADS(scene->order) && t->width + 2 * ROW_HALO <= MOST_BOX &&
-           tiling_shared_bytes(t, scene) <= card->shared_bytes;
+    return t->threads <= MOST_THREADS(setup->scene->order) && t->width + 2 * ROW_HALO <= MOST_BOX &&
+           tiling_shared_bytes(t, setup) <= card->shared_bytes;
 }
 
-static int tallest_tile(const Card *card, const Scene *scene, int width)
+static int tallest_tile(const Card *card, const SweepSetup *setup, int width)
 {
     for (int height = 0;; height++) {
-        const Tiling taller = tiling_make(scene->order, lanes_of(scene), width, height + 1);
-        if (!tiling_fits(&taller, card, scene))
+        const Tiling taller = tiling_make(setup->scene->order, lanes_of(setup), width, height + 1);
+        if (!tiling_fits(&taller, card, setup))
             return height;
     }
 }
@@ -43,15 +43,15 @@ static double fetched(const Tiling *t, const int size[3])
 }
 
 /* Among tiles of whole lines. */
-static Tiling cheapest_tile(const Card *card, const Scene *scene, const int size[3])
+static Tiling cheapest_tile(const Card *card, const SweepSetup *setup, const int size[3])
 {
-    const int lanes = lanes_of(scene), line = LINE_VECTORS * lanes;
-    Tiling best = tiling_usual(scene->order, lanes);
+    const int lanes = lanes_of(setup), line = LINE_VECTORS * lanes;
+    Tiling best = tiling_usual(setup->scene->order, lanes);
     double least =
-        tiling_fits(&best, card, scene) ? fetched(&best, size) / USUAL_ADVANTAGE : INFINITY;
-    for (int width = line, tallest; (tallest = tallest_tile(card, scene, width)); width += line) {
+        tiling_fits(&best, card, setup) ? fetched(&best, size) / USUAL_ADVANTAGE : INFINITY;
+    for (int width = line, tallest; (tallest = tallest_tile(card, setup, width)); width += line) {
         const int height = (int)divide_up(size[1], divide_up(size[1], tallest));
-        const Tiling t = tiling_make(scene->order, lanes, width, height);
+        const Tiling t = tiling_make(setup->scene->order, lanes, width, height);
         if (fetched(&t, size) < least) {
             least = fetched(&t, size);
             best = t;
@@ -60,10 +60,11 @@ static Tiling cheapest_tile(const Card *card, const Scene *scene, const int size
     return best;
 }
 
-Status tiling_choose(Tiling *tiling, const Card *card, const Scene *scene, const int size[3],
-                     Error *error)
+Status tiling_choose(Tiling *tiling, const Card *card, const SweepSetup *setup, Error *error)
 {
-    const int *tile = scene->tuning.tile, lanes = lanes_of(scene);
+    const Scene *scene = setup->scene;
+    const int *size = setup->lattice->layout.size;
+    const int *tile = scene->tuning.tile, lanes = lanes_of(setup);
     if (round_up(size[0], WARP) / lanes * size[1] * size[2] > UINT32_MAX)
         return error_input(error, scene->path, scene->domain.line,
                            "domain: one GPU can index %.3g cells; use a coarser cell",
@@ -73,11 +74,11 @@ Status tiling_choose(Tiling *tiling, const Card *card, const Scene *scene, const
                            "tuning.tile: the width %d is not a multiple of %d; use one such as 64",
                            tile[0], ROW_HALO);
     *tiling = tile[0] ? tiling_make(scene->order, lanes, tile[0], tile[1])
-                      : cheapest_tile(card, scene, size);
-    if (!tiling_fits(tiling, card, scene))
+                      : cheapest_tile(card, setup, size);
+    if (!tiling_fits(tiling, card, setup))
         return error_input(error, scene->path, scene->tuning.line,
                            "tuning.tile: [%d, %d] is too large for this card, which holds %d rows "
                            "of that width; use fewer rows or a narrower tile",
-                           tile[0], tile[1], tallest_tile(card, scene, tile[0]));
+                           tile[0], tile[1], tallest_tile(card, setup, tile[0]));
     return STATUS_OK;
 }

@@ -62,10 +62,9 @@ typedef struct {
     int multiprocessors, shared_bytes;
 } Card;
 
-int tiling_bulks(const Scene *scene);
-int tiling_shared_bytes(const Tiling *tiling, const Scene *scene);
+int tiling_bulks(const SweepSetup *setup);
+int tiling_shared_bytes(const Tiling *tiling, const SweepSetup *setup);
 /* Follows the scene's tuning where it is set, and refuses a tile that the card cannot hold. */
-Status tiling_choose(Tiling *tiling, const Card *card, const Scene *scene, const int size[3],
-                     Error *error);
+Status tiling_choose(Tiling *tiling, const Card *card, const SweepSetup *setup, Error *error);
 
 #endif

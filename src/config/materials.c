@@ -1,0 +1,269 @@
+/* The section `materials`, and the library. */
+#include "fdtd/materials.h"
+#include "config/reader.h"
+#include "config/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MOST_MATERIALS = 1000000, MOST_POLES = 1000 };
+#define LEAST_CONSTANT 1e-6
+#define MOST_CONSTANT 1e12
+#define MOST_HERTZ 1e20
+/* A fit that misses by more than this is worth a warning. */
+#define POOR_FIT 0.05
+
+static int compare_materials(const void *left, const void *right, void *materials)
+{
+    const Material *a = (Material *)materials + *(const int *)left;
+    const Material *b = (Material *)materials + *(const int *)right;
+    const int order = strcasecmp(a->name, b->name);
+    return order ? order : (a->line > b->line) - (a->line < b->line);
+}
+
+int material_append(Reader *r, Catalogue *catalogue, Material material)
+{
+    Scene *scene = r->scene;
+    if (scene->material_count == catalogue->room) {
+        Material *more = realloc(scene->materials, (size_t)(2 * catalogue->room) * sizeof *more);
+        if (!more) {
+            free(material.poles);
+            r->status = error_memory(r->error);
+            return MATERIAL_VACUUM;
+        }
+        scene->materials = more;
+        catalogue->room *= 2;
+    }
+    scene->materials[scene->material_count] = material;
+    return scene->material_count++;
+}
+
+static void warn_of_fit(Reader *r, const Material *material)
+{
+    if (material->fit_error > POOR_FIT)
+        warnings_add(&r->scene->warnings, r->scene->path, material->line,
+                     "materials: the passive fit to \"%s\" misses n + ik by up to %.2g%%; a narrower "
+                     "band fits better",
+                     material->name, 100 * material->fit_error);
+}
+
+static int take_from_library(Reader *r, Catalogue *catalogue, Setting *setting, const char *name)
+{
+    const Scene *scene = r->scene;
+    for (int m = catalogue->count; m < scene->material_count; m++)
+        if (strcasecmp(scene->materials[m].name, name) == 0)
+            return m;
+    Material material = material_plain(name, 1);
+    Error cause;
+    material.line = setting_line(setting);
+    if (library_material(&material, words_find(LIBRARY_NAMES, name), &scene->band, &cause) != STATUS_OK)
+        reader_fail(r, setting, "%.900s", cause.text);
+    warn_of_fit(r, &material);
+    return material_append(r, catalogue, material);
+}
+
+int value_material(Reader *r, Catalogue *catalogue, Setting *setting)
+{
+    const Material *materials = r->scene->materials;
+    const char *name = value_text(r, setting);
+    if (r->status != STATUS_OK)
+        return MATERIAL_VACUUM;
+    for (int low = 0, high = catalogue->count; low < high;) {
+        const int middle = (low + high) / 2;
+        const int order = strcasecmp(name, materials[catalogue->sorted[middle]].name);
+        if (order == 0)
+            return catalogue->sorted[middle];
+        *(order < 0 ? &high : &low) = middle + (order > 0);
+    }
+    name = strcasecmp(name, "aluminum") == 0 ? "aluminium" : name;
+    if (words_find(LIBRARY_NAMES, name) >= 0)
+        return take_from_library(r, catalogue, setting, name);
+    Suggestion suggestion = suggest_among(name, LIBRARY_NAMES);
+    for (int m = 0; m < catalogue->count; m++)
+        suggestion_offer(&suggestion, materials[m].name, strlen(materials[m].name));
+    reader_fail(r, setting,
+                "there is no material \"%.80s\"; %sDefine it in materials, or use one of: vacuum pec " LIBRARY_NAMES,
+                name, suggestion.hint);
+    return MATERIAL_VACUUM;
+}
+
+/* One number, or one for each axis. */
+static void read_constants(Reader *r, Setting *group, const char *key, double values[3])
+{
+    for (int a = 0; a < 3 && member(group, key); a++) {
+        values[a] = value_number(r, value_item(r, member(group, key), a, 3, true), ANY_NUMBER);
+        if (values[a] <= 0)
+            reader_fail(r, member(group, key),
+                        "a constant of %g is impossible, since it must be above zero; for a metal use "
+                        "drude, sigma or the material \"pec\"",
+                        values[a]);
+        if (values[a] < LEAST_CONSTANT || values[a] > MOST_CONSTANT)
+            reader_fail(r, member(group, key),
+                        "%g is outside the limits of %g to %g; give it relative to vacuum", values[a],
+                        LEAST_CONSTANT, MOST_CONSTANT);
+    }
+}
+
+static double read_rate(Reader *r, Setting *item, const char *key, Sign sign)
+{
+    const double hertz = read_number(r, item, key, sign, REQUIRED);
+    if (hertz > MOST_HERTZ)
+        reader_fail(r, member(item, key), "%g Hz is past the limit of %g; use less", hertz, MOST_HERTZ);
+    return 2 * PI * hertz;
+}
+
+/* Types are in the order debye, drude, lorentz. */
+static Pole read_pole(Reader *r, Setting *item, int type)
+{
+    static const char *const keys[] = {"delta tau", "frequency gamma", "delta frequency gamma"};
+    item = read_group(r, item, keys[type]);
+    const double delta = type == 1 ? 1 : read_number(r, item, "delta", ANY_NUMBER, REQUIRED);
+    if (delta < 0 || delta > MOST_CONSTANT)
+        reader_fail(r, member(item, "delta"),
+                    "%g is impossible; it must be from 0 to %g, since a negative one has gain", delta,
+                    MOST_CONSTANT);
+    if (type == 0) {
+        const double tau = fmax(read_number(r, item, "tau", POSITIVE, REQUIRED), 1 / MOST_HERTZ);
+        return (Pole){delta / tau, 1 / tau, 1, 0};
+    }
+    const double w = read_rate(r, item, "frequency", POSITIVE);
+    return (Pole){delta * w * w, type == 1 ? 0 : w * w, read_rate(r, item, "gamma", NOT_NEGATIVE), 1};
+}
+
+/* Each key holds a list of poles, or just one. */
+static void read_poles(Reader *r, Setting *group, Material *material)
+{
+    static const char *const keys[] = {"debye", "drude", "lorentz"};
+    int counts[3], total = 0;
+    for (int type = 0; type < 3; type++) {
+        Setting *list = member(group, keys[type]);
+        total += counts[type] = !list ? 0 : config_setting_is_list(list) ? list_length(list) : 1;
+        read_exclusive(r, group, "file", keys[type]);
+    }
+    if (total > MOST_POLES)
+        reader_fail(r, group, "it has more than the limit of %d poles; use fewer", MOST_POLES);
+    material->poles = total > 0 ? reader_allocate(r, total, sizeof *material->poles) : NULL;
+    for (int type = 0; type < 3; type++)
+        for (int n = 0; n < counts[type] && material->poles && r->status == STATUS_OK; n++) {
+            Setting *list = member(group, keys[type]);
+            const Pole pole = read_pole(r, config_setting_is_list(list) ? list_item(list, n) : list, type);
+            material->poles[material->pole_count] = pole;
+            material->pole_count += pole.force > 0;
+        }
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* The first column becomes micrometres, rising. */
+static void tidy_optics(Reader *r, Setting *group, Table *table, const char *path)
+{
+    static const double metres[] = {1, 1e-2, 1e-3, 1e-6, 1e-9};
+    const int choice = read_choice(r, group, "units", "m cm mm um nm Hz", COUNT_OF(metres) + 1);
+    double(*rows)[3] = (double(*)[3])table->values;
+    for (int n = 0; n < table->rows && r->status == STATUS_OK; n++) {
+        if (rows[n][0] <= 0 || rows[n][1] <= 0 || rows[n][2] < 0)
+            r->status = error_input(r->error, path, table->lines[n],
+                                    "the columns are wavelength, n and k; the first two must be above "
+                                    "zero, and k, which is loss, zero or more");
+        rows[n][0] = 1e6 * (choice == COUNT_OF(metres) ? LIGHT_SPEED / rows[n][0]
+                            : rows[n][0] * (choice < COUNT_OF(metres) ? metres[choice] : r->scene->unit));
+    }
+    if (table->rows == 0)
+        reader_fail(r, member(group, "file"), "it holds no rows; give wavelength, n and k on each");
+    if (r->status == STATUS_OK)
+        qsort(rows, (size_t)table->rows, sizeof *rows, compare_rows);
+    for (int n = 1; n < table->rows; n++)
+        if (rows[n][0] == rows[n - 1][0])
+            reader_fail(r, member(group, "file"), "two rows are at %g um; remove one", rows[n][0]);
+}
+
+static void read_measured(Reader *r, Setting *group, Material *material)
+{
+    static const char *const others[] = {"eps", "index", "mu", "sigma"};
+    const Band *band = &r->scene->band;
+    for (int n = 0; n < COUNT_OF(others); n++)
+        read_exclusive(r, group, "file", others[n]);
+    char *path, *text = read_file(r, group, "file", &path);
+    Table table = {0};
+    if (text)
+        r->status = table_parse(&table, path, text, 3, r->error);
+    tidy_optics(r, group, &table, path);
+    const Optics optics = {(const double(*)[3])table.values, table.rows};
+    const double shortest = 1e6 * LIGHT_SPEED / band->high, longest = 1e6 * LIGHT_SPEED / band->low;
+    if (r->status == STATUS_OK && optics.rows &&
+        (optics.rows[0][0] > shortest * (1 + 1e-6) || optics.rows[table.rows - 1][0] < longest * (1 - 1e-6)))
+        reader_fail(r, member(group, "file"),
+                    "it covers %.4g to %.4g um, and the band is %.4g to %.4g um; narrow the band, or "
+                    "give the first column's unit, as in units = \"nm\"",
+                    optics.rows[0][0], optics.rows[table.rows - 1][0], shortest, longest);
+    const double tolerance = read_number(r, group, "tolerance", POSITIVE, FIT_TOLERANCE);
+    if (r->status == STATUS_OK && !material_fit(material, &optics, band, tolerance))
+        r->status = error_memory(r->error);
+    warn_of_fit(r, material);
+    table_destroy(&table);
+    free(text);
+    free(path);
+}
+
+static Material read_material(Reader *r, Setting *item)
+{
+    Setting *group = read_group(r, item, "name eps index mu sigma debye drude lorentz file units tolerance");
+    const char *name = value_text(r, read_required(r, group, "name"));
+    if (!name[0] || strlen(name) >= NAME_BYTES)
+        reader_fail(r, member(group, "name"), "use a name of 1 to %d characters", NAME_BYTES - 1);
+    Material material = material_plain(name, 1);
+    material.line = setting_line(item);
+    read_exclusive(r, group, "eps", "index");
+    read_constants(r, group, "mu", material.mu);
+    read_constants(r, group, member(group, "index") ? "index" : "eps", material.eps);
+    for (int a = 0; a < 3; a++) {
+        if (member(group, "index"))
+            material.eps[a] *= material.eps[a] / material.mu[a];
+        if (member(group, "sigma"))
+            material.sigma[a] = value_number(r, value_item(r, member(group, "sigma"), a, 3, true), NOT_NEGATIVE);
+        if (material.sigma[a] > MOST_CONSTANT)
+            reader_fail(r, member(group, "sigma"), "%g S/m is past the limit of %g; use \"pec\"",
+                        material.sigma[a], MOST_CONSTANT);
+    }
+    read_poles(r, group, &material);
+    if (member(group, "units") || member(group, "tolerance") || member(group, "file"))
+        read_measured(r, group, &material);
+    return material;
+}
+
+/* The isotropic come first, which is where the GPU's sweep wants them. */
+Catalogue read_materials(Reader *r, Setting *list)
+{
+    Scene *scene = r->scene;
+    const int count = BUILT_IN_MATERIALS + list_length(list);
+    if (list_length(list) > MOST_MATERIALS)
+        reader_fail(r, list, "there are more than the limit of %d; use fewer", MOST_MATERIALS);
+    scene->materials = reader_allocate(r, count, sizeof *scene->materials);
+    const Catalogue catalogue = {reader_allocate(r, count, sizeof(int)), count, count};
+    if (r->status != STATUS_OK)
+        return catalogue;
+    scene->material_count = count;
+    scene->materials[MATERIAL_PEC] = material_plain("pec", 1);
+    scene->materials[MATERIAL_VACUUM] = material_plain("vacuum", 1);
+    for (int m = 0, first = BUILT_IN_MATERIALS, last = count - 1; m < list_length(list); m++) {
+        const Material material = read_material(r, list_item(list, m));
+        scene->materials[material_is_isotropic(&material) ? first++ : last--] = material;
+    }
+    for (int m = 0; m < count; m++)
+        catalogue.sorted[m] = m;
+    qsort_r(catalogue.sorted, (size_t)count, sizeof(int), compare_materials, scene->materials);
+    for (int m = 1; m < count && r->status == STATUS_OK; m++) {
+        const Material *material = &scene->materials[catalogue.sorted[m]];
+        if (strcasecmp(scene->materials[catalogue.sorted[m - 1]].name, material->name) == 0)
+            r->status = error_input(r->error, scene->path, material->line,
+                                    "materials: a material named \"%s\" exists already; rename this one",
+                                    material->name);
+    }
+    return catalogue;
+}

@@ -1,0 +1,84 @@
+#include "fdtd/materials.h"
+
+#include <stdio.h>
+
+/* A material is a conductor above this loss tangent or, if it has poles, this size of eps. */
+#define CONDUCTOR_TANGENT 10.0
+#define CONDUCTOR_EPS 2500.0
+enum { BAND_SAMPLES = 64 };
+
+Material material_plain(const char *name, double eps)
+{
+    Material material = {.eps = {eps, eps, eps}, .mu = {1, 1, 1}};
+    snprintf(material.name, sizeof material.name, "%s", name);
+    return material;
+}
+
+double complex pole_response(const Pole *pole, double frequency)
+{
+    const double w = 2 * PI * frequency;
+    return pole->force / (pole->stiffness - I * w * pole->damping - w * w * pole->mass);
+}
+
+double complex material_eps(const Material *material, int axis, double frequency)
+{
+    double complex eps =
+        material->eps[axis] + I * material->sigma[axis] / (2 * PI * frequency * EPS0);
+    for (int p = 0; p < material->pole_count; p++)
+        eps += pole_response(&material->poles[p], frequency);
+    return eps;
+}
+
+double complex material_complex_index(const Material *material, double frequency)
+{
+    const double complex eps = material_eps(material, 0, frequency);
+    return csqrt(CMPLX(creal(eps), fabs(cimag(eps))) * material->mu[0]);
+}
+
+double material_index(const Material *material, double frequency, bool travelling)
+{
+    const double mu = fmax(material->mu[0], fmax(material->mu[1], material->mu[2]));
+    double index = 0;
+    for (int a = 0; a < 3; a++) {
+        const double complex eps = material_eps(material, a, frequency);
+        const bool conductor = material->pole_count > 0
+                                   ? !(cabs(eps) < CONDUCTOR_EPS)
+                                   : cimag(eps) >= CONDUCTOR_TANGENT * creal(eps);
+        const double own = travelling || material->pole_count == 0 ? creal(csqrt(eps))
+                                                                   : sqrt(cabs(eps));
+        index = fmax(index, conductor ? sqrt(material->eps[a]) : own);
+    }
+    return index * sqrt(mu);
+}
+
+double material_wavelength(const Material *material, const Band *band, bool travelling)
+{
+    const int samples = material->pole_count > 0 ? BAND_SAMPLES : 1;
+    double wavelength = INFINITY;
+    for (int n = 0; n < samples; n++) {
+        const double f = band->high - (band->high - band->low) * n / (BAND_SAMPLES - 1);
+        wavelength = fmin(wavelength, LIGHT_SPEED / (f * material_index(material, f, travelling)));
+    }
+    return wavelength;
+}
+
+bool material_is_isotropic(const Material *m)
+{
+    for (int a = 1; a < 3; a++)
+        if (m->eps[a] != m->eps[0] || m->mu[a] != m->mu[0] || m->sigma[a] != m->sigma[0])
+            return false;
+    return true;
+}
+
+bool material_conducts(const Material *material)
+{
+    return dot(material->sigma, material->sigma) > 0;
+}
+
+bool material_is_lossy(const Material *material)
+{
+    bool lossy = material_conducts(material);
+    for (int p = 0; p < material->pole_count; p++)
+        lossy |= material->poles[p].damping > 0;
+    return lossy;
+}

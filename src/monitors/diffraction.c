@@ -1,0 +1,161 @@
+/* What a periodic cell reflects and transmits, in all and in each order. The fields are taken on
+ * the two open faces of the domain; pairs 0 and 1 are on the entry, and 2 and 3 on any exit. */
+#include "monitors/fourier.h"
+
+#include <stdlib.h>
+
+static Status check(const Scene *scene, const Grid *grid, Monitor *monitor, Error *error)
+{
+    (void)grid;
+    TRY(require_plane_wave(scene, monitor, error));
+    if (!domain_is_cell(&scene->domain, scene->sources[0].axis))
+        return REFUSE_MONITOR("needs a periodic cell; make the faces beside the wave \"periodic\", "
+                              "or use a cross_section monitor");
+    return STATUS_OK;
+}
+
+static IndexBox whole_period(const Recording *recording, const Stage *stage)
+{
+    IndexBox box = box_of_monitor(recording->monitor, stage->grid);
+    for (int n = 1; n < 3; n++)
+        box_unfold(&box, stage->grid, grid_axis(stage->grid, (stage->scene->sources[0].axis + n) % 3));
+    return box;
+}
+
+static bool lay_out(Recording *recording, const Stage *stage)
+{
+    const Source *wave = stage->scene->sources;
+    const IndexBox box = whole_period(recording, stage);
+    const int axis = grid_axis(stage->grid, wave->axis), side = wave_side(wave);
+    return surface_add_face(recording, stage->grid, &box, axis, side) &&
+           (stage->grid->axis[axis].face[!side] != FACE_PML ||
+            surface_add_face(recording, stage->grid, &box, axis, !side));
+}
+
+/* Along the user's two other axes, in rising order. */
+typedef struct {
+    int user_axis[2], axis[2], most[2];
+    int64_t count;
+} Orders;
+
+/* All that can travel in any material. */
+static Orders find_orders(const Recording *recording, const Stage *stage)
+{
+    const Scene *scene = stage->scene;
+    const IndexBox box = whole_period(recording, stage);
+    const int normal = scene->sources[0].axis;
+    const Launch launch = launch_create(scene, stage->grid, scene_frequencies(scene) - 1);
+    double wavelength = material_wavelength(&scene->materials[scene->background], &scene->band, true);
+    for (const Object *o = scene->objects; o < scene->objects + scene->object_count; o++)
+        if (o->shape.low[normal] <= scene->domain.low[normal] ||
+            o->shape.high[normal] >= scene->domain.high[normal])
+            wavelength = fmin(wavelength, material_wavelength(&scene->materials[o->material], &scene->band, true));
+    Orders orders = {.user_axis = {normal == 0, normal == 2 ? 1 : 2}, .count = 1};
+    for (int n = 0; n < 2; n++) {
+        const int a = orders.axis[n] = grid_axis(stage->grid, orders.user_axis[n]);
+        const double cells = box.high[a] - box.low[a], period = cells * stage->grid->axis[a].step;
+        const double most = period * (1 / wavelength + fabs(launch.bloch[a]) / (2 * PI));
+        orders.most[n] = stage->grid->axis[a].invariant ? 0 : (int)fmin(most, (cells - 1) / 2);
+        orders.count *= 2 * orders.most[n] + 1;
+    }
+    return orders;
+}
+
+/* The mean over a patch of its values times exp(-i k . r), with k in radians a cell. */
+static double complex patch_mean(const Patch *patch, const double complex *values, const double turn[3])
+{
+    const Points *points = &patch->points;
+    const int width = points->count[points->order[0]], height = points->count[points->order[1]];
+    const double complex step = cexp(-I * turn[points->order[0]]);
+    double complex sum = 0;
+    for (int64_t j = 0; j < height; j++) {
+        double complex row = 0;
+        for (int i = width - 1; i >= 0; i--)
+            row = row * step + values[patch->before + j * width + i];
+        sum += row * cexp(-I * turn[points->order[1]] * (double)j);
+    }
+    return sum / width / height;
+}
+
+/* In watts, outwards through the face that starts at a pair. */
+static double order_power(const Recording *recording, const Stage *stage, const double complex *values,
+                          int first_pair, const double turn[3])
+{
+    double power = 0;
+    for (int p = first_pair; p < MIN(first_pair + 2, recording->transform.patch_count / 2); p++) {
+        const Patch *patch = &recording->patches[2 * (ptrdiff_t)p];
+        power += recording->pairs[p].outward * recording->pairs[p].handed * pair_area(recording, p, 0) *
+                 (double)box_volume(patch->points.count) *
+                 creal(patch_mean(patch, values, turn) * conj(patch_mean(patch + 1, values, turn)));
+    }
+    return power / 2 * stage_unit(stage, 0) * stage_unit(stage, 3);
+}
+
+/* Each is by frequency, and the last two then by order. */
+typedef struct {
+    double *angle, *total[2], *each[2];
+} Results;
+
+static Status measure(const Recording *recording, const Stage *stage, const Orders *orders, int f,
+                      double complex *room, const Results *results, Error *error)
+{
+    const int pairs = recording->transform.patch_count / 2;
+    const Launch launch = launch_create(stage->scene, stage->grid, f);
+    Recording entry = *recording;
+    entry.transform.samples = pairs > 2 ? recording->patches[4].before : entry.transform.samples;
+    double complex *incident = room + recording->transform.samples;
+    TRY(recording_read(recording, stage, f, room, error));
+    TRY(recording_incident(&entry, stage, f, incident, &results->angle[f], error));
+    const double arriving = isnan(results->angle[f]) ? NAN : -surface_power(recording, stage, incident, 0, 2);
+    for (int64_t n = 0; n < entry.transform.samples; n++)
+        room[n] -= incident[n];
+    for (int face = 0; face < 2; face++) {
+        results->total[face][f] = surface_power(recording, stage, room, 2 * face, MIN(2 * face + 2, pairs)) / arriving;
+        for (int64_t n = 0; n < orders->count; n++) {
+            const int64_t width = 2 * orders->most[0] + 1;
+            const int64_t order[2] = {n % width - orders->most[0], n / width - orders->most[1]};
+            double turn[3] = {0, 0, 0};
+            for (int k = 0; k < 2; k++) {
+                const int a = orders->axis[k];
+                turn[a] = launch.bloch[a] * stage->grid->axis[a].step +
+                          2 * PI * (double)order[k] / recording->patches[0].points.count[a];
+            }
+            results->each[face][f * orders->count + n] = order_power(recording, stage, room, 2 * face, turn) / arriving;
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status write(const Recording *recording, const Stage *stage, Archive *archive,
+                    double complex *room, Error *error)
+{
+    const Orders orders = find_orders(recording, stage);
+    const int64_t count = scene_frequencies(stage->scene);
+    double *memory = calloc((size_t)(count * (3 + 2 * orders.count) + orders.count), sizeof *memory);
+    if (!memory)
+        return error_memory(error);
+    const Results results = {memory,
+                             {memory + count, memory + 2 * count},
+                             {memory + 3 * count, memory + (3 + orders.count) * count}};
+    Status status = STATUS_OK;
+    for (int f = 0; f < count && status == STATUS_OK; f++)
+        status = measure(recording, stage, &orders, f, room, &results, error);
+    char names[2][16], axes[48];
+    double *numbers = memory + count * (3 + 2 * orders.count);
+    for (int k = 0; k < 2; k++) {
+        for (int n = 0; n <= 2 * orders.most[k]; n++)
+            numbers[n] = n - orders.most[k];
+        snprintf(names[k], sizeof names[k], "order_%c", 'x' + orders.user_axis[k]);
+        archive_axis(archive, names[k], numbers, 2 * orders.most[k] + 1, NULL);
+    }
+    snprintf(axes, sizeof axes, "f %s %s", names[1], names[0]);
+    archive_array(archive, "angle", ELEMENT_DOUBLE, results.angle, "f", "rad");
+    for (int face = 0; face < 2; face++) {
+        archive_array(archive, face ? "T" : "R", ELEMENT_DOUBLE, results.total[face], "f", NULL);
+        archive_array(archive, face ? "T_orders" : "R_orders", ELEMENT_DOUBLE, results.each[face], axes, NULL);
+    }
+    free(memory);
+    return status;
+}
+
+const FourierType diffraction_type = {check, lay_out, write};

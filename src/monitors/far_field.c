@@ -1,0 +1,239 @@
+/* The field far away, from the equivalent currents n x H and -n x E on a box around everything.
+ * With their sums N and L under exp(-i k u . r) for a direction u,
+ *
+ *     r E exp(-i k r) = i k / (4 pi) (eta N - u x L), across u,
+ *
+ * and in 2D sqrt(r) takes the place of r. A box that ends on a mirror goes on across it. */
+#include "monitors/fourier.h"
+
+#include <stdlib.h>
+
+/* The frequencies that go to the device together hold about this many values. */
+enum { MOST_VALUES = 1 << 24 };
+
+static double angle_at(const Angles *angles, int64_t n)
+{
+    return angles->first + (angles->last - angles->first) * (double)n / MAX(angles->count - 1, 1);
+}
+
+/* The unit vectors along r, theta and phi, on the user's axes. */
+static void direction_frame(const Monitor *monitor, int64_t n, double frame[3][3])
+{
+    const double theta = angle_at(&monitor->theta, n / monitor->phi.count);
+    const double phi = angle_at(&monitor->phi, n % monitor->phi.count);
+    const double flat[3] = {cos(phi), sin(phi), 0};
+    for (int a = 0; a < 3; a++) {
+        frame[0][a] = a < 2 ? sin(theta) * flat[a] : cos(theta);
+        frame[1][a] = a < 2 ? cos(theta) * flat[a] : -sin(theta);
+    }
+    cross(frame[0], frame[1], frame[2]);
+}
+
+static Status check_enclosed(const Scene *scene, const Monitor *monitor, const double low[3],
+                             const double high[3], int line, Error *error)
+{
+    for (int n = 0; n < 6; n++) {
+        const int a = n / 2;
+        const bool within = n % 2 ? high[a] < monitor->high[a] : low[a] > monitor->low[a];
+        const bool on_mirror = domain_is_mirrored(&scene->domain, a, n % 2) &&
+                               (n % 2 ? monitor->high[a] >= scene->domain.high[a]
+                                      : monitor->low[a] <= scene->domain.low[a]);
+        if (!within && !on_mirror && !domain_is_invariant(&scene->domain, a))
+            return REFUSE_MONITOR("must enclose everything, and what is on line %d reaches its %c_%s "
+                                  "face; leave room around that. A layer has no far field here",
+                                  line, 'x' + a, n % 2 ? "max" : "min");
+    }
+    return STATUS_OK;
+}
+
+static Status check(const Scene *scene, const Grid *grid, Monitor *monitor, Error *error)
+{
+    const Domain *domain = &scene->domain;
+    const Material *background = &scene->materials[scene->background];
+    bool open = grid_dimensions(grid) > 1 && !domain_is_twisted(domain);
+    for (int a = 0; a < 3; a++)
+        open &= domain_is_invariant(domain, a) || !domain_is_closed(domain, a);
+    if (!open || !material_is_isotropic(background) || scene->background == MATERIAL_PEC)
+        return REFUSE_MONITOR("needs open, isotropic space, in 2D or 3D; give every axis a \"pml\" "
+                              "face, or use a diffraction monitor for a periodic cell");
+    monitor_enclose(monitor, scene, grid);
+    for (const Source *s = scene->sources; s < scene->sources + scene->source_count; s++)
+        TRY(s->type == SOURCE_DIPOLE
+                ? check_enclosed(scene, monitor, s->position, s->position, s->line, error)
+                : require_plane_wave(scene, monitor, error));
+    for (const Object *o = scene->objects; o < scene->objects + scene->object_count; o++)
+        TRY(check_enclosed(scene, monitor, o->shape.low, o->shape.high, o->line, error));
+    for (int64_t n = 0; n < (int64_t)monitor->theta.count * monitor->phi.count; n++) {
+        double frame[3][3];
+        direction_frame(monitor, n, frame);
+        for (int a = 0; a < 3; a++)
+            if (domain_is_invariant(domain, a) && fabs(frame[0][a]) > 1e-6)
+                return REFUSE_MONITOR("looks along %c, which is invariant; keep theta and phi in the "
+                                      "plane, or leave them out", 'x' + a);
+    }
+    return STATUS_OK;
+}
+
+static bool lay_out(Recording *recording, const Stage *stage)
+{
+    IndexBox box = box_of_monitor(recording->monitor, stage->grid);
+    for (int a = 0; a < 3; a++)
+        box_unfold(&box, stage->grid, a);
+    const Scene *scene = stage->scene;
+    recording->scattered = scene->source_count > 0 && scene->sources[0].type == SOURCE_PLANE_WAVE;
+    return surface_add_box(recording, stage->grid, &box);
+}
+
+typedef struct {
+    const Recording *recording;
+    const Stage *stage;
+    Radiation radiation;
+    int batch;
+    double complex *sums;     /* Radiation.sums, on the host */
+    double complex *field[2]; /* along theta and phi, [frequency][direction] */
+    double *power, *pattern;
+} Work;
+
+static double wave_number(const Stage *stage, int f)
+{
+    const double frequency = scene_frequency(stage->scene, f);
+    return 2 * PI * frequency / LIGHT_SPEED *
+           creal(material_complex_index(&stage->scene->materials[stage->scene->background], frequency));
+}
+
+/* Uploads one frequency's outgoing fields, each times its area. */
+static Status upload_currents(const Work *w, int f, int slot, double complex *room, Error *error)
+{
+    const Recording *r = w->recording;
+    const int64_t samples = r->transform.samples;
+    const double k = wave_number(w->stage, f);
+    TRY(recording_read(r, w->stage, f, room, error));
+    if (r->scattered)
+        TRY(recording_incident(r, w->stage, f, room + samples, NULL, error));
+    for (int64_t n = 0; n < samples && r->scattered; n++)
+        room[n] -= room[samples + n];
+    w->power[f] = surface_power(r, w->stage, room, 0, r->transform.patch_count / 2);
+    for (int p = 0; p < r->transform.patch_count; p++)
+        for (int64_t n = 0; n < box_volume(r->patches[p].points.count); n++)
+            room[r->patches[p].before + n] *= pair_area(r, p / 2, n);
+    backend_upload(w->stage->backend, (Complex *)w->radiation.values + slot * samples, room,
+                   (size_t)samples * sizeof *room);
+    backend_upload(w->stage->backend, (double *)w->radiation.wave_numbers + slot, &k, sizeof k);
+    return STATUS_OK;
+}
+
+static void combine(const Work *w, int f, int slot, int64_t direction)
+{
+    const Recording *r = w->recording;
+    const Stage *stage = w->stage;
+    const Grid *grid = stage->grid;
+    const double k = wave_number(stage, f), mu = stage->scene->materials[stage->scene->background].mu[0];
+    const double impedance = mu * 2 * PI * scene_frequency(stage->scene, f) / (LIGHT_SPEED * k);
+    const bool flat = grid_dimensions(grid) == 2;
+    double frame[3][3], origin = 0;
+    double complex current[2][2] = {{0}}; /* from E and from H, along theta and phi */
+    direction_frame(r->monitor, direction, frame);
+    for (int p = 0; p < r->transform.patch_count; p++) {
+        const Pair *pair = &r->pairs[p / 2];
+        /* Each current lies along the other field of its pair. */
+        const int along = (r->patches[p ^ 1].component + grid->turn) % 3;
+        const double complex sum = w->sums[(slot * r->transform.patch_count + p) * w->radiation.directions + direction];
+        for (int n = 0; n < 2; n++)
+            current[p % 2][n] -= pair->outward * pair->handed * sum * frame[1 + n][along];
+    }
+    for (int u = 0; u < 3; u++) {
+        const Axis *axis = &grid->axis[grid_axis(grid, u)];
+        origin += axis->invariant ? 0 : frame[0][u] * axis_metres(axis, 0);
+    }
+    const double complex factor = stage->scale * I * k * cexp(-I * k * origin) *
+                                  (flat ? cexp(I * PI / 4) / sqrt(8 * PI * k) : 1 / (4 * PI));
+    const int64_t at = f * w->radiation.directions + direction;
+    w->field[0][at] = factor * (impedance * current[FIELD_H][0] + current[FIELD_E][1]);
+    w->field[1][at] = factor * (impedance * current[FIELD_H][1] - current[FIELD_E][0]);
+    const double square = pow(cabs(w->field[0][at]), 2) + pow(cabs(w->field[1][at]), 2);
+    w->pattern[at] = (flat ? 2 : 4) * PI * square /
+                     (r->scattered ? pow(stage->scene->sources[0].amplitude, 2)
+                                   : 2 * ETA0 * impedance * w->power[f]);
+}
+
+static Status radiate_all(Work *w, double complex *room, Error *error)
+{
+    Backend *backend = w->stage->backend;
+    const Grid *grid = w->stage->grid;
+    Radiation *radiation = &w->radiation;
+    double *ways = (double *)w->sums;
+    for (int64_t n = 0; n < radiation->directions; n++) {
+        double frame[3][3];
+        direction_frame(w->recording->monitor, n, frame);
+        for (int u = 0; u < 3; u++) {
+            const Axis *axis = &grid->axis[grid_axis(grid, u)];
+            ways[3 * n + grid_axis(grid, u)] = axis->invariant ? 0 : frame[0][u] * axis->step;
+        }
+    }
+    const int64_t each = radiation->patch_count * radiation->directions;
+    radiation->ways = backend_copy(backend, ways, 3 * radiation->directions, sizeof *ways);
+    radiation->values = backend_allocate(backend, w->batch * radiation->samples, sizeof(Complex));
+    radiation->wave_numbers = backend_allocate(backend, w->batch, sizeof(double));
+    radiation->sums = backend_allocate(backend, w->batch * each, sizeof(Complex));
+    for (int first = 0; first < scene_frequencies(w->stage->scene); first += w->batch) {
+        const int count = MIN(w->batch, scene_frequencies(w->stage->scene) - first);
+        for (int slot = 0; slot < count; slot++)
+            TRY(upload_currents(w, first + slot, slot, room, error));
+        backend_run(backend, PASS_radiate, radiation, count * each);
+        backend_download(backend, w->sums, radiation->sums, (size_t)(count * each) * sizeof *w->sums);
+        for (int64_t n = 0; n < count * radiation->directions; n++)
+            combine(w, first + (int)(n / radiation->directions), (int)(n / radiation->directions),
+                    n % radiation->directions);
+    }
+    backend_release(backend, radiation->values);
+    backend_release(backend, radiation->sums);
+    return backend_status(backend, error);
+}
+
+static void archive_pattern(const Work *w, Archive *archive)
+{
+    const Monitor *monitor = w->recording->monitor;
+    const bool flat = grid_dimensions(w->stage->grid) == 2, scattered = w->recording->scattered;
+    for (int n = 0; n < 2; n++) {
+        const Angles *angles = n ? &monitor->phi : &monitor->theta;
+        double *values = (double *)w->sums;
+        for (int k = 0; k < angles->count; k++)
+            values[k] = angle_at(angles, k);
+        archive_axis(archive, n ? "phi" : "theta", values, angles->count, "rad");
+    }
+    for (int n = 0; n < 2; n++)
+        archive_complex(archive, n ? "Ephi" : "Etheta", (const double *)w->field[n], "f theta phi",
+                        flat ? "V/m^0.5" : "V");
+    archive_array(archive, "power", ELEMENT_DOUBLE, w->power, "f", "W");
+    archive_array(archive, scattered ? "rcs" : "directivity", ELEMENT_DOUBLE, w->pattern, "f theta phi",
+                  !scattered ? NULL : flat ? "m" : "m2");
+}
+
+static Status write(const Recording *recording, const Stage *stage, Archive *archive,
+                    double complex *room, Error *error)
+{
+    const Transform *t = &recording->transform;
+    const int64_t directions = (int64_t)recording->monitor->theta.count * recording->monitor->phi.count;
+    const size_t count = (size_t)scene_frequencies(stage->scene), all = count * (size_t)directions;
+    Work w = {.recording = recording,
+              .stage = stage,
+              .radiation = {t->patches, t->patch_count, t->samples, directions, NULL, NULL, NULL, NULL},
+              .batch = (int)MIN((int64_t)count, 1 + MOST_VALUES / (t->samples + t->patch_count * directions)),
+              .field = {calloc(all, sizeof(double complex)), calloc(all, sizeof(double complex))},
+              .power = calloc(count, sizeof(double)),
+              .pattern = calloc(all, sizeof(double))};
+    w.sums = calloc((size_t)((int64_t)w.batch * t->patch_count * directions), sizeof *w.sums);
+    const Status status = w.sums && w.field[0] && w.field[1] && w.power && w.pattern
+                              ? radiate_all(&w, room, error)
+                              : error_memory(error);
+    if (status == STATUS_OK)
+        archive_pattern(&w, archive);
+    free(w.sums);
+    free(w.field[0]);
+    free(w.field[1]);
+    free(w.power);
+    free(w.pattern);
+    return status;
+}
+
+const FourierType far_field_type = {check, lay_out, write};

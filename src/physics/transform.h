@@ -1,0 +1,89 @@
+/* Running Fourier transforms of the fields, and the far field of what they give. */
+#ifndef FDTD_PHYSICS_TRANSFORM_H
+#define FDTD_PHYSICS_TRANSFORM_H
+
+#include "physics/arguments.h"
+#include "physics/sampling.h"
+
+/* Over the samples. */
+CELL_FN void take_frame(const Transform *t, int64_t index)
+{
+    const Patch *patch = t->patches + t->patch_count - 1;
+    while (patch->before > index)
+        patch--;
+    const real value = (real)lattice_sample(&t->lattice, patch->component, &patch->points,
+                                            index - patch->before, t->heed_jumps);
+    ((real *)t->frame)[index] = t->last ? value - ((real *)t->last)[index] : value;
+    if (t->last)
+        ((real *)t->last)[index] = value;
+}
+
+CELL_FN real *transform_sum(const Transform *t, int64_t sample, int f)
+{
+    return (real *)t->sums + (sample / SUM_TILE * t->frequencies + f) * 2 * SUM_TILE +
+           sample % SUM_TILE;
+}
+
+/* Over the samples. A frame that was not taken has phases of zero. */
+CELL_FN void add_frames(const Transform *t, int64_t index)
+{
+    for (int part = 0; part < t->parts; part++) {
+        real value[FRAMES];
+        for (int n = 0; n < FRAMES; n++)
+            value[n] = ((const real *)t->frames)[(n * t->parts + part) * t->samples + index];
+        const real *phase = (const real *)t->phases;
+        for (int f = t->first; f < t->end; f++) {
+            real *sum = transform_sum(t, index, f), re = 0, im = 0;
+            for (int n = 0; n < FRAMES; n++, phase += 2) {
+                re = multiply_add(value[n], phase[0], re);
+                im = multiply_add(value[n], phase[1], im);
+            }
+            const bool fresh = t->fresh && part == 0;
+            sum[0] = (fresh ? 0 : sum[0]) + (part ? -im : re);
+            sum[SUM_TILE] = (fresh ? 0 : sum[SUM_TILE]) + (part ? re : im);
+        }
+    }
+}
+
+/* Over the picks of each frequency. */
+CELL_FN void pick_sum(const Transform *t, int64_t index)
+{
+    const real *sum = transform_sum(t, transform_pick(t, index % t->pick_count),
+                                    t->first + (int)(index / t->pick_count));
+    t->picked[index].re = sum[0];
+    t->picked[index].im = sum[SUM_TILE];
+}
+
+CELL_FN Complex complex_turn(double angle)
+{
+    const Complex turn = {cos(angle), sin(angle)};
+    return turn;
+}
+
+/* Over the directions of each patch of each frequency. A patch has one plane of points. */
+CELL_FN void radiate(const Radiation *r, int64_t index)
+{
+    const int64_t f = index / r->directions / r->patch_count;
+    const Patch *patch = &r->patches[index / r->directions % r->patch_count];
+    const Points *points = &patch->points;
+    const double *way = r->ways + 3 * (index % r->directions), k = r->wave_numbers[f];
+    const int along = points->order[0], across = points->order[1];
+    const Complex step = complex_turn(-k * way[along]), next_row = complex_turn(-k * way[across]);
+    Complex turn = complex_turn(-k * dot(way, points->first)), sum = {0, 0};
+    const Complex *row = r->values + f * r->samples + patch->before;
+    for (int j = 0; j < points->count[across]; j++, row += points->count[along]) {
+        Complex part = {0, 0};
+        for (int i = points->count[along] - 1; i >= 0; i--) {
+            part = complex_product(part, step);
+            part.re += row[i].re;
+            part.im += row[i].im;
+        }
+        part = complex_product(part, turn);
+        sum.re += part.re;
+        sum.im += part.im;
+        turn = complex_product(turn, next_row);
+    }
+    r->sums[index] = sum;
+}
+
+#endif

@@ -1,0 +1,242 @@
+/* A Gaussian beam is a sum of plane waves, whose E across the beam is a Gaussian at the focus. A
+ * sheet of current before the entry, twice their n x H, sends them on; as much goes into the PML. */
+#include "sources/waves.h"
+
+#include <stdlib.h>
+
+#define TABLE_PHASE 0.5
+#define QUIET 1e-4
+/* Plane waves fade out between these cosines of their angle to the sheet's normal. */
+#define GRAZING 0.1
+#define STEEP 0.4
+
+/* The sheet's two axes are [0] and [1], and [2] is its normal. Lengths are from the focus. */
+typedef struct {
+    const Stage *stage;
+    const Source *source;
+    int axis[3], first[3], count[2];
+    double direction[3], polarization[3], focus[3];
+    double period[2]; /* with which the sum repeats; zero on an invariant axis */
+} Sheet;
+
+/* Its radius on the sheet at a frequency, and in *centre where its axis crosses. */
+static double beam_radius(const Scene *scene, const Source *beam, double frequency, double centre[3])
+{
+    const double way = (wave_entry(scene, beam) - beam->position[beam->axis]) / beam->direction[beam->axis];
+    const double k = 2 * PI * frequency * wave_index(scene, beam) / LIGHT_SPEED;
+    for (int a = 0; a < 3; a++)
+        centre[a] = beam->position[a] + way * beam->direction[a];
+    return hypot(beam->waist, 2 * way / (k * beam->waist)) / fabs(beam->direction[beam->axis]);
+}
+
+void beam_check(Scene *scene, const Source *beam)
+{
+    const Domain *domain = &scene->domain;
+    double centre[3];
+    const double radius = beam_radius(scene, beam, scene->band.low, centre);
+    for (int n = 0; n < 6; n++) {
+        const int a = n / 2;
+        const double room = n % 2 ? domain->high[a] - centre[a] : centre[a] - domain->low[a];
+        if (a == beam->axis || domain_is_invariant(domain, a) || domain->face[a][n % 2] != FACE_PML ||
+            room > 1.95 * radius)
+            continue;
+        warnings_add(&scene->warnings, scene->path, beam->line,
+                     "sources: the beam has a radius of %.3g %s where it enters, and the %c_%s face "
+                     "cuts it off; leave two radii beside it",
+                     radius / scene->unit, scene->unit_name, 'x' + a, n % 2 ? "max" : "min");
+        return;
+    }
+}
+
+static Sheet sheet_create(const Stage *stage, const Source *source)
+{
+    Sheet sheet = {.stage = stage, .source = source};
+    double centre[3];
+    const double radius = beam_radius(stage->scene, source, stage->scene->band.low, centre);
+    for (int n = 0; n < 3; n++) {
+        const int u = (source->axis + 1 + n) % 3;
+        const Axis *axis = &stage->grid->axis[sheet.axis[n] = grid_axis(stage->grid, u)];
+        sheet.direction[n] = source->direction[u];
+        sheet.polarization[n] = source->polarization[u];
+        sheet.focus[n] = axis_index(axis, source->position[u]);
+        if (n == 2) {
+            sheet.first[n] = wave_side(source) ? axis->high + SEAM_GAP : axis->low - SEAM_GAP;
+            continue;
+        }
+        const double middle = axis_index(axis, centre[u]);
+        const double farthest = axis->step * fmax(middle - axis->pml[0], axis->pml[1] - middle);
+        sheet.first[n] = axis->pml[0];
+        sheet.count[n] = axis->pml[1] - axis->pml[0] + !axis_is_periodic(axis);
+        sheet.period[n] = axis->invariant          ? 0
+                          : axis_is_periodic(axis) ? axis->step * (axis->high - axis->low)
+                                                   : 2 * farthest + 4 * radius;
+    }
+    return sheet;
+}
+
+/* What one plane wave adds to the stored E of component `which` in a step, before the gain. */
+static double complex plane_current(const Sheet *sheet, double frequency, const double across[2],
+                                    int which)
+{
+    const Stage *stage = sheet->stage;
+    const Grid *grid = stage->grid;
+    const Material *material = &stage->scene->materials[sheet->source->material];
+    const double k0 = 2 * PI * frequency / LIGHT_SPEED, waist = sheet->source->waist;
+    const double size = k0 * creal(material_complex_index(material, frequency));
+    const double normal2 = size * size - across[0] * across[0] - across[1] * across[1];
+    const double way = sheet->direction[2] < 0 ? -1 : 1;
+    const double k[3] = {across[0], across[1], way * sqrt(fmax(normal2, 0))};
+    const double along = dot(k, sheet->direction), fade = (fabs(k[2]) / size - GRAZING) / (STEEP - GRAZING);
+    if (fade <= 0 || along <= 0)
+        return 0;
+    double weight = exp(-(size * size - along * along) * waist * waist / 4) / fabs(k[2]) *
+                    pow(sin(PI / 2 * fmin(fade, 1)), 2);
+    double field[3], magnetic[3], filtered = 1;
+    for (int n = 0; n < 3; n++) {
+        const Medium *medium = &stage->scenery->geometry.media[sheet->source->material];
+        const double top = 2 * PI * stage->scene->band.high * grid->dt;
+        field[n] = sheet->polarization[n] * along - sheet->direction[n] * dot(sheet->polarization, k);
+        weight *= n < 2 && sheet->period[n] > 0 ? sqrt(PI) * waist / sheet->period[n] : 1;
+        if (stage->scene->order == 4)
+            filtered -= 4 * link_weight(grid, sheet->axis[n], n == which, medium->speed2[0], top) *
+                        pow(sin(k[n] * grid->axis[sheet->axis[n]].step / 2), 2);
+    }
+    cross(k, field, magnetic);
+    const double current = 2 * way * (which ? magnetic[0] : -magnetic[1]) / (k0 * material->mu[0]);
+    /* It enters as a dipole's current does: unfiltered, and as its mean over the step. */
+    const double step = grid->axis[sheet->axis[2]].step;
+    return -grid_courant(grid, sheet->axis[2]) * weight * current *
+           (3 - filtered) / 2 * cos(PI * frequency * grid->dt) * sheet->source->amplitude /
+           stage->scale * cexp(I * k[2] * (sheet->first[2] - sheet->focus[2]) * step);
+}
+
+/* The orders of the sum along one axis, with exp(i k x) as [order][point] for one component. */
+typedef struct {
+    int first, count;
+    double spacing;
+    double complex *turns;
+} Orders;
+
+static Orders orders_create(const Sheet *sheet, double frequency, int n, int which)
+{
+    const Scene *scene = sheet->stage->scene;
+    const double size = 2 * PI * frequency / LIGHT_SPEED *
+                        creal(material_complex_index(&scene->materials[sheet->source->material], frequency));
+    const double middle = size * sheet->direction[n], spread = 10 / sheet->source->waist;
+    Orders o = {.count = 1};
+    if (sheet->period[n] > 0) {
+        o.spacing = 2 * PI / sheet->period[n];
+        o.first = (int)ceil(fmax(middle - spread, -size) / o.spacing);
+        o.count = MAX(0, (int)floor(fmin(middle + spread, size) / o.spacing) + 1 - o.first);
+    }
+    o.turns = calloc((size_t)o.count * (size_t)sheet->count[n] + 1, sizeof *o.turns);
+    const double step = sheet->stage->grid->axis[sheet->axis[n]].step;
+    for (int64_t m = 0; m < (int64_t)o.count * sheet->count[n] && o.turns; m++) {
+        const int64_t order = o.first + m / sheet->count[n], point = sheet->first[n] + m % sheet->count[n];
+        o.turns[m] = cexp(I * (double)order * o.spacing * step *
+                          ((double)point + 0.5 * (n == which) - sheet->focus[n]));
+    }
+    return o;
+}
+
+/* One component's rows at one frequency, `stride` apart. The sum is taken one axis at a time. */
+static bool sum_waves(const Sheet *sheet, double frequency, int which, float complex *values,
+                      int64_t stride)
+{
+    const Orders u = orders_create(sheet, frequency, 0, which);
+    const Orders v = orders_create(sheet, frequency, 1, which);
+    const int64_t width = sheet->count[0], height = sheet->count[1];
+    double complex *rows = calloc((size_t)((v.count + 1) * width), sizeof *rows);
+    const bool enough = u.turns && v.turns && rows;
+    for (int j = 0; j < v.count && enough; j++)
+        for (int i = 0; i < u.count; i++) {
+            const double across[2] = {(u.first + i) * u.spacing, (v.first + j) * v.spacing};
+            const double complex current = plane_current(sheet, frequency, across, which);
+            for (int64_t x = 0; x < width; x++)
+                rows[j * width + x] += current * u.turns[i * width + x];
+        }
+    for (int64_t y = 0; y < height && enough; y++) {
+        double complex *sum = rows + v.count * width;
+        for (int64_t x = 0; x < width; x++)
+            sum[x] = 0;
+        for (int j = 0; j < v.count; j++)
+            for (int64_t x = 0; x < width; x++)
+                sum[x] += rows[j * width + x] * v.turns[j * height + y];
+        for (int64_t x = 0; x < width; x++)
+            values[(y * width + x) * stride] = (float complex)sum[x];
+    }
+    free(u.turns);
+    free(v.turns);
+    free(rows);
+    return enough;
+}
+
+static Status sheet_spectra(const void *context, const double *frequency, int count,
+                            float complex *values, Error *error)
+{
+    const Sheet *sheet = context;
+    const int64_t points = (int64_t)sheet->count[0] * sheet->count[1];
+    bool enough = true;
+#pragma omp parallel for schedule(dynamic) reduction(&& : enough)
+    for (int n = 0; n < 2 * count; n++)
+        enough = enough && sum_waves(sheet, frequency[n / 2], n % 2,
+                                     values + n % 2 * points * count + n / 2, count);
+    return enough ? STATUS_OK : error_memory(error);
+}
+
+/* Each live sample of the sheet reads its own row. */
+static Status feed_sheet(Feed *feed, const Sheet *sheet, int64_t rows, Error *error)
+{
+    const Stage *stage = sheet->stage;
+    const Medium *m = &stage->scenery->geometry.media[sheet->source->material];
+    double keep, gain;
+    update_coefficients(m->eps[0], m->loss[0], m->instant, m->lag, &keep, &gain);
+    TableReader *readers = calloc((size_t)rows, sizeof *readers);
+    FeedTap *taps = calloc((size_t)rows, sizeof *taps);
+    int64_t *target = calloc((size_t)rows, sizeof *target);
+    uint32_t *start = calloc((size_t)rows + 1, sizeof *start), count = 0;
+    const bool enough = readers && taps && target && start;
+    for (int64_t row = 0; row < rows && enough; row++) {
+        int at[3], cell[3];
+        cell_from_index((int[]){sheet->count[0], sheet->count[1], 2}, row, at);
+        for (int n = 0; n < 3; n++)
+            cell[sheet->axis[n]] = sheet->first[n] + (n < 2 ? at[n] : 0);
+        const int component = sheet->axis[at[2]];
+        if (grid_share(stage->grid, component, cell) == 0 || !grid_fold(stage->grid, component, cell))
+            continue;
+        readers[count] = (TableReader){.row = (uint32_t)row};
+        taps[count] = (FeedTap){count, (float)gain};
+        target[count++] = CELL_OFFSET(stage->lattice.layout, component, cell);
+        start[count] = count;
+    }
+    if (enough)
+        *feed = (Feed){.readers = backend_copy(stage->backend, readers, count, sizeof *readers),
+                       .values = backend_allocate(stage->backend, count, sizeof *feed->values),
+                       .reader_count = count,
+                       .target_count = count,
+                       .target = backend_copy(stage->backend, target, count, sizeof *target),
+                       .start = backend_copy(stage->backend, start, count + 1, sizeof *start),
+                       .taps = backend_copy(stage->backend, taps, count, sizeof *taps)};
+    free(readers);
+    free(taps);
+    free(target);
+    free(start);
+    return enough ? STATUS_OK : error_memory(error);
+}
+
+Status beam_create(Wave *wave, const Stage *stage, Error *error)
+{
+    const Launch *launch = &stage->launch;
+    const Sheet sheet = sheet_create(stage, wave->source);
+    const Synthesis synthesis = {
+        .step = TABLE_PHASE / (2 * PI * launch_fastest(launch, stage->scene)),
+        .rows = 2LL * sheet.count[0] * sheet.count[1],
+        .span = launch->quiet_time,
+        .advance = launch->lead + wave->source->delay,
+        .early = launch->lead - launch->precursor,
+        .quiet = QUIET,
+        .spectra = sheet_spectra,
+        .context = &sheet};
+    TRY(feed_sheet(&wave->feed[FIELD_E], &sheet, synthesis.rows, error));
+    return wave_synthesise(wave, stage, &synthesis, error);
+}

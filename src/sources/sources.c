@@ -1,0 +1,143 @@
+/* The sources of a scene, all together. */
+#include "sources/waves.h"
+
+#include <stdlib.h>
+
+/* For each cell of a face of the seam: readers, targets and taps. A beam's rows hold about so many
+ * samples. */
+enum { SEAM_BYTES = 1400, BEAM_SAMPLES = 400 };
+
+#define EACH_SOURCE(source, scene)                    \
+    for (const Source *(source) = (scene)->sources; \
+         (source) < (scene)->sources + (scene)->source_count; (source)++)
+
+Status sources_check(Scene *scene, const Scenery *scenery, Error *error)
+{
+    if (scene->source_count == 0)
+        warnings_add(&scene->warnings, scene->path, 0,
+                     "there is no source, so every field is zero");
+    bool differ = false;
+    EACH_SOURCE (source, scene) {
+        if (source->type == SOURCE_DIPOLE)
+            TRY(dipole_check(scene, scenery, source, error));
+        if (source->type == SOURCE_BEAM)
+            beam_check(scene, source);
+        if (!differ && !waveform_equal(&source->waveform, &scene->sources[0].waveform)) {
+            differ = true;
+            warnings_add(&scene->warnings, scene->path, source->line,
+                         "sources: the waveforms differ, and spectra are divided by the first's");
+        }
+    }
+    return STATUS_OK;
+}
+
+bool sources_are_endless(const Scene *scene)
+{
+    EACH_SOURCE (source, scene)
+        if (source->waveform.type == WAVEFORM_SINE)
+            return true;
+    return false;
+}
+
+double sources_lowest_frequency(const Scene *scene)
+{
+    EACH_SOURCE (source, scene)
+        if (waveform_has_dc(&source->waveform))
+            return scene->band.low / 100;
+    return scene->band.low;
+}
+
+double sources_scale(const Scene *scene, const Grid *grid)
+{
+    const double per_moment = grid->dt / (EPS0 * grid_cell_volume(grid));
+    double largest = 0;
+    EACH_SOURCE (source, scene)
+        largest = fmax(largest, fabs(source->amplitude) * waveform_largest(&source->waveform) *
+                                    (source->type == SOURCE_DIPOLE ? per_moment : 1));
+    return largest > 0 ? largest : 1;
+}
+
+double sources_bytes(const Scene *scene, const Grid *grid)
+{
+    double bytes = 0;
+    EACH_SOURCE (source, scene)
+        for (int n = 0; n < 6 && source->type != SOURCE_DIPOLE; n++) {
+            const int a = grid_axis(grid, n / 2);
+            const Axis *p = &grid->axis[(a + 1) % 3], *q = &grid->axis[(a + 2) % 3];
+            const double cells = (double)(p->pml[1] - p->pml[0]) * (q->pml[1] - q->pml[0]);
+            const bool beam = source->type == SOURCE_BEAM;
+            if (beam || domain_is_cell(&scene->domain, source->axis)
+                    ? n == 2 * source->axis + wave_side(source)
+                    : grid->axis[a].face[n % 2] == FACE_PML)
+                bytes += cells * (beam ? 2.0 * BEAM_SAMPLES * sizeof(float) : SEAM_BYTES);
+        }
+    return bytes;
+}
+
+Status sources_create(Sources *sources, Stage *stage, Error *error)
+{
+    const Scene *scene = stage->scene;
+    size_t waves = 0;
+    EACH_SOURCE (source, scene)
+        waves += source->type != SOURCE_DIPOLE;
+    *sources = (Sources){.waves = calloc(waves + 1, sizeof(Wave)), .endless = sources_are_endless(scene)};
+    if (!sources->waves)
+        return error_memory(error);
+    EACH_SOURCE (source, scene) {
+        if (source->type == SOURCE_DIPOLE)
+            continue;
+        Wave *wave = &sources->waves[sources->wave_count++];
+        wave->source = source;
+        TRY((source->type == SOURCE_BEAM ? beam_create : plane_wave_create)(wave, stage, error));
+        if (source->waveform.type != WAVEFORM_SINE)
+            stage->quiet_step = MAX(stage->quiet_step, (int64_t)(wave->end / stage->grid->dt) + 2);
+    }
+    stage->incident = waves > 0 && scene->sources[0].type == SOURCE_PLANE_WAVE ? sources->waves : NULL;
+    return currents_create(&sources->currents, stage, error);
+}
+
+/* H is fed E of the step before, and E is fed H of half a step before. */
+static bool wave_drive(Wave *wave, const Stage *stage, int field)
+{
+    const Waveform *waveform = &wave->source->waveform;
+    Feed *feed = &wave->feed[field];
+    double time = ((double)stage->step - (field == FIELD_H ? 1 : 0.5)) * stage->grid->dt;
+    if (feed->target_count == 0 || (time > wave->end && waveform->type != WAVEFORM_SINE))
+        return false;
+    if (time > wave->end)
+        time = wave->end + fmod(time - wave->end, 1 / waveform->frequency);
+    feed->fields = stage->lattice.fields;
+    feed->now = time / wave->step;
+    backend_run(stage->backend, PASS_read_table, feed, feed->reader_count);
+    backend_run(stage->backend, PASS_feed_sample, feed, feed->target_count);
+    return true;
+}
+
+bool sources_drive(Sources *sources, const Stage *stage, int field)
+{
+    bool driven = false;
+    for (int n = 0; n < sources->wave_count; n++)
+        driven |= wave_drive(&sources->waves[n], stage, field);
+    if (field == FIELD_H || sources->currents.targets == 0 ||
+        (stage->step > stage->quiet_step && !sources->endless))
+        return driven;
+    currents_inject(&sources->currents, stage);
+    return true;
+}
+
+void sources_destroy(Sources *sources, Backend *backend)
+{
+    for (Wave *wave = sources->waves; wave < sources->waves + sources->wave_count; wave++) {
+        for (const Feed *feed = wave->feed; feed < wave->feed + 2; feed++) {
+            const void *held[] = {feed->readers, feed->values, feed->target, feed->start, feed->taps};
+            for (int n = 0; n < COUNT_OF(held); n++)
+                backend_release(backend, held[n]);
+        }
+        backend_release(backend, wave->feed[FIELD_E].table);
+        column_destroy(&wave->plain);
+        column_destroy(&wave->layered);
+    }
+    free(sources->waves);
+    currents_destroy(&sources->currents, backend);
+    *sources = (Sources){0};
+}

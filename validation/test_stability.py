@@ -1,0 +1,102 @@
+"""Nothing that runs into the PML, and no interface of a resonant medium, may grow."""
+
+import numpy as np
+import pytest
+from exact import C0
+from harness import band, box, dipole, domain, monitor, probes, sphere
+
+F = C0 / 36.5
+DRUDE = dict(drude=[dict(frequency=1.85 * F, gamma=0.5 * F)])
+SILVER = dict(eps=3.7, drude=[dict(frequency=2.7 * F, gamma=0.005 * F)])
+PLASMA = dict(drude=[dict(frequency=1.2 * F, gamma=0)])
+SILICON = dict(lorentz=[dict(delta=10.67, frequency=5.1 * F, gamma=0)])
+MATERIALS = {
+    "damped metal": DRUDE,
+    "silver": SILVER,
+    "plasma": PLASMA,
+    "lorentz": SILICON,
+    "eps 80": dict(eps=80),
+    "eps 20": dict(eps=20),
+    "eps 12": dict(eps=12),
+    "iron": dict(sigma=1e7, mu=5000),
+    "ferrite": dict(sigma=1e-5, eps=4, mu=20),
+    "water": dict(eps=5, debye=[dict(delta=75, tau=1e-10)]),
+}
+SHAPES = {
+    "film": (0, box((-9, -9, -1), (9, 9, 1.4), "m")),
+    "half-space": (0, box((-9, -9, -9), (9, 9, 0), "m")),
+    "strip": (4, box((-9, -2, -1.5), (9, 2, 1), "m")),
+}
+
+
+def assert_rings_down(result, name="p0"):
+    """The signal's last quarter is no louder than its second, or is lost in rounding."""
+    loudest = [abs(part).max() for part in np.array_split(np.diff(result.signals(name), axis=0), 4)]
+    assert loudest[3] < max(1.5 * loudest[1], 1e-5 * loudest[0])
+
+
+@pytest.mark.parametrize("steps", [10_000, pytest.param(100_000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("material", MATERIALS)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_what_enters_the_pml_does_not_grow(fdtd, shape, material, steps):
+    half, solid = SHAPES[shape]
+    sharp = dict(type="gaussian", frequency=F, width=4 / C0)
+    scene = dict(
+        band=band(36.5 if "drude" in MATERIALS[material] else 250, 400),
+        domain=domain((0, 0, -4), (3 if half else 8, half, 4)),
+        boundaries=dict(x_min="pmc", y_min="pec") if half else {},
+        stop=dict(steps=steps),
+        materials=[dict(name="m", **MATERIALS[material])],
+        objects=[solid],
+        sources=[dipole((1.3, 0.6 * half, 2.2), (1, 2, 3), waveform=sharp)],
+        monitors=probes([(2.5, 0.3 * half, 1.9)]),
+    )
+    assert_rings_down(fdtd.run(scene))
+
+
+@pytest.mark.parametrize("material", ["plasma", "lorentz", "silver"])
+def test_curved_interfaces_in_a_closed_box_do_not_grow(fdtd, material):
+    scene = dict(
+        band=band(60, 120),
+        domain=domain(0, (11, 10, 9)),
+        boundaries=dict(x="pec", y="pmc", z="periodic"),
+        stop=dict(steps=40_000),
+        materials=[
+            dict(name="m", **MATERIALS[material]),
+            dict(name="glass", eps=6),
+            dict(name="other", eps=2, lorentz=[dict(delta=2, frequency=0.4 * F, gamma=0)]),
+        ],
+        objects=[sphere((3, 2, 4), 3.3, "glass"), sphere((8, 7, 1), 2.9, "other"), sphere((6, 4.4, 3), 3.1, "m")],
+        sources=[dipole((1.3, 7, 7.2), (1, 2, 3), waveform=dict(type="pulse", frequency=F, width=3 / C0))],
+        monitors=probes([(6.5, 2.5, 6.9)]),
+    )
+    assert_rings_down(fdtd.run(scene))
+
+
+def test_a_ring_with_poles_far_above_the_band_rings_down(fdtd):
+    """Sellmeier's terms for silicon, in those for silica."""
+
+    def sellmeier(*terms):
+        return [dict(delta=d, frequency=C0 / (um * 1e-6), gamma=0) for d, um in terms]
+
+    disc = dict(shape="cylinder", center=(0, 0, 0))
+    result = fdtd.run(
+        dict(
+            units="um",
+            band=dict(wavelengths=(1.45, 1.65)),
+            domain=dict(min=(-1.6, 0, 0), max=(1.6, 1.6, 0)),
+            boundaries=dict(y_min="pmc"),
+            materials=[
+                dict(name="core", lorentz=sellmeier((10.6684293, 0.301516485), (0.0030434748, 1.13475115))),
+                dict(name="oxide", lorentz=sellmeier((0.6961663, 0.0684043), (0.4079426, 0.1162414))),
+            ],
+            background="oxide",
+            objects=[dict(**disc, radius=0.7, material="core"), dict(**disc, radius=0.5, material="oxide")],
+            stop=dict(steps=30_000),
+            sources=[dipole((0.6, 0, 0))],
+            monitors=[*probes([(0.6, 0, 0)]), monitor("resonances", position=(0.6, 0, 0))],
+        )
+    )
+    signal = abs(result["p0"]["Ez"])
+    assert signal[-3000:].max() < 0.5 * signal[3000:6000].max()
+    assert len(result["m"]["Q"]) > 0 and np.isfinite(result["m"]["Q"]).all()
