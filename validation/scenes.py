@@ -1,7 +1,9 @@
 """Seeded random scenes, in cells of about one metre."""
 
+import h5py
 import numpy as np
-from harness import band, box, dipole, domain, probes, sphere
+from harness import band, box, dipole, domain, monitor, plane_wave, probes, sphere
+from meshes import ball, write_binary_stl
 
 
 def random_objects(rng, size, materials, count):
@@ -89,3 +91,64 @@ RAGGED_SIZES = [
     (2, 3, 66),
     (141, 5, 7),
 ]
+
+
+RICH = ["open", "layered", "cell", "beam"]
+
+
+def rich_scene(kind, folder, steps=150, **solver):
+    """Between them, every kind of material, shape, source and monitor. The files go in a folder."""
+    rng = np.random.default_rng(RICH.index(kind))
+    write_binary_stl(folder / "ball.stl", ball(2.2, 2))
+    with h5py.File(folder / "voxels.h5", "w") as file:
+        file["numbers"] = rng.integers(3, size=(3, 4, 5))
+        file["eps"] = 2 + np.sin(np.indices((6, 7, 8)).sum(0) / 5) ** 2
+        file["sigma"] = 1e-4 * file["eps"][()]
+    pulse = dict(waveform=dict(type="pulse", width=1.2e-8))
+    volume = dict(shape="voxels", file="voxels.h5")
+    scene = dict(
+        band=band(30, 60, 3),
+        domain=domain(0, (17, 13, 12)),
+        boundaries=dict(pml_cells=4),
+        solver=solver,
+        stop=dict(steps=steps),
+        materials=[
+            dict(name="crystal", eps=(2, 3, 4), mu=(1, 1.2, 1)),
+            dict(name="soil", eps=3, sigma=1e-3, debye=[dict(delta=2, tau=1e-8)]),
+            dict(
+                name="metal",
+                drude=[dict(frequency=1.5e7, gamma=1e6)],
+                lorentz=[dict(delta=1, frequency=2e7, gamma=3e6)],
+            ),
+        ],
+        objects=[
+            dict(**volume, min=(2, 2, 2), max=(8.5, 7, 6)),
+            dict(**volume, min=(10, 2, 6), max=(15, 6, 9), dataset="numbers", materials=["none", "soil", "crystal"]),
+            dict(shape="mesh", file="ball.stl", offset=(5, 9, 7), material="metal"),
+            dict(**box((9, 7, 3), (14, 10, 6), "soil"), rotate=dict(axis=(1, 1, 3), degrees=20)),
+            sphere((8, 8, 7), 2, "crystal"),
+        ],
+        monitors=[
+            *probes([(8.3, 4.4, 9.6)]),
+            monitor("field", "field", stride=2),
+            monitor("flux", "flux", min=(1.5, 2, 1), max=(16, 11.2, 10)),
+        ],
+    )
+    if kind == "open":
+        scene["sources"] = [dipole((9, 6, 9.5), (1, 2, 3), **pulse)]
+        scene["monitors"] += [monitor("far_field", theta=dict(points=5), phi=dict(points=4))]
+    elif kind == "layered":
+        scene["objects"].insert(0, box((-1, -1, -1), (20, 20, 3.4), "metal"))
+        scene["sources"] = [plane_wave((0, 0, -1), (1, 1, 0), **pulse)]
+        scene["monitors"] += [monitor("cross_section")]
+    elif kind == "cell":
+        scene["boundaries"].update(x="periodic", y="periodic")
+        scene.update(band=band(30, 36, 2), stop=dict(steps=4 * steps))
+        scene["sources"] = [plane_wave((2, -1, 9), (1, 2, 0), **pulse)]
+        scene["monitors"] += [monitor("diffraction")]
+    else:
+        scene.update(band=band(30, 40, 2), stop=dict(steps=5 * steps))
+        scene["sources"] = [
+            dict(type="beam", direction=(5, 1, 0), polarization="z", focus=(8, 6, 6), waist=20, **pulse)
+        ]
+    return scene

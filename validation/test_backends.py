@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import BINARY, E, H, band, box, dipole, domain, peak_error, probes
-from scenes import RAGGED_SIZES, ragged_scene
+from harness import BINARY, E, H, band, box, dipole, domain, monitor, peak_error, probes
+from scenes import RAGGED_SIZES, RICH, ragged_scene, rich_scene
 
 ROUNDING = dict(single=2e-5, double=1e-9)
 SIZES = list(enumerate(RAGGED_SIZES))
@@ -33,6 +33,40 @@ def test_gpu_equals_cpu(fdtd, seed, size, order, precision):
         (seed + order // 2 + (precision == "double")) % 3
     ]
     assert_same(fdtd.run(scene), fdtd.run(scene, backend="cpu"), ROUNDING[precision])
+
+
+def assert_same_spectra(first, second, tolerance):
+    for name in ("p0", "field"):
+        for fields in (E, H):
+            assert peak_error(first.spectra(name, fields), second.spectra(name, fields)) <= tolerance
+    assert peak_error(first.signals("p0"), second.signals("p0")) <= tolerance
+    if (second.folder / "m.h5").exists():
+        found, expected = first["m"], second["m"]
+        for name in {"Etheta_f", "scattering", "T_orders"} & set(expected):
+            assert peak_error(found[name], expected[name]) <= 10 * tolerance
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("precision, sweep", [("single", "tiled"), ("double", "direct")])
+@pytest.mark.parametrize("kind", RICH)
+def test_gpu_equals_cpu_with_every_feature(fdtd, kind, precision, sweep):
+    scene = dict(**rich_scene(kind, fdtd.folder, precision=precision), tuning=dict(sweep=sweep))
+    assert_same_spectra(fdtd.run(scene), fdtd.run(scene, backend="cpu"), ROUNDING["single"])
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("kind", RICH)
+def test_compute_sanitizer_with_every_feature(fdtd, kind):
+    sanitizer = ("compute-sanitizer", "--error-exitcode", "9", BINARY)
+    assert fdtd.run(rich_scene(kind, fdtd.folder, 12), command=sanitizer)["run"]["complete"] == 1
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("kind", RICH)
+def test_host_sanitizers_with_every_feature(fdtd, kind):
+    scene = rich_scene(kind, fdtd.folder, 12)
+    scene["monitors"].append(monitor("resonances", "modes", position=(8, 4, 9)))
+    assert fdtd.run(scene, command=[BINARY.parent / "sanitized/fdtd"])["run"]["complete"] == 1
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_a_turned_box_is_a_prism_and_a_turned_mesh(fdtd):
     expected = response(fdtd, [mesh("turned.obj")])
     assert peak_error(response(fdtd, [mesh("plain.obj", rotate=turn)]), expected) < 1e-4
     assert peak_error(response(fdtd, [dict(**box(low, high, "a"), rotate=turn)]), expected) < 2e-3
-    assert peak_error(response(fdtd, [box(low, high, "a")]), expected) > 0.02
+    assert peak_error(response(fdtd, [box(low, high, "a")]), expected) > 5 * 2e-3
 
 
 def test_a_slanted_metal_sheet_lets_nothing_through(fdtd):

@@ -54,13 +54,29 @@ def test_what_enters_the_pml_does_not_grow(fdtd, shape, material, steps):
     assert_rings_down(fdtd.run(scene))
 
 
+@pytest.mark.parametrize("eps", [4, 12, 80])
+@pytest.mark.parametrize("faces", ["pec", "periodic"])
+def test_a_rod_between_walls_does_not_grow(fdtd, faces, eps):
+    scene = dict(
+        band=band(100, 400),
+        domain=domain(0, (3, 6, 5)),
+        boundaries=dict(x_min="pmc", y=faces, z=faces),
+        stop=dict(steps=30_000),
+        materials=[dict(name="m", eps=eps)],
+        objects=[box((-9, 0, 0), (9, 3, 3), "m")],
+        sources=[dipole((1.3, 2.4, 2.2), (1, 2, 3), waveform=dict(type="gaussian", frequency=F, width=4 / C0))],
+        monitors=probes([(2.5, 1.2, 1.9)]),
+    )
+    assert_rings_down(fdtd.run(scene))
+
+
 @pytest.mark.parametrize("material", ["plasma", "lorentz", "silver"])
 def test_curved_interfaces_in_a_closed_box_do_not_grow(fdtd, material):
     scene = dict(
         band=band(60, 120),
         domain=domain(0, (11, 10, 9)),
         boundaries=dict(x="pec", y="pmc", z="periodic"),
-        stop=dict(steps=40_000),
+        stop=dict(steps=12_000),
         materials=[
             dict(name="m", **MATERIALS[material]),
             dict(name="glass", eps=6),

@@ -16,6 +16,8 @@
     PASS(count_row, Assembly)    \
     PASS(number_row, Assembly)   \
     PASS(measure_site, Assembly) \
+    PASS(find_shift, Assembly)   \
+    PASS(apply_shift, Assembly)  \
     PASS(couple_site, Assembly)  \
     PASS(count_edge, Assembly)   \
     PASS(tag_edge, Assembly)     \

@@ -18,6 +18,10 @@ double complex material_complex_index(const Material *material, double frequency
 double material_index(const Material *material, double frequency, bool travelling);
 /* The shortest wavelength in the band by that index, in metres. */
 double material_wavelength(const Material *material, const Band *band, bool travelling);
+/* eps at rest, short of any conduction, Drude's included. */
+double material_static_eps(const Material *material, int axis);
+/* The least eps that the time step must allow for. */
+double material_least_eps(const Material *material);
 bool material_is_isotropic(const Material *material);
 bool material_conducts(const Material *material);
 bool material_is_lossy(const Material *material);

@@ -1,6 +1,6 @@
 /* Poles for a table of n and k. They are added one at a time, the best of many trials each time,
- * and all are then refined by Levenberg and Marquardt's method. The unknowns are the logarithms of
- * strengths and rates, so every fit is passive. Frequencies are in units of the band's top. */
+ * and all are then refined by Levenberg and Marquardt's method. Strengths and rates are sought by their
+ * logarithms, so every fit is passive. Frequencies are in units of the band's top. */
 #include "fdtd/materials.h"
 
 #include <lapacke.h>
@@ -8,8 +8,13 @@
 
 enum { MOST_POLES = 8, POINTS = 48, ROWS = 2 * POINTS, MOST_UNKNOWNS = 1 + 3 * MOST_POLES };
 enum { TRIAL_ROUNDS = 12, FINAL_ROUNDS = 300 };
-/* A pole costs time and memory, so it must take at least this part off the error. */
-#define LEAST_GAIN 0.12
+/* A pole costs time and memory, so it must take a part off the error: a larger one once the error
+ * is within what tables scatter by. */
+#define SCATTER 0.01
+#define LEAST_GAIN(error) ((error) > SCATTER ? 0.12 : 0.4)
+/* A resonance that a pulse can reach is at least this wide. A sharper one would fit noise, and ring.
+ */
+#define LEAST_WIDTH 0.02
 /* Below this the damping of a pole is noise, and is dropped. */
 #define LEAST_DAMPING 1e-7
 
@@ -18,12 +23,12 @@ typedef enum { DEBYE, DRUDE, LORENTZ } PoleType;
 typedef struct {
     double w[POINTS];
     double complex eps[POINTS];
-    double floor; /* of eps at high frequency */
 } Data;
 
-/* x[0] is eps above its floor. Then each pole has a strength, a damping and a resonance. */
+/* x[0] is eps at high frequency, less 1. Then each pole has a strength, a damping and a resonance. */
 typedef struct {
     int poles;
+    bool lossless;
     PoleType type[MOST_POLES];
     double x[MOST_UNKNOWNS], cost;
 } Model;
@@ -34,10 +39,11 @@ static Pole model_pole(const Model *m, int p, double unit)
     const double strength = exp(x[0]), rate = unit * exp(x[1]), w = unit * exp(x[2]);
     if (m->type[p] == DEBYE)
         return (Pole){strength * rate, rate, 1, 0};
-    return (Pole){strength * w * w, m->type[p] == DRUDE ? 0 : w * w, rate, 1};
+    return (Pole){strength * unit * unit, m->type[p] == DRUDE ? 0 : w * w, m->lossless ? 0 : rate, 1};
 }
 
-/* The relative errors of n + i k, to first order, and their derivatives as [unknown][row]. */
+/* The relative errors of n + i k, to first order, and their derivatives as [unknown][row]. A small
+ * loss counts for more, since it is all that decides how far a wave goes. */
 static double model_errors(const Model *m, const Data *data, double *errors, double *slopes,
                            ptrdiff_t rows)
 {
@@ -47,44 +53,74 @@ static double model_errors(const Model *m, const Data *data, double *errors, dou
     double cost = 0;
     for (ptrdiff_t n = 0; n < POINTS; n++) {
         const double w = data->w[n], weight = 0.5 / cabs(data->eps[n]);
-        double complex slope[MOST_UNKNOWNS] = {exp(m->x[0])}, eps = data->floor + slope[0];
+        const double loss_weight = weight / sqrt(2 * weight * cimag(data->eps[n]) + 0.01);
+        double complex slope[MOST_UNKNOWNS] = {1}, eps = 1 + m->x[0];
         for (int p = 0; p < m->poles; p++) {
             const Pole *pole = &poles[p];
             const double complex chi = pole_response(pole, w / (2 * PI)), per = chi / pole->force;
             eps += slope[1 + 3 * p] = chi;
             slope[2 + 3 * p] = m->type[p] == DEBYE ? chi * (1 - pole->stiffness * per)
                                                    : chi * I * w * pole->damping * per;
-            slope[3 + 3 * p] = m->type[p] == LORENTZ ? 2 * chi * (1 - pole->stiffness * per) : 0;
+            slope[3 + 3 * p] = m->type[p] == LORENTZ ? -2 * chi * pole->stiffness * per : 0;
         }
         errors[2 * n] = weight * creal(data->eps[n] - eps);
-        errors[2 * n + 1] = weight * cimag(data->eps[n] - eps);
+        errors[2 * n + 1] = loss_weight * cimag(data->eps[n] - eps);
         cost += errors[2 * n] * errors[2 * n] + errors[2 * n + 1] * errors[2 * n + 1];
         for (int u = 0; slopes && u < 1 + 3 * m->poles; u++) {
             slopes[u * rows + 2 * n] = weight * creal(slope[u]);
-            slopes[u * rows + 2 * n + 1] = weight * cimag(slope[u]);
+            slopes[u * rows + 2 * n + 1] = loss_weight * cimag(slope[u]);
         }
     }
     return cost;
 }
 
+/* Brings the unknowns within their bounds. `from` is where they were. */
+static void model_bound(Model *m, const Model *from, const Data *data)
+{
+    const double reach[2] = {log(0.3 * data->w[0]), log(2.2)};
+    m->x[0] = fmax(m->x[0], 0);
+    for (ptrdiff_t p = 0; p < m->poles; p++) {
+        double *x = m->x + 1 + 3 * p;
+        for (int n = 0; n < 3; n++)
+            x[n] = clamp(x[n], -25, n == 2 ? 3 : 25);
+        if (m->type[p] != LORENTZ || x[2] <= reach[0] || x[2] >= reach[1])
+            continue;
+        if (m->lossless)
+            x[2] = reach[from->x[3 + 3 * p] > 0];
+        else
+            x[1] = fmax(x[1], x[2] + log(LEAST_WIDTH));
+    }
+}
+
+/* Where a bound spoils a step, that unknown is held for the next. */
 static void model_refine(Model *m, const Data *data, int rounds)
 {
     enum { HEIGHT = ROWS + MOST_UNKNOWNS };
     const int unknowns = 1 + 3 * m->poles;
+    bool held[MOST_UNKNOWNS] = {false};
     double caution = 1;
     for (int round = 0; round < rounds && caution < 1e4; round++) {
         double slopes[HEIGHT * MOST_UNKNOWNS] = {0}, step[HEIGHT] = {0};
         m->cost = model_errors(m, data, step, slopes, HEIGHT);
         for (int u = 0; u < unknowns; u++)
-            slopes[u * HEIGHT + ROWS + u] = caution * sqrt(m->cost) + 1e-12;
+            slopes[u * HEIGHT + ROWS + u] = held[u] ? 1e9 : caution * sqrt(m->cost) * (u ? 1 : 0.2) + 1e-12;
         LAPACKE_dgels(LAPACK_COL_MAJOR, 'N', ROWS + unknowns, unknowns, 1, slopes, HEIGHT, step,
                       HEIGHT);
-        Model next = *m;
+        Model wanted = *m;
         for (int u = 0; u < unknowns; u++)
-            next.x[u] = clamp(m->x[u] + clamp(step[u], -2, 2), -25, u > 0 && u % 3 == 0 ? 3 : 25);
+            wanted.x[u] += clamp(step[u], -2, 2);
+        Model next = wanted;
+        model_bound(&next, m, data);
         next.cost = model_errors(&next, data, step, NULL, 0);
-        caution *= next.cost < m->cost ? 0.4 : 3;
-        *m = next.cost < m->cost ? next : *m;
+        const bool better = next.cost < m->cost;
+        bool bounded = false;
+        for (int u = 0; u < unknowns; u++) {
+            const bool hit = !held[u] && next.x[u] != wanted.x[u];
+            held[u] = hit || (held[u] && !better);
+            bounded |= hit;
+        }
+        caution *= bounded ? 1 : better ? 0.4 : 3;
+        *m = better ? next : *m;
     }
 }
 
@@ -97,7 +133,7 @@ static void model_try(Model *best, const Model *base, const Data *data, PoleType
     Model trial = *base;
     double *x = trial.x + 1 + 3 * (ptrdiff_t)trial.poles;
     const double missed = 2 * sqrt(base->cost / POINTS) * cabs(data->eps[near]);
-    x[0] = log(missed * (type == LORENTZ && w <= 1 ? width : 1) + 1e-9);
+    x[0] = log(missed * (type == LORENTZ && w <= 1 ? width : 1) * (type == DEBYE ? 1 : w * w) + 1e-9);
     x[1] = log(w * width);
     x[2] = log(w);
     trial.type[trial.poles++] = type;
@@ -110,7 +146,7 @@ static Model model_extend(const Model *base, const Data *data)
     enum { PLACES = 9 };
     const double low = data->w[0];
     Model best = {.cost = INFINITY};
-    for (int n = 0; n < PLACES; n++) {
+    for (int n = 0; n < PLACES && !base->lossless; n++) {
         const double w = 0.8 * low * pow(1.5 / low, (double)n / (PLACES - 1));
         model_try(&best, base, data, LORENTZ, w, 0.08);
         model_try(&best, base, data, LORENTZ, w, 0.4);
@@ -118,14 +154,15 @@ static Model model_extend(const Model *base, const Data *data)
             model_try(&best, base, data, DEBYE, w, 1);
     }
     for (int n = 0; n < 3; n++) {
-        model_try(&best, base, data, LORENTZ, 1.5 + n, 1e-4);
+        model_try(&best, base, data, LORENTZ, 2.5 + n, 1e-4);
         model_try(&best, base, data, DRUDE, low, pow(10, 1 - 2 * n));
     }
     model_refine(&best, data, FINAL_ROUNDS);
     return best;
 }
 
-/* The cubic through the four nearest rows, kept between the two around the wavelength. */
+/* The cubic through the four nearest rows, kept between the two around the wavelength unless a
+ * peak or a trough lies there. */
 static double complex optics_index(const Optics *optics, double micrometres)
 {
     const double(*rows)[3] = optics->rows;
@@ -142,9 +179,11 @@ static double complex optics_index(const Optics *optics, double micrometres)
         part[0] += weight * rows[i][1];
         part[1] += weight * rows[i][2];
     }
-    for (int c = 0; c < 2; c++)
-        part[c] = clamp(part[c], fmin(rows[below][1 + c], rows[above][1 + c]),
-                        fmax(rows[below][1 + c], rows[above][1 + c]));
+    for (int c = 1; c < 3; c++) {
+        const bool turns = (rows[below][c] - rows[first][c]) * (rows[end - 1][c] - rows[above][c]) < 0;
+        const double least = fmin(rows[below][c], rows[above][c]), most = fmax(rows[below][c], rows[above][c]);
+        part[c - 1] = clamp(part[c - 1], turns ? 0.9 * least : least, turns ? 1.1 * most : most);
+    }
     return CMPLX(part[0], part[1]);
 }
 
@@ -159,7 +198,7 @@ static void material_take(Material *material, const Model *m, const Data *data,
 {
     const double unit = 2 * PI * band->high, shortest = 1e6 * LIGHT_SPEED / band->high;
     for (int a = 0; a < 3; a++)
-        material->eps[a] = data->floor + exp(m->x[0]);
+        material->eps[a] = 1 + m->x[0];
     material->pole_count = m->poles;
     for (int p = 0; p < m->poles; p++) {
         Pole *pole = &material->poles[p];
@@ -179,27 +218,28 @@ static void material_take(Material *material, const Model *m, const Data *data,
 
 bool material_fit(Material *material, const Optics *optics, const Band *band, double tolerance)
 {
-    Data data = {.floor = 1};
-    double least = INFINITY;
+    Data data;
+    double least = INFINITY, tangent = 0;
     for (int n = 0; n < POINTS; n++) {
         data.w[n] = pow(band->low / band->high, 1 - (double)n / (POINTS - 1));
         const double complex index =
             optics_index(optics, 1e6 * LIGHT_SPEED / (band->high * data.w[n]));
         data.eps[n] = index * index;
         least = fmin(least, creal(data.eps[n]));
+        tangent = fmax(tangent, cimag(data.eps[n]) / cabs(data.eps[n]));
     }
     material->poles = calloc(MOST_POLES, sizeof *material->poles);
     if (!material->poles)
         return false;
     material->fitted = true;
-    Model model = {.x = {log(fmax(least - data.floor, 1e-3))}};
+    Model model = {.lossless = tangent < LEAST_DAMPING * 10, .x = {fmax(least - 1, 0)}};
     model_refine(&model, &data, FINAL_ROUNDS);
     material_take(material, &model, &data, optics, band);
     /* Two poles together may help where one does not. */
     for (Model next = model; material->fit_error > tolerance && next.poles < MOST_POLES &&
                              next.poles < model.poles + 2;) {
         next = model_extend(&next, &data);
-        if (sqrt(next.cost / model.cost) > pow(1 - LEAST_GAIN, next.poles - model.poles))
+        if (sqrt(next.cost / model.cost) > pow(1 - LEAST_GAIN(material->fit_error), next.poles - model.poles))
             continue;
         model = next;
         material_take(material, &model, &data, optics, band);

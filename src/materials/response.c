@@ -62,6 +62,26 @@ double material_wavelength(const Material *material, const Band *band, bool trav
     return wavelength;
 }
 
+double material_static_eps(const Material *material, int axis)
+{
+    double eps = material->eps[axis];
+    for (const Pole *p = material->poles; p < material->poles + material->pole_count; p++)
+        eps += p->stiffness > 0 ? p->force / p->stiffness : 0;
+    return eps;
+}
+
+/* A dielectric that owes most of its eps to poles gets a little room, without which neither the
+ * filter nor an interface could take it for what it is in the band. */
+double material_least_eps(const Material *material)
+{
+    if (material->least_eps > 0)
+        return material->least_eps;
+    bool dielectric = material_static_eps(material, 0) > 1.5 * material->eps[0];
+    for (int p = 0; p < material->pole_count; p++)
+        dielectric &= material->poles[p].stiffness > 0;
+    return fmin(material->eps[0], fmin(material->eps[1], material->eps[2])) / (dielectric ? 1.3 : 1);
+}
+
 bool material_is_isotropic(const Material *m)
 {
     for (int a = 1; a < 3; a++)

@@ -36,6 +36,12 @@ static void find_sites(Backend *backend, Assembly *as, bool blended)
     backend_run(backend, PASS_number_row, as, rows);
     backend_release(backend, as->row_start);
     backend_run(backend, PASS_measure_site, as, as->site_count);
+    if (as->order == 4) {
+        as->shifts = backend_allocate(backend, 3 * as->site_count, sizeof *as->shifts);
+        backend_run(backend, PASS_find_shift, as, 3 * as->site_count);
+        backend_run(backend, PASS_apply_shift, as, 3 * as->site_count);
+        backend_release(backend, as->shifts);
+    }
     backend_run(backend, PASS_couple_site, as, as->site_count);
 }
 

@@ -1,6 +1,6 @@
-/* From materials to media, with their poles stepped in time. */
-#include "fdtd/materials.h"
+/* From materials to media. */
 #include "model/bodies.h"
+#include "model/sections.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,96 +9,18 @@
  * room: the square of the Courant number, over its limit, is then below the second. */
 #define NYQUIST_BUDGET 0.015
 #define ROOMY_COURANT2 0.92
-/* The recurrences divide by how much of a state is left after a step, so that must not be zero. */
-#define LEAST_LEFT 0.02
 /* Between these loss tangents a medium is blended. Above, it is as good as a metal. */
 #define BLENDED_TANGENT 1.0
 #define METAL_TANGENT 1e3
-/* A rod carries backward waves, which grow in a PML, above about this contrast in eps mu. */
-#define BACKWARD_CONTRAST 13.0
-/* The damping of such a medium, and of poles, as parts of the PML's own. */
-#define DENSE_DAMPING atof(getenv("DD") ? getenv("DD") : "0.1")
-#define POLE_DAMPING atof(getenv("PD") ? getenv("PD") : "1")
+/* Above about these contrasts in eps mu a rod carries waves that grow in a PML: backward ones if it
+ * stands free, and complex ones between walls or in a periodic array. */
+#define FREE_CONTRAST 13.0
+#define PIPED_CONTRAST 1.1
+/* The damping of a dense medium in a PML, and of poles, as parts of the PML's own. */
+#define DENSE_DAMPING 0.2
+#define POLE_DAMPING 1.0
 
 typedef enum { GUARD_NONE, GUARD_POLES = 1, GUARD_DENSE = 2 } Guard;
-
-/* A pole in steps, with its rates warped so that it is exact at one frequency: its resonance, or
- * the nearest in the band. The field and the displacement are averaged over three steps, with
- * weights of beta, 1 - 2 beta and beta. */
-static Pole pole_in_steps(const Pole *pole, const Band *band, double dt, double beta)
-{
-    const double own = sqrt(pole->stiffness) / (2 * PI);
-    const double at = pole->mass > 0 && own > 0 ? clamp(own, band->low, band->high)
-                                                : hypot(band->low, band->high) / sqrt(2);
-    const double phase = 2 * PI * at * dt, chord2 = pow(2 * sin(phase / 2), 2);
-    const double mean = 1 - beta * chord2;
-    if (pole->mass == 0)
-        return (Pole){pole->force * dt, pole->stiffness * dt, phase / 2 / tan(phase / 2), 0};
-    return (Pole){pole->force * dt * dt, pole->stiffness * dt * dt,
-                  pole->damping * dt * phase * mean / sin(phase), phase * phase * mean / chord2};
-}
-
-/* The trapezoidal rule. The state is the next polarisation, short of the next field's part. */
-static void add_relaxation(Medium *m, double *section, const Pole *pole)
-{
-    double tau = pole->damping / pole->stiffness, delta = pole->force / pole->stiffness;
-    if (fabs(2 * tau - 1) < LEAST_LEFT * (2 * tau + 1)) {
-        const double longer = 0.5 * (1 + LEAST_LEFT) / (1 - LEAST_LEFT);
-        m->instant += delta * (1 - tau / longer);
-        m->lag -= delta * (1 - tau / longer);
-        delta *= tau / longer;
-        tau = longer;
-    }
-    const double at_once = delta / (2 * tau + 1), damp = 2 / (2 * tau + 1), left = 1 - damp;
-    m->instant += at_once;
-    m->lag += at_once / left;
-    section[DRIVE] = at_once * (1 + left);
-    section[DAMP] = damp;
-    section[OUT_V] = -damp / left;
-    section[HOLD_V] = 1 / delta;
-    m->states++;
-}
-
-/* Numerov's form. The states are the velocity and the displacement before averaging. */
-static void add_oscillator(Medium *m, double *section, const Pole *pole, double beta)
-{
-    const double f = pole->force, k = pole->stiffness, g = pole->damping;
-    double c = 1 / (pole->mass + g / 2 + beta * k);
-    c = fabs(1 - c * g) < LEAST_LEFT ? (1 - LEAST_LEFT) / g : c;
-    const double left = 1 - c * g;
-    m->instant += beta * c * f;
-    m->lag -= beta * c * f / left;
-    section[DRIVE] = c * f;
-    section[DAMP] = c * g;
-    section[STIFF] = c * k;
-    section[OUT_V] = 1 - beta * c * (g + (k - g) / left);
-    section[OUT_U] = beta * c * k * c * g / left;
-    section[HOLD_V] = (pole->mass + beta * k) / f;
-    section[HOLD_U] = k / f;
-    m->states += k > 0 ? 2 : 1;
-}
-
-/* A beta of 1/6 cancels the filter's error in a plasma, but takes from eps at high frequency. One
- * of 1/4 takes nothing, and is stable however fast the pole. */
-static void add_poles(Medium *m, double *sections, const Material *material, const Band *band,
-                      double dt, double budget, double extra_damping)
-{
-    for (int p = 0; p < material->pole_count; p++, sections += SECTION_REALS) {
-        double beta = 1.0 / 6;
-        Pole pole = pole_in_steps(&material->poles[p], band, dt, beta);
-        const double taken = pole.force / (12 * pole.mass - pole.stiffness);
-        if (pole.mass == 0) {
-            add_relaxation(m, sections, &pole);
-            continue;
-        }
-        if (pole.stiffness < 1 && taken < budget)
-            budget -= taken;
-        else
-            pole = pole_in_steps(&material->poles[p], band, dt, beta = 0.25);
-        pole.damping += extra_damping;
-        add_oscillator(m, sections, &pole, beta);
-    }
-}
 
 /* The filter is most accurate with the speed in the band, but the fastest waves of the grid see
  * eps at high frequency, and grow if the filter takes them for much slower. */
@@ -120,6 +42,7 @@ static void medium_fill(Medium *m, Scenery *scenery, const Scene *scene, const M
         courant2 += pow(grid_courant(grid, a), 2);
     *m = (Medium){.first_section = (uint32_t)scenery->section_count,
                   .sections = (uint32_t)material->pole_count,
+                  .damping = (float)(guard & GUARD_DENSE ? DENSE_DAMPING * rate : 0),
                   .blended = material->pole_count > 0,
                   .graded = material->least_eps > 0};
     for (int u = 0; u < 3; u++) {
@@ -130,7 +53,7 @@ static void medium_fill(Medium *m, Scenery *scenery, const Scene *scene, const M
         m->eps[a] = material->eps[u];
         m->mu[a] = material->mu[u];
         m->loss[a] = material->sigma[u] * grid->dt / EPS0 +
-                     (guard & GUARD_DENSE ? DENSE_DAMPING * rate * m->eps[a] : 0);
+                     m->damping * material_static_eps(material, u);
         m->speed2[a] = (float)(material->pole_count == 0
                                    ? speed2
                                    : dispersive_speed2(1 / (fmin(cabs(eps), 1e9) * mu), speed2,
@@ -140,7 +63,13 @@ static void medium_fill(Medium *m, Scenery *scenery, const Scene *scene, const M
         highest = fmax(highest, speed2);
         least_eps = fmin(least_eps, m->eps[a]);
     }
-    add_poles(m, scenery->sections + SECTION_REALS * scenery->section_count, material, &scene->band,
+    const double complex in_band = material_eps(material, 0, centre);
+    bool dielectric = !material_conducts(material) && cimag(in_band) < 0.5 * creal(in_band);
+    for (int p = 0; p < material->pole_count; p++)
+        dielectric &= material->poles[p].stiffness > 0;
+    m->in_band = dielectric ? (float)creal(in_band) : 0;
+    m->at_rest = dielectric ? (float)material_static_eps(material, 0) : 0;
+    sections_fill(m, scenery->sections + SECTION_REALS * scenery->section_count, material, scene,
               grid->dt, courant2 * highest < ROOMY_COURANT2 ? NYQUIST_BUDGET * least_eps : 0,
               guard & GUARD_POLES ? POLE_DAMPING * rate : 0);
     scenery->section_count += material->pole_count;
@@ -177,44 +106,63 @@ static void find_alike(Medium *media, const Scene *scene, Ranked *ranked, int fi
     }
 }
 
-/* Whether a body has a surface within a PML, and whether it is more than a flat layer there. */
-static Guard body_guard(const Body *body, const Grid *grid)
+/* What a body is where it enters a PML. A slab is held on both sides, by faces or by a wall. */
+enum { HAS_SURFACE = 1, IS_SLAB = 2, IS_ROD = 4, IS_PIPED = 8 };
+
+static int body_entry(const Body *body, const Grid *grid)
 {
-    int guard = GUARD_NONE;
+    const Shape *shape = &body->exact;
+    int entry = 0;
     for (int n = 0; n < 6; n++) {
         const int a = n / 2;
-        const bool reaches = n % 2 ? body->exact.high[a] > axis_length(&grid->axis[a]) - FLUSH
-                                   : body->exact.low[a] < FLUSH;
-        if (grid->axis[a].face[n % 2] != FACE_PML || !reaches)
-            continue;
-        int bounded = 0;
-        for (int b = 0; b < 3; b++)
-            bounded += b != a && !grid->axis[b].invariant &&
-                       (body->exact.low[b] > 0 || body->exact.high[b] < axis_length(&grid->axis[b]) ||
-                        body->exact.type != SHAPE_BOX);
-        guard |= (bounded > 0 ? GUARD_POLES : 0) | (bounded > 1 ? GUARD_DENSE : 0);
+        const bool reaches = n % 2 ? shape->high[a] > axis_length(&grid->axis[a]) - FLUSH : shape->low[a] < FLUSH;
+        int bounded = 0, closed = 0;
+        for (int b = 0; b < 3 && reaches && grid->axis[a].face[n % 2] == FACE_PML; b++) {
+            const Axis *axis = &grid->axis[b];
+            const bool ends[2] = {shape->low[b] > 0, shape->high[b] < axis_length(axis)};
+            closed += b != a && !axis->invariant && axis->face[0] != FACE_PML && axis->face[1] != FACE_PML;
+            if (b == a || axis->invariant || (shape->type == SHAPE_BOX && !ends[0] && !ends[1]))
+                continue;
+            const bool held = (ends[0] || axis->face[0] != FACE_PML) && (ends[1] || axis->face[1] != FACE_PML);
+            entry |= HAS_SURFACE | (held ? IS_SLAB : 0);
+            bounded++;
+        }
+        entry |= bounded > 1 || (bounded > 0 && closed > 1) ? IS_ROD : 0;
+        entry |= bounded > 1 && closed > 0 ? IS_PIPED : 0;
     }
-    return (Guard)guard;
+    return entry;
 }
 
-/* Backward waves need a surface of a resonant medium, or a rod of high contrast. Any medium that
- * shares a PML with such a surface may be the one that carries them. */
-static void find_guards(uint8_t *guards, const Scenery *scenery, const Scene *scene,
+/* Backward waves need a surface beside a resonant medium, or a dense medium as a rod, or as a slab
+ * under one. The guards start as zeros. */
+static void find_guards(uint8_t *guards, Scenery *scenery, const Scene *scene,
                         const Medium *media, const bool *used)
 {
-    const Geometry *g = &scenery->geometry;
-    int any = GUARD_NONE;
-    for (const Body *body = g->bodies; body < g->bodies + scenery->body_count; body++)
-        any |= (int)body_guard(body, &g->grid);
+    Geometry *g = &scenery->geometry;
+    int any = 0, in_voxels = 0;
+    for (const Body *body = g->bodies; body < g->bodies + scenery->body_count; body++) {
+        const int entry = body_entry(body, &g->grid);
+        any |= entry;
+        in_voxels |= body->exact.type == SHAPE_VOXELS ? entry : 0;
+        guards[media[body->material].alike[FIELD_E]] |= (uint8_t)entry;
+    }
+    double lightest = INFINITY;
     for (int m = MATERIAL_VACUUM; m < scene->material_count; m++) {
         const Material *material = &scene->materials[m];
+        const double eps = material->least_eps > 0 ? material->least_eps : material_static_eps(material, 0);
+        lightest = used[m] ? fmin(lightest, eps * material->mu[0]) : lightest;
+    }
+    g->least_damped = lightest * (any & IS_PIPED ? PIPED_CONTRAST : FREE_CONTRAST);
+    for (int m = 0; m < scene->material_count; m++) {
+        const Material *material = &scene->materials[m];
+        const int own = guards[m] | in_voxels, first = (int)media[m].alike[FIELD_E];
         int guard = GUARD_NONE;
-        for (int p = 0; p < material->pole_count; p++)
+        for (int p = 0; p < material->pole_count && any; p++)
             guard |= material->poles[p].mass > 0 ? GUARD_POLES : 0;
-        for (int a = 0; a < 3 && !media[m].graded; a++)
-            if (material->eps[a] * material->mu[a] * pow(g->grid.fastest, 2) > BACKWARD_CONTRAST)
+        for (int a = 0; a < 3 && (any & IS_PIPED || (any & IS_ROD && own & (IS_ROD | IS_SLAB))); a++)
+            if (material_static_eps(material, a) * material->mu[a] > g->least_damped)
                 guard |= GUARD_DENSE;
-        guards[media[m].alike[FIELD_E]] |= (uint8_t)(used[m] ? guard & any : 0);
+        guards[m] = (uint8_t)(first == m && used[m] && m != MATERIAL_PEC ? guard : GUARD_NONE);
     }
 }
 
@@ -260,7 +208,7 @@ static void count_cells(Scenery *scenery, const Medium *media)
     scenery->pole_states = fmin(scenery->pole_states, most_states * cells);
 }
 
-static void fill_media(Scenery *scenery, const Scene *scene, Medium *media, const bool *used,
+static void fill_media(Scenery *scenery, const Scene *scene, Medium *media, bool *used,
                        Ranked *ranked)
 {
     Geometry *g = &scenery->geometry;
@@ -271,15 +219,16 @@ static void fill_media(Scenery *scenery, const Scene *scene, Medium *media, cons
     for (int m = MATERIAL_VACUUM; m < scene->material_count; m++) {
         const Material *material = &scene->materials[m];
         medium_fill(&media[m], scenery, scene, material, GUARD_NONE, 0);
-        for (int a = 0; a < 3 && used[m]; a++)
-            g->most_inverse_eps = fmax(
-                g->most_inverse_eps, 1 / (media[m].graded ? material->least_eps : material->eps[a]));
+        if (used[m])
+            g->most_inverse_eps = fmax(g->most_inverse_eps, 1 / material_least_eps(material));
         g->graded |= media[m].graded;
         scenery->conducting |= used[m] && material_conducts(material);
         scenery->blended |= used[m] && media[m].blended;
     }
     find_alike(media, scene, ranked, FIELD_E);
     find_alike(media, scene, ranked, FIELD_H);
+    for (int m = 0; m < scene->material_count; m++)
+        used[media[m].alike[FIELD_E]] |= used[m];
 }
 
 Status media_create(Scenery *scenery, const Scene *scene, Error *error)

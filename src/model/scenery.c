@@ -85,7 +85,8 @@ Status scenery_create(Scenery *scenery, Scene *scene, const Grid *grid, Error *e
     Geometry *g = &scenery->geometry;
     for (int a = 0; a < 3; a++)
         g->diagonal = hypot(g->diagonal, grid->axis[a].invariant ? 0 : grid->axis[a].pitch);
-    g->reach = 1.8 * g->diagonal;
+    for (int a = 0; a < 3; a++)
+        g->reach = fmax(g->reach, fmax(1.8 * g->diagonal, 3.1 * grid->axis[a].pitch));
     TRY(outlines_create(scenery, scene, error));
     TRY(bodies_place(scenery, scene, error));
     TRY(media_create(scenery, scene, error));

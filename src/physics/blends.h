@@ -7,7 +7,10 @@
  * The first mean is the node's, over the dual faces of its edges, and the second is along the
  * triplet's edges. That is a sum of positive matrices, each over the eps of one medium or of their
  * mixture, and so it is passive whatever the poles. Each such branch is stepped as a little piece
- * of that material, driven by its row of D. Media with no memory need no branch. */
+ * of that material, driven by its row of D. Media with no memory need no branch.
+ *
+ * Between dielectrics the form of triplets.h is more accurate, so what it differs by at the centre
+ * of the band is added as a constant, as far as keeps the sum in range at rest and at the limit. */
 #ifndef FDTD_PHYSICS_BLENDS_H
 #define FDTD_PHYSICS_BLENDS_H
 
@@ -49,6 +52,7 @@ typedef struct {
     double normal[3], line[3][2][3];
     Makeup face;
     double eps;
+    NodeMeans in_band;
 } Junction;
 
 /* Returns whether any of the edges needs blending. */
@@ -68,7 +72,13 @@ SETUP_FN bool junction_find(Junction *j, const Assembly *as, const Site *site)
         for (int n = 0; n < 2 && recipe.medium[n]; n++)
             j->line[c][side][makeup_add(&j->face, recipe.medium[n], weight * recipe.face[n])] +=
                 recipe.line[n];
-        j->line[c][side][2] = recipe.plain_inverse;
+        j->line[c][side][2] = j->in_band.line[c][side] = recipe.plain_inverse;
+        j->in_band.face[c][side] = recipe.eps;
+        for (int n = 0; n < 2 && as->geometry.media[recipe.medium[n]].in_band > 0; n++) {
+            const Medium *m = &as->geometry.media[recipe.medium[n]];
+            j->in_band.line[c][side] += recipe.line[n] / m->in_band;
+            j->in_band.face[c][side] += recipe.face[n] * (m->in_band - m->eps[c]);
+        }
         j->eps += weight * recipe.eps;
         j->face.crowded |= recipe.crowded;
         blended |= recipe.blended;
@@ -88,6 +98,54 @@ CELL_FN double junction_series(const Junction *j, int which, int c, int side, in
     return j->normal[c] * j->normal[o] * share / (o == c ? 2 : 4);
 }
 
+enum { AT_REST, IN_BAND, AT_LIMIT };
+
+/* Adds a triplet's matrix at one of those frequencies, times a sign. */
+CELL_FN void junction_add(const Junction *j, const Medium *media, int triplet, int when, double sign,
+                          double m[3][3])
+{
+    double inverse[3] = {0, 0, 1}, parallel = j->eps, series = 0;
+    for (int n = 0; n < 2 && j->face.medium[n]; n++) {
+        const Medium *medium = &media[j->face.medium[n]];
+        const double eps = when == AT_REST ? medium->at_rest : when == IN_BAND ? medium->in_band : medium->eps[0];
+        inverse[n] = 1 / eps;
+        parallel += j->face.share[n] * (eps - medium->eps[0]);
+    }
+    for (int c = 0; c < 3; c++)
+        series += j->normal[c] * j->normal[c] * dot(j->line[c][triplet >> c & 1], inverse);
+    for (int r = 0; r < 3; r++)
+        for (int c = 0; c < 3; c++)
+            m[r][c] += sign * ((r == c) / parallel + j->normal[r] * j->normal[c] * (series - 1 / parallel));
+}
+
+SETUP_FN void junction_refine(const Junction *j, const Geometry *g, NodeTensor *tensor)
+{
+    double densest = 0;
+    for (int n = 0; n < 2 && j->face.medium[n]; n++) {
+        if (g->media[j->face.medium[n]].in_band == 0)
+            return;
+        densest = MAX(densest, g->media[j->face.medium[n]].at_rest);
+    }
+    for (int triplet = 0; triplet < 8; triplet++) {
+        double m[3][3], at_rest[3][3];
+        triplet_of_node(j->normal, &j->in_band, triplet, g->most_inverse_eps, m);
+        junction_add(j, g->media, triplet, IN_BAND, -1, m);
+        const double trace = m[0][0] + m[1][1] + m[2][2];
+        const double size = sqrt(dot(m[0], m[0]) + dot(m[1], m[1]) + dot(m[2], m[2]));
+        junction_add(j, g->media, triplet, AT_LIMIT, 1, m);
+        matrix_clamp(m, 0, g->most_inverse_eps);
+        junction_add(j, g->media, triplet, AT_LIMIT, -1, m);
+        /* What is left of a correction that the limit cuts much from is one-sided, and harms. */
+        const double cut = fabs(trace - m[0][0] - m[1][1] - m[2][2]);
+        for (int n = 0; n < 9; n++)
+            m[n / 3][n % 3] *= fmax(0.0, 1 - cut / (size + 1e-30));
+        memcpy(at_rest, m, sizeof at_rest);
+        junction_add(j, g->media, triplet, AT_REST, 1, at_rest);
+        if (matrix_clamp(at_rest, 0.1 / (densest + j->eps), INFINITY))
+            tensor_add(tensor, j->normal, triplet, m);
+    }
+}
+
 /* Sets the part that has no memory. Returns false if the node cannot be coupled. */
 SETUP_FN bool junction_couple(const Junction *j, const Assembly *as, NodeTensor *tensor)
 {
@@ -103,6 +161,7 @@ SETUP_FN bool junction_couple(const Junction *j, const Assembly *as, NodeTensor 
             for (int t = 0; t < 2; t++)
                 tensor->cross[c][s][t] = (float)junction_series(j, 2, c, s, (c + 1) % 3, t);
         }
+    junction_refine(j, &as->geometry, tensor);
     return true;
 }
 

@@ -29,6 +29,7 @@ typedef struct {
     bool graded;     /* some voxels hold continuous values */
     double diagonal; /* of a cell */
     double reach;    /* no surface farther than this from a cell's centre changes its kind */
+    double least_damped;     /* the eps mu above which a rod in the PML is damped */
     double most_inverse_eps; /* of any material in use: what the time step allows */
 } Geometry;
 
@@ -204,6 +205,13 @@ CELL_FN uint32_t nearby_material(const Nearby *nearby, const double point[3], bo
     return nearby_matter(nearby, point, snapped).material;
 }
 
+/* A damped copy of graded voxels damps those that are dense. */
+CELL_FN void voxel_damp(const Geometry *g, const Medium *medium, double value[2])
+{
+    if (value[0] > g->least_damped)
+        value[1] += medium->damping * value[0];
+}
+
 /* eps and loss along an axis. */
 CELL_FN void matter_values(const Nearby *nearby, const Matter *matter, int c, double value[2])
 {
@@ -211,8 +219,10 @@ CELL_FN void matter_values(const Nearby *nearby, const Matter *matter, int c, do
     const Medium *medium = &g->media[nearby_medium(nearby, matter->material)];
     value[0] = medium->eps[c];
     value[1] = medium->loss[c];
-    if (medium->graded)
+    if (medium->graded) {
         voxel_values(&g->outlines[matter->body->exact.solid], g->pool, matter->voxel, value);
+        voxel_damp(g, medium, value);
+    }
 }
 
 /* If the point is in smoothly varying voxels, gives eps and loss there and returns their medium.
@@ -233,6 +243,7 @@ SETUP_FN uint32_t nearby_smooth(const Nearby *nearby, const double point[3], dou
     if (!voxels_interpolate(shape, &g->outlines[shape->solid], g->pool, offset, value))
         return 0;
     value[0] = fmax(value[0], 1 / g->most_inverse_eps);
+    voxel_damp(g, &g->media[nearby_medium(nearby, matter.material)], value);
     return matter.material;
 }
 

@@ -155,11 +155,10 @@ SETUP_FN void couple_site(const Assembly *as, int64_t index)
 {
     Site *site = &as->sites[index];
     double normal[3] = {site->normal[0], site->normal[1], site->normal[2]};
-    const bool oblique = (normal[0] != 0) + (normal[1] != 0) + (normal[2] != 0) > 1;
-    if (!oblique || !node_may_couple(&as->geometry.grid, site->cell))
+    if (!site_is_oblique(site) || !node_may_couple(&as->geometry.grid, site->cell))
         return;
 
-    double line[3][2], face[3][2], least = INFINITY;
+    NodeMeans means;
     uint32_t tags = 0;
     bool lossy = false;
     for (int c = 0; c < 3; c++)
@@ -168,9 +167,8 @@ SETUP_FN void couple_site(const Assembly *as, int64_t index)
             const double decay = (double)edge.loss * edge.inverse;
             lossy |= decay > COUPLED_DECAY || decay > COUPLED_TANGENT * as->centre_phase;
             tags |= edge.tag;
-            line[c][side] = edge.line;
-            face[c][side] = edge.face;
-            least = fmin(least, fmin(line[c][side], 1 / face[c][side]));
+            means.line[c][side] = edge.line;
+            means.face[c][side] = edge.face;
         }
     if (tags & TAG_DEAD || !(tags & TAG_MIXED))
         return;
@@ -182,7 +180,11 @@ SETUP_FN void couple_site(const Assembly *as, int64_t index)
     if (lossy)
         return;
     normalise(normal);
-    node_tensor(normal, line, face, 0.7 * least, as->geometry.most_inverse_eps, &site->tensor);
+    for (int triplet = 0; triplet < 8; triplet++) {
+        double m[3][3];
+        triplet_of_node(normal, &means, triplet, as->geometry.most_inverse_eps, m);
+        tensor_add(&site->tensor, normal, triplet, m);
+    }
     site->coupled = true;
 }
 

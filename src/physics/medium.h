@@ -18,7 +18,10 @@ typedef struct {
     double loss[3]; /* sigma dt / eps0 */
     double instant, lag;
     float speed2[3]; /* 1 / (eps mu) as the filter takes it, for each component of E */
+    float damping;   /* of a damped copy, as a decay in one step */
     float density;   /* the size of eps at the centre of the band */
+    /* eps there and at rest, if it is a dielectric of little loss; otherwise zero. */
+    float in_band, at_rest;
     /* For E, the first material with the same constants; for H, the first with the same mu. */
     uint32_t alike[2];
     uint32_t same;   /* the first that also steps alike: a damped copy is itself */

@@ -35,6 +35,12 @@ typedef struct {
     bool blended, crowded;
 } Recipe;
 
+/* What flats.h adds to a sample: to its eps, and to its share of a medium. */
+typedef struct {
+    float eps, share;
+    uint32_t medium;
+} Shift;
+
 /* The half of a blended edge that belongs to one of its nodes: see blends.h. Branches 0 and 1 are
  * the two media alone, and branch 2 is their mixture. */
 enum { BRANCHES = 3, MIXTURE = 2 };
@@ -97,6 +103,7 @@ typedef struct {
     int64_t site_count;
     uint32_t *edge_start; /* [component][site]: listed edges before this one */
     Interfaces interfaces;
+    Shift *shifts;   /* [site][component] */
     Recipe *recipes; /* [site][component]; null if nothing is blended */
     uint32_t *item_start, *state_start; /* of blends by edge, then of quads by row */
     Poles poles;
@@ -119,6 +126,11 @@ CELL_FN Site *site_at(const Assembly *as, const int cell[3], uint32_t *material)
     *material = as->words[CELL_OFFSET(as->layout, 0, cell)];
     const uint32_t materials = as->geometry.material_count;
     return *material < materials ? NULL : &as->sites[*material - materials];
+}
+
+CELL_FN bool site_is_oblique(const Site *site)
+{
+    return (site->normal[0] != 0) + (site->normal[1] != 0) + (site->normal[2] != 0) > 1;
 }
 
 CELL_FN Sample sample_of_bulk(const Geometry *g, int component, uint32_t material)

@@ -75,35 +75,54 @@ CELL_FN void triplet_matrix(const double n[3], const double line[3], const doubl
         }
 }
 
-/* line and face are indexed [component][side]. The eigenvalues stay above `least`, which keeps the
- * energy positive, and below `most`, which keeps the time step stable. */
-SETUP_FN void node_tensor(const double normal[3], double line[3][2], double face[3][2],
-                          double least, double most, NodeTensor *tensor)
+/* Brings the eigenvalues of a symmetric matrix within a range. Returns whether they were. */
+SETUP_FN bool matrix_clamp(double m[3][3], double least, double most)
 {
-    double diagonal[3][2] = {{0}}, cross[3][2][2] = {{{0}}};
-    for (int triplet = 0; triplet < 8; triplet++) {
-        const int side[3] = {triplet & 1, triplet >> 1 & 1, triplet >> 2};
-        const double lines[3] = {line[0][side[0]], line[1][side[1]], line[2][side[2]]};
-        const double faces[3] = {face[0][side[0]], face[1][side[1]], face[2][side[2]]};
-        double m[3][3], vectors[3][3];
-        triplet_matrix(normal, lines, faces, m);
-        matrix_diagonalise(m, vectors);
-        for (int k = 0; k < 3; k++) {
-            const double share = clamp(m[k][k], least, most) / 8;
-            for (int c = 0; c < 3; c++) {
-                const int p = (c + 1) % 3;
-                diagonal[c][side[c]] += share * vectors[c][k] * vectors[c][k];
-                cross[c][side[c]][side[p]] += share * vectors[c][k] * vectors[p][k];
-            }
-        }
+    double vectors[3][3], values[3];
+    bool within = true;
+    matrix_diagonalise(m, vectors);
+    for (int k = 0; k < 3; k++) {
+        values[k] = clamp(m[k][k], least, most);
+        within &= values[k] == m[k][k];
     }
-    for (int c = 0; c < 3; c++)
-        for (int s = 0; s < 2; s++) {
-            tensor->diagonal[c][s] = (float)diagonal[c][s];
-            for (int t = 0; t < 2; t++)
-                tensor->cross[c][s][t] =
-                    fabs(cross[c][s][t]) < 1e-5 * least ? 0 : (float)cross[c][s][t];
-        }
+    for (int r = 0; r < 3; r++)
+        for (int c = 0; c < 3; c++)
+            m[r][c] = values[0] * vectors[r][0] * vectors[c][0] +
+                      values[1] * vectors[r][1] * vectors[c][1] +
+                      values[2] * vectors[r][2] * vectors[c][2];
+    return within;
+}
+
+/* The means of a node's edges, by [component][side]. */
+typedef struct {
+    double line[3][2], face[3][2];
+} NodeMeans;
+
+/* The side of component c in a triplet is bit c of its number. The eigenvalues stay near those of
+ * the media, which keeps the energy positive, and below `most`, which keeps the time step stable. */
+SETUP_FN void triplet_of_node(const double normal[3], const NodeMeans *means, int triplet,
+                              double most, double m[3][3])
+{
+    double lines[3], faces[3], least = INFINITY;
+    for (int c = 0; c < 3; c++) {
+        lines[c] = means->line[c][triplet >> c & 1];
+        faces[c] = means->face[c][triplet >> c & 1];
+        for (int side = 0; side < 2; side++)
+            least = fmin(least, fmin(means->line[c][side], 1 / means->face[c][side]));
+    }
+    triplet_matrix(normal, lines, faces, m);
+    matrix_clamp(m, 0.7 * least, most);
+}
+
+/* Adds a triplet's share. Along an axis that the normal lacks, there is no coupling but rounding. */
+CELL_FN void tensor_add(NodeTensor *tensor, const double normal[3], int triplet, double m[3][3])
+{
+    for (int c = 0; c < 3; c++) {
+        const int p = (c + 1) % 3;
+        tensor->diagonal[c][triplet >> c & 1] += (float)(m[c][c] / 8);
+        if (normal[c] * normal[p] != 0 && fabs(m[c][p]) > 1e-5 * fmin(fabs(m[c][c]), fabs(m[p][p])))
+            tensor->cross[c][triplet >> c & 1][triplet >> p & 1] += (float)(m[c][p] / 8);
+    }
 }
 
 #endif

@@ -30,7 +30,7 @@ static Status survey(const Scene *scene, Densest *densest, double *fastest, Erro
         const Material *material = &scene->materials[m];
         /* An interface can pair one material's eps with another's mu. */
         for (int a = 0; a < 3 && used[m]; a++) {
-            eps = fmin(eps, material->least_eps > 0 ? material->least_eps : material->eps[a]);
+            eps = fmin(eps, material_least_eps(material));
             mu = fmin(mu, material->mu[a]);
         }
         for (int travelling = 0; travelling < 2 && used[m]; travelling++) {

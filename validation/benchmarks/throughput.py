@@ -3,8 +3,13 @@
 import itertools
 import math
 import sys
+import tempfile
+from pathlib import Path
 
 from program import BENCH, run
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from meshes import ball, write_binary_stl
 
 
 def metalens() -> str:
@@ -37,6 +42,13 @@ SLICE = (
     'monitors=[{ type = "snapshot"; name = "slice"; every = 20;'
     ' min = ["-half", "-half", 0]; max = ["half", "half", 0]; }]'
 )
+FILLED = ["objects=[]", "background=glass"]
+FLUX = 'monitors=[{ type = "flux"; name = "box"; min = [-200, -200, -200]; max = [200, 200, 200]; }]'
+WAVE = 'sources=[{ type = "plane_wave"; direction = [1, 2, 2]; polarization = [2, 1, -2]; }]'
+ARRAY = (
+    'objects=[{ shape = "sphere"; center = [-220, -220, -200]; radius = 2.7; material = "glass";'
+    " repeat = { count = [50, 50, 40]; step = [9.01, 9.02, 10.03]; }; }]"
+)
 CASES: dict[str, tuple[str, list[str]]] = {
     "vacuum": (BENCH, ["half=256", "boundaries.all=pec", "objects=[]"]),
     "bench": (BENCH, []),
@@ -48,6 +60,14 @@ CASES: dict[str, tuple[str, list[str]]] = {
     "thin-x": (BENCH, thin(0)),
     "thin-y": (BENCH, thin(1)),
     "thin-z": (BENCH, thin(2)),
+    "debye": (BENCH, [*FILLED, "materials.glass.debye={ delta = 0.5; tau = 1e-11; }"]),
+    "drude": (BENCH, [*FILLED, "materials.glass.drude={ frequency = 4e9; gamma = 1e8; }"]),
+    "lorentz": (BENCH, [*FILLED, "materials.glass.lorentz={ delta = 0.5; frequency = 4e10; gamma = 1e9; }"]),
+    "blended": (BENCH, ["materials.glass.debye={ delta = 0.5; tau = 1e-11; }"]),
+    "flux": (BENCH, [FLUX, "band.points=100"]),
+    "wave": (BENCH, [WAVE, "half=240"]),
+    "array": (BENCH, [ARRAY, "stop.steps=100"]),
+    "mesh": (BENCH, ['objects=[{ shape = "mesh"; file = "ball.stl"; material = "glass"; }]', "stop.steps=100"]),
     "2d": (BENCH, ["n=4096", "domain.min[2]=0", "domain.max[2]=0"]),
     "64": (BENCH, ["n=64", "stop.steps=10000"]),
     "128": (BENCH, ["n=128", "stop.steps=10000"]),
@@ -58,11 +78,14 @@ CASES: dict[str, tuple[str, list[str]]] = {
 }
 
 
-def main(names: list[str]) -> None:
+def main(names: list[str], folder: Path) -> None:
+    if "mesh" in (names or CASES):
+        write_binary_stl(folder / "ball.stl", ball(128, 9))
     print("case      Gcell-steps/s  set-up (s)  memory (GB)  tiling")
     for name in names or CASES:
+        config, settings = CASES[name]
         try:
-            record = run(*CASES[name])["run"]
+            record = run(config, [s.replace("ball.stl", str(folder / "ball.stl")) for s in settings])["run"]
         except RuntimeError as refusal:
             print(f"{name:9} {str(refusal).strip()}")
             continue
@@ -74,4 +97,5 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    with tempfile.TemporaryDirectory() as scratch:
+        main(sys.argv[1:], Path(scratch))

@@ -1,5 +1,6 @@
 #include "backend/cuda/cuda.cuh"
 #include "physics/edge_list.h"
+#include "physics/flats.h"
 #include "physics/links.h"
 #include "physics/measure.h"
 
