@@ -104,7 +104,7 @@ def rich_scene(kind, folder, steps=150, **solver):
         file["numbers"] = rng.integers(3, size=(3, 4, 5))
         file["eps"] = 2 + np.sin(np.indices((6, 7, 8)).sum(0) / 5) ** 2
         file["sigma"] = 1e-4 * file["eps"][()]
-    pulse = dict(waveform=dict(type="pulse", width=1.2e-8))
+    pulse = dict(waveform=dict(type="pulse", width=4e-8 if kind == "open" else 8e-8))
     volume = dict(shape="voxels", file="voxels.h5")
     scene = dict(
         band=band(30, 60, 3),
@@ -141,9 +141,10 @@ def rich_scene(kind, folder, steps=150, **solver):
         scene["objects"].insert(0, box((-1, -1, -1), (20, 20, 3.4), "metal"))
         scene["sources"] = [plane_wave((0, 0, -1), (1, 1, 0), **pulse)]
         scene["monitors"] += [monitor("cross_section")]
+        scene.update(stop=dict(steps=3 * steps))
     elif kind == "cell":
         scene["boundaries"].update(x="periodic", y="periodic")
-        scene.update(band=band(30, 36, 2), stop=dict(steps=4 * steps))
+        scene.update(band=band(30, 36, 2), stop=dict(steps=5 * steps))
         scene["sources"] = [plane_wave((2, -1, 9), (1, 2, 0), **pulse)]
         scene["monitors"] += [monitor("diffraction")]
     else:

@@ -10,13 +10,19 @@
 #define FDTD_VERSION "0.1.0"
 
 /* CELL_FN marks code that both back ends compile. SETUP_FN is the same for code that is too
- * large to inline at every call. */
+ * large to inline at every call. UNROLL asks GCC to unroll a short loop, as the others do anyway. */
 #ifdef __CUDACC__
 #define CELL_FN static __host__ __device__ __forceinline__
 #define SETUP_FN static __host__ __device__ __noinline__ __attribute__((unused))
 #else
 #define CELL_FN static inline __attribute__((always_inline, unused))
 #define SETUP_FN static __attribute__((unused))
+#endif
+
+#if defined(__CUDACC__) || defined(__clang__)
+#define UNROLL
+#else
+#define UNROLL _Pragma("GCC unroll 8")
 #endif
 
 #define PI 3.14159265358979323846

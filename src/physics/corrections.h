@@ -75,18 +75,29 @@ CELL_FN void fill_ghost(const GhostFill *fill, int64_t n)
     for (int a = 0; a < 3; a++)
         ghost[a] += a == fill->axis && ghost[a] >= axis->first ? axis->last - axis->first : 0;
     const ptrdiff_t twin = layout_twin(&l->layout, &l->geometry.grid);
+    const ptrdiff_t stride[3] = {1, l->layout.stride_y, l->layout.stride_z};
+    /* As grid_fold, but once for samples on nodes and once for those between. */
+    ptrdiff_t back[3][2];
+    int signs[3][2];
     Complex turn = {1, 0};
-    for (int a = 0; a < 3 && twin; a++) {
+    for (int a = 0; a < 3; a++) {
         const Axis *each = &l->geometry.grid.axis[a];
+        for (int half = 0; half < 2; half++) {
+            signs[a][half] = 1;
+            const int folded = axis_fold(each, ghost[a], half, &signs[a][half]);
+            signs[a][half] *= half || !axis_on_metal_wall(each, folded);
+            back[a][half] = (folded - ghost[a]) * stride[a];
+        }
         const int span = each->last - each->first;
-        const int periods = (ghost[a] - each->first + MOST_PERIODS * span) / span;
-        turn = each->bloch ? complex_product(turn, fill->turn[a][periods]) : turn;
+        if (each->bloch && back[a][0] != 0)
+            turn = complex_product(turn, fill->turn[a][(ghost[a] - each->first + MOST_PERIODS * span) / span]);
     }
+    UNROLL
     for (int component = 0; component < COMPONENTS; component++) {
-        int cell[3] = {ghost[0], ghost[1], ghost[2]};
-        const int sign = grid_fold(&l->geometry.grid, component, cell);
+        const int x = stagger(component, 0), y = stagger(component, 1), z = stagger(component, 2);
+        const int sign = signs[0][x] * signs[1][y] * signs[2][z];
         const ptrdiff_t to = CELL_OFFSET(l->layout, component, ghost);
-        const ptrdiff_t from = CELL_OFFSET(l->layout, component, cell);
+        const ptrdiff_t from = to + back[0][x] + back[1][y] + back[2][z];
         if (to == from)
             continue;
         const real re = sign ? (real)sign * fields[from] : 0;
