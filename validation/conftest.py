@@ -42,7 +42,9 @@ def figure(request):
     def check(title, error, limit, plot=None):
         if folder := request.config.getoption("--figures"):
             folder.mkdir(parents=True, exist_ok=True)
-            row = dict(title=title, error=float(error), limit=limit, file=request.path.name, plot=plot)
+            row = dict(
+                title=title, error=float(error), limit=limit, file=request.path.name, plot=plot
+            )
             name = "".join(c if c.isalnum() else "_" for c in title)
             (folder / f"{name}.json").write_text(json.dumps(row, default=np.ndarray.tolist))
         assert error <= limit, title

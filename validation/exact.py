@@ -111,12 +111,17 @@ def mie(index, size):
     inner, inner_slope = riccati(order, index * size)
     (plain, plain_slope), (outer, outer_slope) = riccati(order, size), riccati(order, size, True)
     a, b = (
-        (m * inner * plain_slope - plain * inner_slope) / (m * inner * outer_slope - outer * inner_slope)
+        (m * inner * plain_slope - plain * inner_slope)
+        / (m * inner * outer_slope - outer * inner_slope)
         for m in (index, 1 / index)
     )
     weight = (2 * order + 1) / size**2
     back = abs(np.sum((2 * order + 1) * (-1.0) ** order * (a - b), 0)) ** 2 / size**2
-    return 2 * np.sum(weight * (a + b).real, 0), 2 * np.sum(weight * (abs(a) ** 2 + abs(b) ** 2), 0), back
+    return (
+        2 * np.sum(weight * (a + b).real, 0),
+        2 * np.sum(weight * (abs(a) ** 2 + abs(b) ** 2), 0),
+        back,
+    )
 
 
 def cylinder_terms(index, size, along_axis):

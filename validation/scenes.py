@@ -123,7 +123,13 @@ def rich_scene(kind, folder, steps=150, **solver):
         ],
         objects=[
             dict(**volume, min=(2, 2, 2), max=(8.5, 7, 6)),
-            dict(**volume, min=(10, 2, 6), max=(15, 6, 9), dataset="numbers", materials=["none", "soil", "crystal"]),
+            dict(
+                **volume,
+                min=(10, 2, 6),
+                max=(15, 6, 9),
+                dataset="numbers",
+                materials=["none", "soil", "crystal"],
+            ),
             dict(shape="mesh", file="ball.stl", offset=(5, 9, 7), material="metal"),
             dict(**box((9, 7, 3), (14, 10, 6), "soil"), rotate=dict(axis=(1, 1, 3), degrees=20)),
             sphere((8, 8, 7), 2, "crystal"),
@@ -150,6 +156,13 @@ def rich_scene(kind, folder, steps=150, **solver):
     else:
         scene.update(band=band(30, 40, 2), stop=dict(steps=5 * steps))
         scene["sources"] = [
-            dict(type="beam", direction=(5, 1, 0), polarization="z", focus=(8, 6, 6), waist=20, **pulse)
+            dict(
+                type="beam",
+                direction=(5, 1, 0),
+                polarization="z",
+                focus=(8, 6, 6),
+                waist=20,
+                **pulse,
+            )
         ]
     return scene

@@ -38,7 +38,9 @@ def test_gpu_equals_cpu(fdtd, seed, size, order, precision):
 def assert_same_spectra(first, second, tolerance):
     for name in ("p0", "field"):
         for fields in (E, H):
-            assert peak_error(first.spectra(name, fields), second.spectra(name, fields)) <= tolerance
+            assert (
+                peak_error(first.spectra(name, fields), second.spectra(name, fields)) <= tolerance
+            )
     assert peak_error(first.signals("p0"), second.signals("p0")) <= tolerance
     if (second.folder / "m.h5").exists():
         found, expected = first["m"], second["m"]

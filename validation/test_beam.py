@@ -7,7 +7,9 @@ from harness import band, domain, monitor, peak_error
 
 
 def beam(direction, polarization, focus, waist):
-    return dict(type="beam", direction=direction, polarization=polarization, focus=focus, waist=waist)
+    return dict(
+        type="beam", direction=direction, polarization=polarization, focus=focus, waist=waist
+    )
 
 
 @pytest.mark.parametrize("degrees", [0, 30])

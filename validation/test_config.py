@@ -48,6 +48,10 @@ def test_gives_the_clean_result(fdtd, form):
     np.testing.assert_allclose(found, expected, atol=1e-6 * abs(expected).max())
 
 
+SPHERE = 'shape = "sphere"; center = [0, 0, 0]; radius = "r";'
+DIPOLE = 'type = "dipole"; position = ["r + gap", 0, 0.5];'
+WAVE = 'type = "plane_wave"; polarization = "x"; direction = "z"; } );'
+PROBE = 'type = "probe"; name = "rx"; position = [-5, 0, 2.5];'
 REFUSED = [
     ("radius =", "raduis =", 6, 'did you mean "radius"'),
     ("monitors", "monitor", 8, 'did you mean "monitors"'),
@@ -62,7 +66,40 @@ REFUSED = [
     ('radius = "r"', 'radius = "r = 2"', 6, "cannot work out"),
     ('radius = "r"', "radius = r", 6, "double quotes"),
     ("2.25", "2,25", 5, "decimal with a point"),
-    ("2.25", "-75000", 5, "pec"),
+    ("2.25", "-75000", 5, 'drude, sigma or the material "pec"'),
+    ("2.25", "2; debye = ({ delta = -1; tau = 1e-9; })", 5, "gain"),
+    ("2.25", "2; drude = ({ frequency = 1e9; })", 5, '"gamma" is missing'),
+    ("eps = 2.25", 'file = "none.csv"', 5, "cannot open"),
+    ('material = "glass"', 'material = "silica"', 6, "0.21 to 6.7 um"),
+    ('material = "glass"', 'material = "gld"', 6, 'did you mean "gold"'),
+    ('radius = "r";', 'radius = "r"; rotate = { angle = 45; };', 6, "degrees = 45"),
+    (
+        'radius = "r";',
+        "radius = 1; repeat = { count = [999, 999, 999]; step = [1, 1, 1]; };",
+        6,
+        "limit",
+    ),
+    (SPHERE, 'shape = "prism"; vertices = [[0, 0], [1, 1], [2, 2]]; height = 1;', 6, "no area"),
+    (SPHERE, 'shape = "mesh"; file = "part.step";', 6, ".stl or .obj"),
+    (DIPOLE, 'type = "plane_wave"; polarization = [1, 0, 1];', 7, "right angles"),
+    (
+        DIPOLE + " direction = [0, 0, 1]; } );",
+        WAVE + 'boundaries = { x_min = "pmc"; };',
+        7,
+        "mirror",
+    ),
+    (
+        DIPOLE + " direction = [0, 0, 1]; } );",
+        WAVE + 'boundaries = { z_min = "pec"; };',
+        7,
+        "no way in",
+    ),
+    (DIPOLE, 'type = "plane_wave"; polarization = "x"; min = [-2, -5, -5];', 6, "leave room"),
+    (PROBE, 'type = "cross_section"; name = "a";', 8, "plane_wave"),
+    (PROBE, 'type = "flux"; name = "a"; min = [0, 0, 0]; max = [0, 0, 1];', 8, "no area"),
+    (PROBE, 'type = "far_field"; name = "a"; max = [3.5, 6, 6];', 8, "must enclose"),
+    (PROBE, 'type = "far_field"; name = "a"; theta = 90;', 8, "radians"),
+    ("stop", "boundaries = { bloch = [1, 0, 0]; }; stop", 9, "not periodic"),
     ("2.25", "1e999", 5, "too large"),
     ("2.25", ".", 5, "not a number"),
     ("2.25", "2.25; index = 1.5", 5, "keep one"),
@@ -202,8 +239,13 @@ def test_configs_in_the_docs_run(fdtd, text):
     assert fdtd.run(text, "--set", "stop={ steps = 20; }")["run"]["complete"] == 1
 
 
+SMALLER = dict(
+    bench=["--set=n=64"], building=["--set=domain.min[2]=1.5", "--set=domain.max[2]=1.5"]
+)
+
+
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.cfg")), ids=lambda path: path.name)
 def test_examples_run(fdtd, path):
-    smaller = ["--set", "n=64"] if path.name == "bench.cfg" else []
+    smaller = SMALLER.get(path.stem, [])
     printed = fdtd.call("run", path, "-o", "out", "--set", "stop={ steps = 20; }", *smaller)
     assert "Finished after 20 steps" in printed

@@ -36,7 +36,11 @@ def voxels(fdtd, low, high, options=None, **datasets):
 
 @pytest.mark.parametrize(
     "name, write, material",
-    [("binary.stl", write_binary_stl, "a"), ("text.STL", write_text_stl, "b"), ("ball.obj", write_obj, "a")],
+    [
+        ("binary.stl", write_binary_stl, "a"),
+        ("text.STL", write_text_stl, "b"),
+        ("ball.obj", write_obj, "a"),
+    ],
 )
 def test_a_meshed_sphere_is_the_built_in_one(fdtd, figure, name, write, material):
     center = (0.3, -0.4, 0.2)
@@ -51,8 +55,12 @@ def test_triangles_may_face_either_way_and_shells_may_overlap(fdtd):
     triangles = brick(*first)
     triangles[::3] = triangles[::3, ::-1]
     write_binary_stl(fdtd.folder / "mixed.stl", triangles)
-    write_binary_stl(fdtd.folder / "two.stl", np.concatenate([brick(*first), brick(*second)])[:, ::-1])
-    assert peak_error(response(fdtd, [mesh("mixed.stl")]), response(fdtd, [box(*first, "a")])) < 5e-3
+    write_binary_stl(
+        fdtd.folder / "two.stl", np.concatenate([brick(*first), brick(*second)])[:, ::-1]
+    )
+    assert (
+        peak_error(response(fdtd, [mesh("mixed.stl")]), response(fdtd, [box(*first, "a")])) < 5e-3
+    )
     expected = response(fdtd, [box(*first, "a"), box(*second, "a")])
     assert peak_error(response(fdtd, [mesh("two.stl")]), expected) < 5e-3
 
@@ -71,10 +79,15 @@ def test_a_concave_prism_is_its_boxes(fdtd, axis, material):
 
     shift = 0 if material == "pec" else 0.3
     corners = np.array([(-5, -4), (4, -4), (4, -1), (-1, -1), (-1, 5), (-5, 5), (-5, -4)]) + shift
-    prism = dict(shape="prism", vertices=corners, axis=axis, center=placed(0, 0, 1), height=6, material=material)
-    boxes = [
-        box(placed(*corners[0], -2), placed(*corners[n], 4), material) for n in (2, 4)
-    ]
+    prism = dict(
+        shape="prism",
+        vertices=corners,
+        axis=axis,
+        center=placed(0, 0, 1),
+        height=6,
+        material=material,
+    )
+    boxes = [box(placed(*corners[0], -2), placed(*corners[n], 4), material) for n in (2, 4)]
     assert peak_error(response(fdtd, [prism]), response(fdtd, boxes)) < 5e-3
 
 
@@ -83,7 +96,10 @@ def test_a_turned_box_is_a_prism_and_a_turned_mesh(fdtd):
     low, high = (-4, -3, -2), (3, 4, 2.5)
     turned = Rotation.from_rotvec(np.radians(35) * np.array([1, 2, 2]) / 3).apply
     pivot = np.array(turn["center"])
-    write_obj(fdtd.folder / "turned.obj", (turned(brick(low, high).reshape(-1, 3) - pivot) + pivot).reshape(-1, 3, 3))
+    write_obj(
+        fdtd.folder / "turned.obj",
+        (turned(brick(low, high).reshape(-1, 3) - pivot) + pivot).reshape(-1, 3, 3),
+    )
     write_obj(fdtd.folder / "plain.obj", brick(low, high))
     expected = response(fdtd, [mesh("turned.obj")])
     assert peak_error(response(fdtd, [mesh("plain.obj", rotate=turn)]), expected) < 1e-4
@@ -109,9 +125,16 @@ def test_numbered_voxels_are_their_boxes(fdtd, turns):
     names = dict(materials=["none", "a", "b", "pec"])
     under = box((-2, -7, -6), (7, 0, 6), "a")
     volume = voxels(fdtd, (-5, -6, -3), (5, 6, 3), names, anything=numbers)
-    boxes = [box((-5, -6, -3), (-1, 6, 3), "a"), box((-1, -3, -2), (5, 6, 1), "b"), box((1, -6, 2), (5, 0, 3), "pec")]
+    boxes = [
+        box((-5, -6, -3), (-1, 6, 3), "a"),
+        box((-1, -3, -2), (5, 6, 1), "b"),
+        box((1, -6, 2), (5, 0, 3), "pec"),
+    ]
     more = dict(domain=domain(-9, (9, 70, 9))) if turns else {}
-    assert peak_error(response(fdtd, [under, volume], **more), response(fdtd, [under, *boxes], **more)) < 0.01
+    assert (
+        peak_error(response(fdtd, [under, volume], **more), response(fdtd, [under, *boxes], **more))
+        < 0.01
+    )
 
 
 def test_continuous_voxels_may_have_sharp_steps(fdtd):
@@ -129,7 +152,9 @@ def test_a_graded_index_keeps_the_order(fdtd, figure, degrees, polarization):
     def eps(z):
         return 1 + 3 * np.sin(np.pi * z / 120) ** 4
 
-    volume = voxels(fdtd, (0, 0, 0), (0, 0, 120), eps=eps(np.arange(0.4, 120, 0.8)).reshape(-1, 1, 1))
+    volume = voxels(
+        fdtd, (0, 0, 0), (0, 0, 120), eps=eps(np.arange(0.4, 120, 0.8)).reshape(-1, 1, 1)
+    )
     sin, cos = np.sin(np.radians(degrees)), np.cos(np.radians(degrees))
     field = (0, 1, 0) if polarization == "s" else (cos, 0, -sin)
 
@@ -145,7 +170,43 @@ def test_a_graded_index_keeps_the_order(fdtd, figure, degrees, polarization):
             )
         )
         layers = [(0.02, eps(z)) for z in np.arange(0.01, 120, 0.02)]
-        t = stack(result["p0"]["f"], np.radians(degrees), polarization, (1, 1), layers, through=True)
+        t = stack(
+            result["p0"]["f"], np.radians(degrees), polarization, (1, 1), layers, through=True
+        )
         return abs(result.spectra("p0", E) @ field - t).max()
 
-    figure(f"Graded index at {degrees} degrees: order 4's error over order 2's", error(4) / error(2), 0.1)
+    figure(
+        f"Graded index at {degrees} degrees: order 4's error over order 2's",
+        error(4) / error(2),
+        0.1,
+    )
+
+
+def refusal(fdtd, shape):
+    scene = dict(band=band(24, 60), domain=domain(-9, 9), objects=[shape])
+    printed = fdtd.call("check", fdtd.write(scene), status=2)
+    assert ".cfg:3: objects[0]" in printed
+    return printed
+
+
+@pytest.mark.host
+def test_an_open_mesh_is_refused(fdtd):
+    write_binary_stl(fdtd.folder / "open.stl", ball(5, 2)[1:])
+    assert "the mesh is open, so it has no inside: 3 edges" in refusal(fdtd, mesh("open.stl"))
+    (fdtd.folder / "text.stl").write_text("not a mesh")
+    assert "cannot read triangles" in refusal(fdtd, mesh("text.stl"))
+
+
+@pytest.mark.host
+@pytest.mark.parametrize(
+    "options, datasets, cause",
+    [
+        ({}, dict(epsilon=np.ones((2, 2, 2))), "name one of: epsilon"),
+        ({}, dict(eps=np.ones((2, 2, 2), complex)), "real numbers"),
+        ({}, dict(eps=np.array([[[1, np.nan]]])), "[0][0][1] is nan"),
+        ({}, dict(eps=np.ones((2, 2, 2)), sigma=np.ones((2, 2, 3))), "differ in shape"),
+        (dict(materials=["vacuum"]), dict(ids=np.ones((2, 2, 2), int)), "counting from 0"),
+    ],
+)
+def test_bad_voxels_are_refused(fdtd, options, datasets, cause):
+    assert cause in refusal(fdtd, voxels(fdtd, (0, 0, 0), (1, 1, 1), options, **datasets))

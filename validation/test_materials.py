@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 from exact import C0, dipole_field, permittivity, stack
-from harness import band, box, dipole, domain, monitor, peak_error, plane_wave, probes, relative_error
+from harness import (
+    band,
+    box,
+    dipole,
+    domain,
+    monitor,
+    plane_wave,
+    probes,
+    relative_error,
+)
 from scipy.interpolate import CubicSpline
 
 STEP = 0.55 / C0
@@ -29,7 +38,8 @@ def test_a_dipole_in_a_dispersive_medium(fdtd, figure, kind):
     )
     errors = [
         relative_error(
-            result.spectra(f"p{n}"), dipole_field(result["p0"]["f"], p - source, (1, 2, 2), **MEDIA[kind])[0]
+            result.spectra(f"p{n}"),
+            dipole_field(result["p0"]["f"], p - source, (1, 2, 2), **MEDIA[kind])[0],
         )
         for n, p in enumerate(points)
     ]
@@ -126,7 +136,9 @@ def test_a_table_of_n_and_k(fdtd, units, scale):
     write_table(fdtd.folder / "gold.txt", nanometres, index, scale)
     result = fdtd.run(film("m", (420, 850), [dict(name="m", file="gold.txt", **units)]))
     found = result["m"]
-    reflected, transmitted, _ = stack(found["f"], 0, "s", (1, 1), [(30e-9, permittivity(found["f"], **GOLD))])
+    reflected, transmitted, _ = stack(
+        found["f"], 0, "s", (1, 1), [(30e-9, permittivity(found["f"], **GOLD))]
+    )
     assert result["run"]["fit_error"] < 1e-3
     assert abs(found["R"] - reflected).max() < 0.005
     assert abs(found["T"] - transmitted).max() < 0.005

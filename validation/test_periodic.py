@@ -15,7 +15,10 @@ def test_bragg_mirror(fdtd, figure):
             domain=domain((0, 0, -500), (0, 0, 4000), 25),
             materials=[dict(name="high", index=3)],
             objects=[
-                dict(**box((0, 0, 0), (0, 0, 250), "high"), repeat=dict(count=(1, 1, 4), step=(0, 0, 1000)))
+                dict(
+                    **box((0, 0, 0), (0, 0, 250), "high"),
+                    repeat=dict(count=(1, 1, 4), step=(0, 0, 1000)),
+                )
             ],
             sources=[plane_wave()],
             monitors=[monitor("diffraction")],
@@ -23,7 +26,9 @@ def test_bragg_mirror(fdtd, figure):
     )["m"]
     expected = stack(found["f"], 0, "s", (1, 1), [(250e-9, 9), (750e-9, 1)] * 4)[1]
     plot = ("bragg", "frequency (THz)", "transmission", found["f"] / 1e12, found["T"], expected)
-    figure("Bragg mirror: T", abs(found["T"][[0, 30]] - [0.704209, 0.886769]).max(), 0.003, plot=plot)
+    figure(
+        "Bragg mirror: T", abs(found["T"][[0, 30]] - [0.704209, 0.886769]).max(), 0.003, plot=plot
+    )
     figure("Bragg mirror: T in the stop band", abs(found["T"][-1] / 6.0948e-4 - 1), 0.03)
 
 
@@ -37,7 +42,10 @@ def test_binary_grating(fdtd, figure):
             domain=dict(min=(-5, 0, -0.3), max=(5, 0, 0.8), cell=0.02),
             boundaries=dict(x="periodic"),
             materials=[dict(name="glass", index=1.5)],
-            objects=[box((-5, 0, -1), (5, 0, 0), "glass"), box((-2.5, 0, 0), (2.5, 0, 0.5), "glass")],
+            objects=[
+                box((-5, 0, -1), (5, 0, 0), "glass"),
+                box((-2.5, 0, 0), (2.5, 0, 0.5), "glass"),
+            ],
             sources=[plane_wave((np.sin(angle), 0, np.cos(angle)), (0, 1, 0))],
             monitors=[monitor("diffraction")],
         )
@@ -57,13 +65,16 @@ def test_a_lossless_grating_conserves_power_where_it_has_converged(fdtd, figure)
             boundaries=dict(x="periodic"),
             stop=dict(max_time=2e-12),
             materials=[dict(name="block", index=1.55), dict(name="base", index=1.42)],
-            objects=[box((0, 0, -1), (1.08, 0, 0), "base"), box((0.18, 0, 0), (0.9, 0, 0.65), "block")],
+            objects=[
+                box((0, 0, -1), (1.08, 0, 0), "base"),
+                box((0.18, 0, 0), (0.9, 0, 0.65), "block"),
+            ],
             sources=[plane_wave()],
             monitors=[monitor("diffraction")],
         )
     )["m"]
     converged = found["converged"] == 1
-    assert 40 < converged.sum()
+    assert converged.sum() > 40
     figure("Lossless grating: R + T - 1", abs(found["R"] + found["T"] - 1)[converged].max(), 1e-3)
 
 
@@ -126,7 +137,10 @@ def test_ring_resonances(fdtd, figure):
             domain=dict(min=(-6, 0, 0), max=(6, 6, 0), cell=0.05),
             boundaries=dict(y_min="pmc", pml_cells=20),
             materials=[dict(name="m", index=3.4)],
-            objects=[dict(**disc, radius=2, material="m"), dict(**disc, radius=1, material="vacuum")],
+            objects=[
+                dict(**disc, radius=2, material="m"),
+                dict(**disc, radius=1, material="vacuum"),
+            ],
             sources=[dipole((1.1, 0, 0))],
             monitors=[monitor("resonances", position=(1.1, 0, 0))],
         )

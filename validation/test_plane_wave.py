@@ -43,7 +43,9 @@ def test_it_fills_its_box_and_leaks_nothing(fdtd, direction, polarization, order
     assert max(abs(result.signals(f"p{n + 1}")).max() for n in range(len(outside))) < 1e-4 * peak
 
 
-@pytest.mark.parametrize("direction, polarization", [((0, 0, -1), (0, 1, 0)), ((2, 3, -6), (3, 2, 2))])
+@pytest.mark.parametrize(
+    "direction, polarization", [((0, 0, -1), (0, 1, 0)), ((2, 3, -6), (3, 2, 2))]
+)
 @pytest.mark.parametrize("waveform", ["pulse", "sine", "ricker", "gaussian"])
 def test_its_phasors_are_those_stated(fdtd, direction, polarization, waveform):
     d, p = (np.array(v) / np.linalg.norm(v) for v in (direction, polarization))
@@ -64,7 +66,9 @@ def test_its_phasors_are_those_stated(fdtd, direction, polarization, waveform):
         assert peak_error(result.spectra(f"p{n}", H), wave * np.cross(d, p) * 1.5 / ETA0) < 3e-3
         assert result[f"p{n}"]["converged"].all()
     for fields in (E, H):
-        assert peak_error(result.spectra("m", fields)[:, 0, 0, 0], result.spectra("p1", fields)) < 1e-3
+        assert (
+            peak_error(result.spectra("m", fields)[:, 0, 0, 0], result.spectra("p1", fields)) < 1e-3
+        )
 
 
 @pytest.mark.parametrize("polarization", "sp")
@@ -127,7 +131,9 @@ def test_drude_film(fdtd, degrees, polarization):
         )
     )["m"]
     film = [(32e-9, permittivity(found["f"], **metal))]
-    reflected, transmitted, _ = stack(found["f"], np.radians(degrees), polarization, (1, 2.25), film)
+    reflected, transmitted, _ = stack(
+        found["f"], np.radians(degrees), polarization, (1, 2.25), film
+    )
     assert abs(found["R"] - reflected).max() < 0.005
     assert abs(found["T"] - transmitted).max() < 0.005
 
@@ -143,7 +149,10 @@ def test_through_layers_with_open_sides(fdtd, degrees, polarization, ground):
             domain=domain((-20, 0, -14), (20, 0, 12)),
             boundaries=dict(z_max="pec" if ground else "pml"),
             materials=[dict(name="film", **film), *GLASS],
-            objects=[box((-20, 0, -14), (20, 0, 0), "glass"), box((-20, 0, 0), (20, 0, 4.4), "film")],
+            objects=[
+                box((-20, 0, -14), (20, 0, 0), "glass"),
+                box((-20, 0, 0), (20, 0, 4.4), "film"),
+            ],
             sources=[dict(**slanted(degrees, polarization), min=(-12, 0, -9), max=(12, 0, 6))],
             monitors=probes([(3, 0, -4), (-19, 0, 2), (19, 0, -3), (0, 0, -14)]),
         )

@@ -29,14 +29,20 @@ def test_mie_lossless(fdtd, figure):
     """Bohren and Huffman, appendix A."""
     result = fdtd.run(lit_sphere(525e-9, [632.8e-9], dict(index=1.55), cell=25e-9))
     area = np.pi * 525e-9**2
-    figure("Mie, lossless: scattering", abs(result["m"]["scattering"][0] / area / 3.10543 - 1), 0.005)
-    figure("Mie, lossless: backscattering", abs(result["back"]["rcs"].item() / area / 2.92534 - 1), 0.03)
+    figure(
+        "Mie, lossless: scattering", abs(result["m"]["scattering"][0] / area / 3.10543 - 1), 0.005
+    )
+    figure(
+        "Mie, lossless: backscattering",
+        abs(result["back"]["rcs"].item() / area / 2.92534 - 1),
+        0.03,
+    )
     assert abs(result["m"]["absorption"][0] / area) < 0.005
 
 
 def test_mie_absorbing(fdtd, figure):
     """Wiscombe's n = 1.5 + 1i at a size parameter of 1."""
-    radius = 10
+    radius = 15
     material = dict(eps=1.25, sigma=3 / (radius * ETA0))
     found = fdtd.run(lit_sphere(radius, [2 * np.pi * radius], material))["m"]
     area = np.pi * radius**2
@@ -67,12 +73,16 @@ def test_a_dispersive_sphere(fdtd, figure):
         debye=[dict(delta=2, tau=4e-8)],
         lorentz=[dict(delta=1.5, frequency=7e6, gamma=2e6)],
     )
-    found = fdtd.run(lit_sphere(9.3, [30, 90], material, 13))["m"]
+    found = fdtd.run(lit_sphere(9.3, [30, 90], material, 13, cell=2 / 3))["m"]
     extinction, scattering, _ = mie(
         np.sqrt(permittivity(found["f"], **material)), 2 * np.pi * 9.3 * found["f"] / C0
     )
     area = np.pi * 9.3**2
-    figure("Debye and Lorentz sphere: extinction", peak_error(found["extinction"] / area, extinction), 0.01)
+    figure(
+        "Debye and Lorentz sphere: extinction",
+        peak_error(found["extinction"] / area, extinction),
+        0.01,
+    )
     assert peak_error(found["scattering"] / area, scattering) < 0.01
 
 
@@ -85,9 +95,18 @@ def test_a_gold_sphere(fdtd, figure):
         lorentz=[dict(delta=1.09, frequency=6.5007e14, gamma=1.0486e14)],
     )
     found = fdtd.run(lit_sphere(40e-9, [450e-9, 650e-9], gold, 41, cell=2.5e-9))["m"]
-    expected = mie(np.sqrt(permittivity(found["f"], **gold)), 2 * np.pi * 40e-9 * found["f"] / C0)[0]
+    expected = mie(np.sqrt(permittivity(found["f"], **gold)), 2 * np.pi * 40e-9 * found["f"] / C0)[
+        0
+    ]
     efficiency = found["extinction"] / (np.pi * 40e-9**2)
-    plot = ("gold", "wavelength (nm)", "extinction efficiency", 1e9 * C0 / found["f"], efficiency, expected)
+    plot = (
+        "gold",
+        "wavelength (nm)",
+        "extinction efficiency",
+        1e9 * C0 / found["f"],
+        efficiency,
+        expected,
+    )
     figure("Gold sphere: extinction", peak_error(efficiency, expected), 0.03, plot=plot)
 
 
@@ -150,7 +169,9 @@ def test_a_dipole_has_a_directivity_of_one_and_a_half(fdtd, figure, mirrors):
     for far in (result[name] for name in ("small", "large", "chosen")):
         sine = np.sin(far["theta"])[:, None] + 0 * far["phi"]
         worst = max(worst, peak_error(far["directivity"], 1.5 * sine**2))
-        assert peak_error(far["Etheta_f"], -1j * ETA0 * k[:, None, None] / (4 * np.pi) * sine) < 0.005
+        assert (
+            peak_error(far["Etheta_f"], -1j * ETA0 * k[:, None, None] / (4 * np.pi) * sine) < 0.005
+        )
     figure("Dipole's directivity" + (", with mirrors" if mirrors else ""), worst, 0.005)
     assert abs(result["m"]["power"] / (ETA0 * k**2 / (12 * np.pi)) - 1).max() < 0.005
 

@@ -64,7 +64,13 @@ def test_a_rod_between_walls_does_not_grow(fdtd, faces, eps):
         stop=dict(steps=30_000),
         materials=[dict(name="m", eps=eps)],
         objects=[box((-9, 0, 0), (9, 3, 3), "m")],
-        sources=[dipole((1.3, 2.4, 2.2), (1, 2, 3), waveform=dict(type="gaussian", frequency=F, width=4 / C0))],
+        sources=[
+            dipole(
+                (1.3, 2.4, 2.2),
+                (1, 2, 3),
+                waveform=dict(type="gaussian", frequency=F, width=4 / C0),
+            )
+        ],
         monitors=probes([(2.5, 1.2, 1.9)]),
     )
     assert_rings_down(fdtd.run(scene))
@@ -82,8 +88,14 @@ def test_curved_interfaces_in_a_closed_box_do_not_grow(fdtd, material):
             dict(name="glass", eps=6),
             dict(name="other", eps=2, lorentz=[dict(delta=2, frequency=0.4 * F, gamma=0)]),
         ],
-        objects=[sphere((3, 2, 4), 3.3, "glass"), sphere((8, 7, 1), 2.9, "other"), sphere((6, 4.4, 3), 3.1, "m")],
-        sources=[dipole((1.3, 7, 7.2), (1, 2, 3), waveform=dict(type="pulse", frequency=F, width=3 / C0))],
+        objects=[
+            sphere((3, 2, 4), 3.3, "glass"),
+            sphere((8, 7, 1), 2.9, "other"),
+            sphere((6, 4.4, 3), 3.1, "m"),
+        ],
+        sources=[
+            dipole((1.3, 7, 7.2), (1, 2, 3), waveform=dict(type="pulse", frequency=F, width=3 / C0))
+        ],
         monitors=probes([(6.5, 2.5, 6.9)]),
     )
     assert_rings_down(fdtd.run(scene))
@@ -103,11 +115,19 @@ def test_a_ring_with_poles_far_above_the_band_rings_down(fdtd):
             domain=dict(min=(-1.6, 0, 0), max=(1.6, 1.6, 0)),
             boundaries=dict(y_min="pmc"),
             materials=[
-                dict(name="core", lorentz=sellmeier((10.6684293, 0.301516485), (0.0030434748, 1.13475115))),
-                dict(name="oxide", lorentz=sellmeier((0.6961663, 0.0684043), (0.4079426, 0.1162414))),
+                dict(
+                    name="core",
+                    lorentz=sellmeier((10.6684293, 0.301516485), (0.0030434748, 1.13475115)),
+                ),
+                dict(
+                    name="oxide", lorentz=sellmeier((0.6961663, 0.0684043), (0.4079426, 0.1162414))
+                ),
             ],
             background="oxide",
-            objects=[dict(**disc, radius=0.7, material="core"), dict(**disc, radius=0.5, material="oxide")],
+            objects=[
+                dict(**disc, radius=0.7, material="core"),
+                dict(**disc, radius=0.5, material="oxide"),
+            ],
             stop=dict(steps=30_000),
             sources=[dipole((0.6, 0, 0))],
             monitors=[*probes([(0.6, 0, 0)]), monitor("resonances", position=(0.6, 0, 0))],

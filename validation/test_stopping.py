@@ -77,14 +77,14 @@ def test_a_closed_box_ends_and_a_run_with_only_snapshots_does(fdtd):
 
 
 def test_growth_ends_the_run_and_is_located(fdtd):
-    """A dense strip carries backward waves, which a PML amplifies."""
+    """A plasma strip carries backward waves, which one cell of PML is too thin to damp."""
     path = fdtd.write(
         dict(
-            band=band(60, 200),
+            band=band(400, 900),
             domain=domain((-2, -6, -6), (2, 6, 6)),
-            boundaries=dict(pml_cells=4),
+            boundaries=dict(pml_cells=1),
             stop=dict(steps=50_000),
-            materials=[dict(name="m", eps=80)],
+            materials=[dict(name="m", drude=[dict(frequency=1e7, gamma=0)])],
             objects=[box((-9, -3, -2), (9, 3, 2), "m")],
             sources=[dipole((0.5, 0.3, 0), (1, 1, 1))],
             monitors=probes([(1, 1, 0)]),

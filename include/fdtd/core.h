@@ -10,7 +10,8 @@
 #define FDTD_VERSION "0.1.0"
 
 /* CELL_FN marks code that both back ends compile. SETUP_FN is the same for code that is too
- * large to inline at every call. UNROLL asks GCC to unroll a short loop, as the others do anyway. */
+ * large to inline at every call. UNROLL asks GCC to unroll a short loop, as the others do anyway.
+ */
 #ifdef __CUDACC__
 #define CELL_FN static __host__ __device__ __forceinline__
 #define SETUP_FN static __host__ __device__ __noinline__ __attribute__((unused))

@@ -144,8 +144,12 @@ CELL_FN int axis_fold(const Axis *axis, int index, int half, int *sign)
         return index;
     if (axis_is_periodic(axis)) {
         index -= index >= axis->twin ? axis->twin : 0;
-        const int span = axis->last - axis->first, rest = (index - axis->first) % span;
-        return axis->first + (rest < 0 ? rest + span : rest);
+        const int span = axis->last - axis->first;
+        while (index < axis->first)
+            index += span;
+        while (index >= axis->last)
+            index -= span;
+        return index;
     }
     while (index < axis->first || index > axis->last - half) {
         const int side = index >= axis->first;
@@ -211,7 +215,8 @@ CELL_FN double grid_share(const Grid *grid, int component, const int cell[3])
 
 CELL_FN double grid_cell_volume(const Grid *grid)
 {
-    return axis_measure(&grid->axis[0]) * axis_measure(&grid->axis[1]) * axis_measure(&grid->axis[2]);
+    return axis_measure(&grid->axis[0]) * axis_measure(&grid->axis[1]) *
+           axis_measure(&grid->axis[2]);
 }
 
 /* c dt over the cell; zero on an axis along which nothing varies. */
@@ -256,10 +261,11 @@ CELL_FN int layout_locate(const Layout *layout, ptrdiff_t offset, int cell[3])
 /* The cell at a place in the order x fastest, z slowest, within a box of this size. */
 CELL_FN void cell_from_index(const int size[3], int64_t index, int cell[3])
 {
-    const int64_t row = index / size[0];
+    /* Dividing 32 bits is several times quicker. */
+    const int64_t row = index <= UINT32_MAX ? (uint32_t)index / (uint32_t)size[0] : index / size[0];
+    cell[2] = (int)(row <= UINT32_MAX ? (uint32_t)row / (uint32_t)size[1] : row / size[1]);
+    cell[1] = (int)(row - (int64_t)cell[2] * size[1]);
     cell[0] = (int)(index - row * size[0]);
-    cell[1] = (int)(row % size[1]);
-    cell[2] = (int)(row / size[1]);
 }
 
 CELL_FN int64_t box_volume(const int size[3])

@@ -64,7 +64,8 @@ int64_t archive_read_integer(const char *path, const char *name);
 bool archive_has(const char *path, const char *name);
 /* A user's dataset of up to three axes, as [z][y][x], with `size` from x on. With no name, it must
  * be the only one at the root. The caller frees the values. */
-Status archive_read_volume(const char *path, const char *name, float **values, int size[3], Error *error);
+Status archive_read_volume(const char *path, const char *name, float **values, int size[3],
+                           Error *error);
 
 /* The snapshots of a monitor that are on disk: those of steps every, 2 every, ... */
 typedef struct {

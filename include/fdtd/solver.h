@@ -31,7 +31,7 @@ typedef enum { STOP_NOT_YET, STOP_STEPS, STOP_TIME, STOP_CONVERGED, STOP_MAX_TIM
 typedef struct {
     int round, rounds;
     int64_t step, all_steps; /* of this round, and of all so far */
-    int64_t expected_steps; /* zero while there is no telling */
+    int64_t expected_steps;  /* zero while there is no telling */
     double setup_seconds, step_seconds;
     StopReason reason;
 } Progress;

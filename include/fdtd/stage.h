@@ -14,13 +14,13 @@ enum { STEADY_PERIODS = 6 };
 /* How the sources are timed and filtered. Filters act on waves alone, and those of zero width are
  * left out. Frequencies are in hertz. */
 typedef struct {
-    double lead;      /* every source is this much later than its waveform, so that all fits */
-    double precursor; /* the most by which the filters make a wave early, or late */
-    double centre, gap;           /* a Gaussian filter, which is over at this gap from its centre */
-    double edge[2], softness[2];  /* the middles of a rising and a falling edge, and their widths */
-    double top;                   /* above this the fields hold nothing; it may be infinite */
-    double quiet_time;            /* about when the last source is over, or steady */
-    double bloch[3];              /* radians a metre, on the grid's axes */
+    double lead;        /* every source is this much later than its waveform, so that all fits */
+    double precursor;   /* the most by which the filters make a wave early, or late */
+    double centre, gap; /* a Gaussian filter, which is over at this gap from its centre */
+    double edge[2], softness[2]; /* the middles of a rising and a falling edge, and their widths */
+    double top;                  /* above this the fields hold nothing; it may be infinite */
+    double quiet_time;           /* about when the last source is over, or steady */
+    double bloch[3];             /* radians a metre, on the grid's axes */
 } Launch;
 
 typedef struct Wave Wave;

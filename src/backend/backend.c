@@ -177,7 +177,8 @@ int64_t backend_scan(Backend *backend, uint32_t *values, int64_t count)
     }
     if (total > INT32_MAX)
         backend_fail(backend, STATUS_FAILED,
-                     "the interfaces or the poles need more than 2^31 entries; use a coarser cell or fewer objects");
+                     "the interfaces or the poles need more than 2^31 entries; use a coarser cell "
+                     "or fewer objects");
     backend_upload(backend, scan.groups, sums, bytes);
     backend_run(backend, PASS_scan_spread, &scan, groups);
     backend_release(backend, scan.groups);

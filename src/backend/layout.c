@@ -80,7 +80,8 @@ Layer layer_create(Backend *backend, const SweepSetup *setup, int axis)
     for (int64_t n = 0; n < 2 * size && profile; n++) {
         const int64_t field = n / size, index = n % size;
         pml_coefficients(grid, axis, (double)index + (field == FIELD_H ? 0.5 : 0), setup->low_phase,
-                         &profile[2 * field * size + index], &profile[(2 * field + 1) * size + index]);
+                         &profile[2 * field * size + index],
+                         &profile[(2 * field + 1) * size + index]);
     }
     layer.profile = profile ? backend_copy_reals(backend, profile, 4 * size) : NULL;
     free(profile);

@@ -65,7 +65,8 @@ double progress_seconds(void)
 
 double progress_rate(const Plan *plan, const Progress *progress)
 {
-    return (double)grid_cells(&plan->grid) * (double)progress->all_steps / progress->step_seconds / 1e9;
+    return (double)grid_cells(&plan->grid) * (double)progress->all_steps / progress->step_seconds /
+           1e9;
 }
 
 void print_progress(const Plan *plan, const Progress *progress)
@@ -77,7 +78,8 @@ void print_progress(const Plan *plan, const Progress *progress)
                         : progress->expected_steps == plan->least_steps ? "at least "
                                                                         : "about ";
     const int64_t to_come = steps * (progress->rounds - progress->round) - progress->step;
-    const long long left = llround(progress->step_seconds * (double)to_come / (double)progress->all_steps);
+    const long long left =
+        llround(progress->step_seconds * (double)to_come / (double)progress->all_steps);
     clear_progress();
     if (progress->rounds > 1)
         printf("Frequency %d of %d. ", progress->round + 1, progress->rounds);

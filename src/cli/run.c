@@ -33,8 +33,9 @@ static Status simulate(Job *job, const Arguments *arguments, size_t *warned, Err
     print_warnings(&job->scene->warnings, warned);
     TRY(status);
     printf("%s after %lld steps in %.3g s, at %.3g Gcell-steps/s. Results are in %s\n",
-           progress.reason == STOP_CONVERGED ? "Converged" : "Finished", (long long)progress.all_steps,
-           progress.step_seconds, progress_rate(&job->plan, &progress), job->output);
+           progress.reason == STOP_CONVERGED ? "Converged" : "Finished",
+           (long long)progress.all_steps, progress.step_seconds,
+           progress_rate(&job->plan, &progress), job->output);
     return STATUS_OK;
 }
 

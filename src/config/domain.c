@@ -26,10 +26,12 @@ static void read_boundaries(Reader *r, Setting *root, Domain *domain)
         if (!member(group, "bloch"))
             continue;
         domain->bloch_stated = true;
-        domain->bloch[a] = value_number(r, value_item(r, member(group, "bloch"), a, 3, false), ANY_NUMBER);
+        domain->bloch[a] =
+            value_number(r, value_item(r, member(group, "bloch"), a, 3, false), ANY_NUMBER);
         if (domain->bloch[a] != 0 && face[0] != FACE_PERIODIC && !domain_is_invariant(domain, a))
             reader_fail(r, member(group, "bloch"),
-                        "%c is not periodic; set %c = \"periodic\", or make this part zero", 'x' + a, 'x' + a);
+                        "%c is not periodic; set %c = \"periodic\", or make this part zero",
+                        'x' + a, 'x' + a);
     }
 }
 
@@ -61,9 +63,9 @@ void check_in_domain(Reader *r, Setting *setting, double point[3], bool mirrored
     const Scene *scene = r->scene;
     for (int a = 0; a < 3; a++) {
         const double low = scene->domain.low[a], high = scene->domain.high[a];
-        const double inside =
-            clamp(point[a], mirrored && domain_is_mirrored(&scene->domain, a, 0) ? 2 * low - high : low,
-                  mirrored && domain_is_mirrored(&scene->domain, a, 1) ? 2 * high - low : high);
+        const double inside = clamp(
+            point[a], mirrored && domain_is_mirrored(&scene->domain, a, 0) ? 2 * low - high : low,
+            mirrored && domain_is_mirrored(&scene->domain, a, 1) ? 2 * high - low : high);
         if (low < high && fabs(point[a] - inside) > 1e-9 * (high - low))
             reader_fail(r, setting,
                         "%c = %g is outside the domain, which runs from %g to %g %s; move it, or "

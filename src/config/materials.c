@@ -43,10 +43,11 @@ int material_append(Reader *r, Catalogue *catalogue, Material material)
 static void warn_of_fit(Reader *r, const Material *material)
 {
     if (material->fit_error > POOR_FIT)
-        warnings_add(&r->scene->warnings, r->scene->path, material->line,
-                     "materials: the passive fit to \"%s\" misses n + ik by up to %.2g%%; a narrower "
-                     "band fits better",
-                     material->name, 100 * material->fit_error);
+        warnings_add(
+            &r->scene->warnings, r->scene->path, material->line,
+            "materials: the passive fit to \"%s\" misses n + ik by up to %.2g%%; a narrower "
+            "band fits better",
+            material->name, 100 * material->fit_error);
 }
 
 static int take_from_library(Reader *r, Catalogue *catalogue, Setting *setting, const char *name)
@@ -58,7 +59,8 @@ static int take_from_library(Reader *r, Catalogue *catalogue, Setting *setting, 
     Material material = material_plain(name, 1);
     Error cause;
     material.line = setting_line(setting);
-    if (library_material(&material, words_find(LIBRARY_NAMES, name), &scene->band, &cause) != STATUS_OK)
+    if (library_material(&material, words_find(LIBRARY_NAMES, name), &scene->band, &cause) !=
+        STATUS_OK)
         reader_fail(r, setting, "%.900s", cause.text);
     warn_of_fit(r, &material);
     return material_append(r, catalogue, material);
@@ -84,7 +86,8 @@ int value_material(Reader *r, Catalogue *catalogue, Setting *setting)
     for (int m = 0; m < catalogue->count; m++)
         suggestion_offer(&suggestion, materials[m].name, strlen(materials[m].name));
     reader_fail(r, setting,
-                "there is no material \"%.80s\"; %sDefine it in materials, or use one of: vacuum pec " LIBRARY_NAMES,
+                "there is no material \"%.80s\"; %sDefine it in materials, or use one of: vacuum "
+                "pec " LIBRARY_NAMES,
                 name, suggestion.hint);
     return MATERIAL_VACUUM;
 }
@@ -95,14 +98,15 @@ static void read_constants(Reader *r, Setting *group, const char *key, double va
     for (int a = 0; a < 3 && member(group, key); a++) {
         values[a] = value_number(r, value_item(r, member(group, key), a, 3, true), ANY_NUMBER);
         if (values[a] <= 0)
-            reader_fail(r, member(group, key),
-                        "a constant of %g is impossible, since it must be above zero; for a metal use "
-                        "drude, sigma or the material \"pec\"",
-                        values[a]);
+            reader_fail(
+                r, member(group, key),
+                "a constant of %g is impossible, since it must be above zero; for a metal use "
+                "drude, sigma or the material \"pec\"",
+                values[a]);
         if (values[a] < LEAST_CONSTANT || values[a] > MOST_CONSTANT)
             reader_fail(r, member(group, key),
-                        "%g is outside the limits of %g to %g; give it relative to vacuum", values[a],
-                        LEAST_CONSTANT, MOST_CONSTANT);
+                        "%g is outside the limits of %g to %g; give it relative to vacuum",
+                        values[a], LEAST_CONSTANT, MOST_CONSTANT);
     }
 }
 
@@ -110,7 +114,8 @@ static double read_rate(Reader *r, Setting *item, const char *key, Sign sign)
 {
     const double hertz = read_number(r, item, key, sign, REQUIRED);
     if (hertz > MOST_HERTZ)
-        reader_fail(r, member(item, key), "%g Hz is past the limit of %g; use less", hertz, MOST_HERTZ);
+        reader_fail(r, member(item, key), "%g Hz is past the limit of %g; use less", hertz,
+                    MOST_HERTZ);
     return 2 * PI * hertz;
 }
 
@@ -122,14 +127,15 @@ static Pole read_pole(Reader *r, Setting *item, int type)
     const double delta = type == 1 ? 1 : read_number(r, item, "delta", ANY_NUMBER, REQUIRED);
     if (delta < 0 || delta > MOST_CONSTANT)
         reader_fail(r, member(item, "delta"),
-                    "%g is impossible; it must be from 0 to %g, since a negative one has gain", delta,
-                    MOST_CONSTANT);
+                    "%g is impossible; it must be from 0 to %g, since a negative one has gain",
+                    delta, MOST_CONSTANT);
     if (type == 0) {
         const double tau = fmax(read_number(r, item, "tau", POSITIVE, REQUIRED), 1 / MOST_HERTZ);
         return (Pole){delta / tau, 1 / tau, 1, 0};
     }
     const double w = read_rate(r, item, "frequency", POSITIVE);
-    return (Pole){delta * w * w, type == 1 ? 0 : w * w, read_rate(r, item, "gamma", NOT_NEGATIVE), 1};
+    return (Pole){delta * w * w, type == 1 ? 0 : w * w, read_rate(r, item, "gamma", NOT_NEGATIVE),
+                  1};
 }
 
 /* Each key holds a list of poles, or just one. */
@@ -148,7 +154,8 @@ static void read_poles(Reader *r, Setting *group, Material *material)
     for (int type = 0; type < 3; type++)
         for (int n = 0; n < counts[type] && material->poles && r->status == STATUS_OK; n++) {
             Setting *list = member(group, keys[type]);
-            const Pole pole = read_pole(r, config_setting_is_list(list) ? list_item(list, n) : list, type);
+            const Pole pole =
+                read_pole(r, config_setting_is_list(list) ? list_item(list, n) : list, type);
             material->poles[material->pole_count] = pole;
             material->pole_count += pole.force > 0;
         }
@@ -168,11 +175,14 @@ static void tidy_optics(Reader *r, Setting *group, Table *table, const char *pat
     double(*rows)[3] = (double(*)[3])table->values;
     for (int n = 0; n < table->rows && r->status == STATUS_OK; n++) {
         if (rows[n][0] <= 0 || rows[n][1] <= 0 || rows[n][2] < 0)
-            r->status = error_input(r->error, path, table->lines[n],
-                                    "the columns are wavelength, n and k; the first two must be above "
-                                    "zero, and k, which is loss, zero or more");
-        rows[n][0] = 1e6 * (choice == COUNT_OF(metres) ? LIGHT_SPEED / rows[n][0]
-                            : rows[n][0] * (choice < COUNT_OF(metres) ? metres[choice] : r->scene->unit));
+            r->status =
+                error_input(r->error, path, table->lines[n],
+                            "the columns are wavelength, n and k; the first two must be above "
+                            "zero, and k, which is loss, zero or more");
+        rows[n][0] = 1e6 * (choice == COUNT_OF(metres)
+                                ? LIGHT_SPEED / rows[n][0]
+                                : rows[n][0] * (choice < COUNT_OF(metres) ? metres[choice]
+                                                                          : r->scene->unit));
     }
     if (table->rows == 0)
         reader_fail(r, member(group, "file"), "it holds no rows; give wavelength, n and k on each");
@@ -197,11 +207,13 @@ static void read_measured(Reader *r, Setting *group, Material *material)
     const Optics optics = {(const double(*)[3])table.values, table.rows};
     const double shortest = 1e6 * LIGHT_SPEED / band->high, longest = 1e6 * LIGHT_SPEED / band->low;
     if (r->status == STATUS_OK && optics.rows &&
-        (optics.rows[0][0] > shortest * (1 + 1e-6) || optics.rows[table.rows - 1][0] < longest * (1 - 1e-6)))
-        reader_fail(r, member(group, "file"),
-                    "it covers %.4g to %.4g um, and the band is %.4g to %.4g um; narrow the band, or "
-                    "give the first column's unit, as in units = \"nm\"",
-                    optics.rows[0][0], optics.rows[table.rows - 1][0], shortest, longest);
+        (optics.rows[0][0] > shortest * (1 + 1e-6) ||
+         optics.rows[table.rows - 1][0] < longest * (1 - 1e-6)))
+        reader_fail(
+            r, member(group, "file"),
+            "it covers %.4g to %.4g um, and the band is %.4g to %.4g um; narrow the band, or "
+            "give the first column's unit, as in units = \"nm\"",
+            optics.rows[0][0], optics.rows[table.rows - 1][0], shortest, longest);
     const double tolerance = read_number(r, group, "tolerance", POSITIVE, FIT_TOLERANCE);
     if (r->status == STATUS_OK && !material_fit(material, &optics, band, tolerance))
         r->status = error_memory(r->error);
@@ -213,7 +225,8 @@ static void read_measured(Reader *r, Setting *group, Material *material)
 
 static Material read_material(Reader *r, Setting *item)
 {
-    Setting *group = read_group(r, item, "name eps index mu sigma debye drude lorentz file units tolerance");
+    Setting *group =
+        read_group(r, item, "name eps index mu sigma debye drude lorentz file units tolerance");
     const char *name = value_text(r, read_required(r, group, "name"));
     if (!name[0] || strlen(name) >= NAME_BYTES)
         reader_fail(r, member(group, "name"), "use a name of 1 to %d characters", NAME_BYTES - 1);
@@ -226,7 +239,8 @@ static Material read_material(Reader *r, Setting *item)
         if (member(group, "index"))
             material.eps[a] *= material.eps[a] / material.mu[a];
         if (member(group, "sigma"))
-            material.sigma[a] = value_number(r, value_item(r, member(group, "sigma"), a, 3, true), NOT_NEGATIVE);
+            material.sigma[a] =
+                value_number(r, value_item(r, member(group, "sigma"), a, 3, true), NOT_NEGATIVE);
         if (material.sigma[a] > MOST_CONSTANT)
             reader_fail(r, member(group, "sigma"), "%g S/m is past the limit of %g; use \"pec\"",
                         material.sigma[a], MOST_CONSTANT);
@@ -261,9 +275,10 @@ Catalogue read_materials(Reader *r, Setting *list)
     for (int m = 1; m < count && r->status == STATUS_OK; m++) {
         const Material *material = &scene->materials[catalogue.sorted[m]];
         if (strcasecmp(scene->materials[catalogue.sorted[m - 1]].name, material->name) == 0)
-            r->status = error_input(r->error, scene->path, material->line,
-                                    "materials: a material named \"%s\" exists already; rename this one",
-                                    material->name);
+            r->status =
+                error_input(r->error, scene->path, material->line,
+                            "materials: a material named \"%s\" exists already; rename this one",
+                            material->name);
     }
     return catalogue;
 }

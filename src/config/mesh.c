@@ -32,8 +32,10 @@ static void check_closed(Reader *r, Setting *file, Solid *solid, double unit)
     int64_t count = 0, open = 0, example = 0;
     for (int64_t n = 0; n < corners && edges; n++) {
         const uint64_t a = hash_bytes(0, solid->points + 3 * n, 3 * sizeof(double));
-        const uint64_t b = hash_bytes(0, solid->points + 3 * (n - n % 3 + (n + 1) % 3), 3 * sizeof(double));
-        edges[count] = (Edge){hash_word(hash_word(0, MIN(a, b)), MAX(a, b)), a < b ? 1 : -1, (int32_t)n};
+        const uint64_t b =
+            hash_bytes(0, solid->points + 3 * (n - n % 3 + (n + 1) % 3), 3 * sizeof(double));
+        edges[count] =
+            (Edge){hash_word(hash_word(0, MIN(a, b)), MAX(a, b)), a < b ? 1 : -1, (int32_t)n};
         count += a != b;
     }
     if (edges)
@@ -49,10 +51,11 @@ static void check_closed(Reader *r, Setting *file, Solid *solid, double unit)
     }
     if (open > 0) {
         const double *at = solid->points + 3 * example;
-        reader_fail(r, file,
-                    "the mesh is open, so it has no inside: %lld edges lack a neighbour, one of them at "
-                    "(%g, %g, %g) in the file; close its holes in a CAD tool or MeshLab",
-                    (long long)open, at[0] / unit, at[1] / unit, at[2] / unit);
+        reader_fail(
+            r, file,
+            "the mesh is open, so it has no inside: %lld edges lack a neighbour, one of them at "
+            "(%g, %g, %g) in the file; close its holes in a CAD tool or MeshLab",
+            (long long)open, at[0] / unit, at[1] / unit, at[2] / unit);
     }
     free(edges);
 }
@@ -65,7 +68,8 @@ static void take_triangles(Reader *r, const struct aiScene *model, Solid *solid,
     double *to = solid->points = reader_allocate(r, faces, 9 * sizeof *to);
     for (unsigned m = 0; m < model->mNumMeshes && to; m++) {
         const struct aiMesh *mesh = model->mMeshes[m];
-        for (const struct aiFace *face = mesh->mFaces; face < mesh->mFaces + mesh->mNumFaces; face++) {
+        for (const struct aiFace *face = mesh->mFaces; face < mesh->mFaces + mesh->mNumFaces;
+             face++) {
             for (int k = 0; k < 3 && face->mNumIndices == 3; k++) {
                 const struct aiVector3D *v = &mesh->mVertices[face->mIndices[k]];
                 /* Adding zero makes a negative zero the same as the other. */
@@ -90,9 +94,12 @@ void read_mesh(Reader *r, Setting *object, Solid *solid)
     else if (stat(path, &about) != 0)
         reader_fail(r, file, "cannot open %.500s: %s; check the path", path, strerror(errno));
     else if (!S_ISREG(about.st_mode) || (double)about.st_size > MOST_MESH_BYTES)
-        reader_fail(r, file, "it must be a file within the limit of %g GB; simplify the mesh", MOST_MESH_BYTES / 1e9);
+        reader_fail(r, file, "it must be a file within the limit of %g GB; simplify the mesh",
+                    MOST_MESH_BYTES / 1e9);
     const struct aiScene *model =
-        r->status == STATUS_OK ? aiImportFile(path, aiProcess_Triangulate | aiProcess_ValidateDataStructure) : NULL;
+        r->status == STATUS_OK
+            ? aiImportFile(path, aiProcess_Triangulate | aiProcess_ValidateDataStructure)
+            : NULL;
     if (model)
         take_triangles(r, model, solid, unit);
     bool finite = true;
@@ -100,10 +107,13 @@ void read_mesh(Reader *r, Setting *object, Solid *solid)
         finite &= isfinite(solid->points[n]) != 0;
     if (solid->count == 0 || !finite)
         reader_fail(r, file, "cannot read triangles from it: %.300s; export the mesh again",
-                    !finite ? "a corner is not a finite number" : model ? "it has none" : aiGetErrorString());
+                    !finite ? "a corner is not a finite number"
+                    : model ? "it has none"
+                            : aiGetErrorString());
     if (r->status == STATUS_OK) {
         check_closed(r, file, solid, unit);
-        r->scene->fingerprint = hash_bytes(r->scene->fingerprint, solid->points, 9 * (size_t)solid->count * sizeof(double));
+        r->scene->fingerprint = hash_bytes(r->scene->fingerprint, solid->points,
+                                           9 * (size_t)solid->count * sizeof(double));
     }
     aiReleaseImport(model);
     free(path);

@@ -69,7 +69,8 @@ static Angles read_angles(Reader *r, Setting *item, const char *key, Angles usua
         angles.count = 1;
     }
     if (fmax(fabs(angles.first), fabs(angles.last)) > 2 * PI + 0.01)
-        reader_fail(r, setting, "angles are in radians, up to 2 pi; write degrees as \"90 * pi / 180\"");
+        reader_fail(r, setting,
+                    "angles are in radians, up to 2 pi; write degrees as \"90 * pi / 180\"");
     return angles;
 }
 
@@ -103,7 +104,8 @@ static void read_monitor(Reader *r, Setting *item, Monitor *monitor)
         [MONITOR_DIFFRACTION] = "type name",
         [MONITOR_FAR_FIELD] = "type name min max theta phi"};
     monitor->type = read_variant(
-        r, item, "type", "snapshot probe energy resonances field flux cross_section diffraction far_field", keys);
+        r, item, "type",
+        "snapshot probe energy resonances field flux cross_section diffraction far_field", keys);
     monitor->line = setting_line(item);
     read_name(r, item, monitor);
     read_fields(r, item, monitor);

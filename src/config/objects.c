@@ -40,7 +40,8 @@ static void read_prism(Reader *r, Setting *group, Shape *shape)
     read_extrusion(r, group, shape);
     const int axis = fabs(shape->axis[0]) == 1 ? 0 : fabs(shape->axis[1]) == 1 ? 1 : 2;
     if (fabs(shape->axis[axis]) != 1)
-        reader_fail(r, member(group, "axis"), "a prism stands along x, y or z; tilt it with rotate");
+        reader_fail(r, member(group, "axis"),
+                    "a prism stands along x, y or z; tilt it with rotate");
     shape->axis[axis] = axis == 1 ? -1 : 1;
     shape->across[axis == 0] = 1;
     if (member(group, "center"))
@@ -53,13 +54,17 @@ static void read_prism(Reader *r, Setting *group, Shape *shape)
     for (int n = 0; n < list_length(list) && r->status == STATUS_OK; n++) {
         double *corner = p + 2 * solid->count;
         for (int k = 0; k < 2; k++)
-            corner[k] = r->scene->unit * value_number(r, value_item(r, list_item(list, n), k, 2, false), ANY_NUMBER);
+            corner[k] = r->scene->unit *
+                        value_number(r, value_item(r, list_item(list, n), k, 2, false), ANY_NUMBER);
         if (n > 0)
-            area += fabs((corner[-2] - p[0]) * (corner[1] - p[1]) - (corner[-1] - p[1]) * (corner[0] - p[0]));
+            area += fabs((corner[-2] - p[0]) * (corner[1] - p[1]) -
+                         (corner[-1] - p[1]) * (corner[0] - p[0]));
         solid->count += n == 0 || corner[0] != corner[-2] || corner[1] != corner[-1];
     }
     if (!(area > 0))
-        reader_fail(r, list, "they enclose no area; give three or more corners, as in [[0, 0], [2, 0], [0, 1]]");
+        reader_fail(
+            r, list,
+            "they enclose no area; give three or more corners, as in [[0, 0], [2, 0], [0, 1]]");
     else if (p[0] == p[2 * solid->count - 2] && p[1] == p[2 * solid->count - 1])
         solid->count--;
 }
@@ -98,10 +103,12 @@ static void read_rotation(Reader *r, Setting *setting, Shape *shape)
     Setting *group = read_group(r, setting, "axis angle degrees center");
     double axis[3] = {0, 0, 1}, pivot[3], from[3];
     read_exclusive(r, group, "angle", "degrees");
-    const double angle = member(group, "degrees") ? read_number(r, group, "degrees", ANY_NUMBER, 0) * PI / 180
-                                                  : read_number(r, group, "angle", ANY_NUMBER, REQUIRED);
+    const double angle = member(group, "degrees")
+                             ? read_number(r, group, "degrees", ANY_NUMBER, 0) * PI / 180
+                             : read_number(r, group, "angle", ANY_NUMBER, REQUIRED);
     if (member(group, "angle") && fabs(angle) > 2 * PI + 0.01)
-        reader_fail(r, member(group, "angle"), "it is in radians, up to 2 pi; for degrees write degrees = %g", angle);
+        reader_fail(r, member(group, "angle"),
+                    "it is in radians, up to 2 pi; for degrees write degrees = %g", angle);
     if (member(group, "axis"))
         read_direction(r, group, "axis", axis);
     memcpy(pivot, shape->center, sizeof pivot);
@@ -160,10 +167,15 @@ static void read_shape(Objects *all, Setting *item, Object *object)
     Solid *solid = add_solid(r->scene, shape, SHAPE_VOXELS);
     read_voxels(r, &all->catalogue, item, solid, &graded);
     for (int a = 0; a < 3; a++)
-        if (domain_is_invariant(&r->scene->domain, a) ? solid->size[a] > 1 : shape->low[a] == shape->high[a])
-            reader_fail(r, item, "there are %d voxels along %c, and no room for them; enlarge the box or the domain, "
-                        "or give one slice", solid->size[a], 'x' + a);
-    object->material = solid->eps ? material_append(r, &all->catalogue, graded) : r->scene->background;
+        if (domain_is_invariant(&r->scene->domain, a) ? solid->size[a] > 1
+                                                      : shape->low[a] == shape->high[a])
+            reader_fail(r, item,
+                        "there are %d voxels along %c, and no room for them; enlarge the box or "
+                        "the domain, "
+                        "or give one slice",
+                        solid->size[a], 'x' + a);
+    object->material =
+        solid->eps ? material_append(r, &all->catalogue, graded) : r->scene->background;
 }
 
 static void add_copies(Objects *all, Setting *setting, const Object *object)
@@ -174,11 +186,13 @@ static void add_copies(Objects *all, Setting *setting, const Object *object)
     int count[3] = {1, 1, 1};
     double step[3] = {0, 0, 0}, copies = 1;
     for (int a = 0; a < 3 && group; a++)
-        copies *= count[a] = (int)value_whole(r, value_item(r, read_required(r, group, "count"), a, 3, false), 1, MOST_OBJECTS);
+        copies *= count[a] = (int)value_whole(
+            r, value_item(r, read_required(r, group, "count"), a, 3, false), 1, MOST_OBJECTS);
     if (group)
         read_point(r, group, "step", step);
     if (copies + scene->object_count > MOST_OBJECTS)
-        reader_fail(r, setting, "that makes more than the limit of %d objects; use fewer", MOST_OBJECTS);
+        reader_fail(r, setting, "that makes more than the limit of %d objects; use fewer",
+                    MOST_OBJECTS);
     if (r->status != STATUS_OK)
         return;
     if (scene->object_count + (int)copies > all->room) {
@@ -204,7 +218,8 @@ void read_materials_and_objects(Reader *r, Setting *root)
     Scene *scene = r->scene;
     Objects all = {r, read_materials(r, read_list(r, root, "materials")), 0};
     Setting *background = member(root, "background");
-    scene->background = background ? value_material(r, &all.catalogue, background) : MATERIAL_VACUUM;
+    scene->background =
+        background ? value_material(r, &all.catalogue, background) : MATERIAL_VACUUM;
     Setting *list = read_list(r, root, "objects");
     scene->solids = reader_allocate(r, list_length(list), sizeof *scene->solids);
     for (int o = 0; o < list_length(list) && r->status == STATUS_OK; o++) {

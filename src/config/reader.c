@@ -317,7 +317,8 @@ char *read_path(Reader *r, Setting *group, const char *key)
 {
     const char *name = value_text(r, read_required(r, group, key));
     const char *slash = name[0] == '/' ? NULL : strrchr(r->scene->path, '/');
-    char *path = text_format("%.*s%s", slash ? (int)(slash + 1 - r->scene->path) : 0, r->scene->path, name);
+    char *path =
+        text_format("%.*s%s", slash ? (int)(slash + 1 - r->scene->path) : 0, r->scene->path, name);
     if (!path && r->status == STATUS_OK)
         r->status = error_memory(r->error);
     return path;

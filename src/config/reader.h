@@ -93,7 +93,8 @@ void read_band_and_sources(Reader *r, Setting *root);
 void read_materials_and_objects(Reader *r, Setting *root);
 void read_monitors(Reader *r, Setting *root);
 
-/* Fails unless a point is in the domain or, if `mirrored`, in its image across a PEC or PMC face. */
+/* Fails unless a point is in the domain or, if `mirrored`, in its image across a PEC or PMC face.
+ */
 void check_in_domain(Reader *r, Setting *setting, double point[3], bool mirrored);
 
 /* materials.c. The catalogue lists the scene's materials in order of name. */

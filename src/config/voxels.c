@@ -9,13 +9,15 @@
 #define MOST_VALUE 1e12
 
 /* The dataset that a key names. The caller frees it. */
-static float *read_volume(Reader *r, Setting *object, const char *key, const char *usual, int size[3])
+static float *read_volume(Reader *r, Setting *object, const char *key, const char *usual,
+                          int size[3])
 {
     char *path = read_path(r, object, "file");
     const char *name = member(object, key) ? value_text(r, member(object, key)) : usual;
     float *values = NULL;
     Error cause;
-    if (r->status == STATUS_OK && archive_read_volume(path, name, &values, size, &cause) != STATUS_OK)
+    if (r->status == STATUS_OK &&
+        archive_read_volume(path, name, &values, size, &cause) != STATUS_OK)
         reader_fail(r, member(object, member(object, key) ? key : "file"), "%.900s", cause.text);
     const size_t count = values ? (size_t)size[0] * (size_t)size[1] * (size_t)size[2] : 0;
     r->scene->fingerprint = hash_bytes(r->scene->fingerprint, size, 3 * sizeof *size);
@@ -45,7 +47,8 @@ static void read_numbers(Reader *r, Catalogue *catalogue, Setting *object, Solid
     const int64_t count = (int64_t)solid->size[0] * solid->size[1] * solid->size[2];
     solid->materials = values ? reader_allocate(r, (int)count, sizeof *solid->materials) : NULL;
     for (int64_t n = 0; n < count && values && r->status == STATUS_OK; n++) {
-        if (values[n] >= 0 && values[n] < (float)list_length(list) && values[n] == floorf(values[n]))
+        if (values[n] >= 0 && values[n] < (float)list_length(list) &&
+            values[n] == floorf(values[n]))
             solid->materials[n] = meaning[(int)values[n]];
         else
             refuse_voxel(r, object, solid->size, n, values[n],
@@ -77,9 +80,11 @@ void read_voxels(Reader *r, Catalogue *catalogue, Setting *object, Solid *solid,
     for (int64_t n = 0; n < count && solid->eps && r->status == STATUS_OK; n++) {
         const float eps = solid->eps[n], sigma = solid->sigma ? solid->sigma[n] : 0;
         if (!(eps >= LEAST_EPS && eps <= MOST_VALUE))
-            refuse_voxel(r, object, solid->size, n, eps, "eps is relative to vacuum, and must be above zero");
+            refuse_voxel(r, object, solid->size, n, eps,
+                         "eps is relative to vacuum, and must be above zero");
         if (!(sigma >= 0 && sigma <= MOST_VALUE))
-            refuse_voxel(r, object, solid->size, n, sigma, "sigma is in S/m, and must be zero or more");
+            refuse_voxel(r, object, solid->size, n, sigma,
+                         "sigma is in S/m, and must be zero or more");
         least = MIN(least, eps);
         most = MAX(most, eps);
         most_sigma = MAX(most_sigma, sigma);

@@ -1,6 +1,6 @@
 /* Poles for a table of n and k. They are added one at a time, the best of many trials each time,
- * and all are then refined by Levenberg and Marquardt's method. Strengths and rates are sought by their
- * logarithms, so every fit is passive. Frequencies are in units of the band's top. */
+ * and all are then refined by Levenberg and Marquardt's method. Strengths and rates are sought by
+ * their logarithms, so every fit is passive. Frequencies are in units of the band's top. */
 #include "fdtd/materials.h"
 
 #include <lapacke.h>
@@ -12,7 +12,8 @@ enum { TRIAL_ROUNDS = 12, FINAL_ROUNDS = 300 };
  * is within what tables scatter by. */
 #define SCATTER 0.01
 #define LEAST_GAIN(error) ((error) > SCATTER ? 0.12 : 0.4)
-/* A resonance that a pulse can reach is at least this wide. A sharper one would fit noise, and ring.
+/* A resonance that a pulse can reach is at least this wide. A sharper one would fit noise, and
+ * ring.
  */
 #define LEAST_WIDTH 0.02
 /* Below this the damping of a pole is noise, and is dropped. */
@@ -25,7 +26,8 @@ typedef struct {
     double complex eps[POINTS];
 } Data;
 
-/* x[0] is eps at high frequency, less 1. Then each pole has a strength, a damping and a resonance. */
+/* x[0] is eps at high frequency, less 1. Then each pole has a strength, a damping and a resonance.
+ */
 typedef struct {
     int poles;
     bool lossless;
@@ -39,7 +41,8 @@ static Pole model_pole(const Model *m, int p, double unit)
     const double strength = exp(x[0]), rate = unit * exp(x[1]), w = unit * exp(x[2]);
     if (m->type[p] == DEBYE)
         return (Pole){strength * rate, rate, 1, 0};
-    return (Pole){strength * unit * unit, m->type[p] == DRUDE ? 0 : w * w, m->lossless ? 0 : rate, 1};
+    return (Pole){strength * unit * unit, m->type[p] == DRUDE ? 0 : w * w, m->lossless ? 0 : rate,
+                  1};
 }
 
 /* The relative errors of n + i k, to first order, and their derivatives as [unknown][row]. A small
@@ -103,7 +106,8 @@ static void model_refine(Model *m, const Data *data, int rounds)
         double slopes[HEIGHT * MOST_UNKNOWNS] = {0}, step[HEIGHT] = {0};
         m->cost = model_errors(m, data, step, slopes, HEIGHT);
         for (int u = 0; u < unknowns; u++)
-            slopes[u * HEIGHT + ROWS + u] = held[u] ? 1e9 : caution * sqrt(m->cost) * (u ? 1 : 0.2) + 1e-12;
+            slopes[u * HEIGHT + ROWS + u] =
+                held[u] ? 1e9 : caution * sqrt(m->cost) * (u ? 1 : 0.2) + 1e-12;
         LAPACKE_dgels(LAPACK_COL_MAJOR, 'N', ROWS + unknowns, unknowns, 1, slopes, HEIGHT, step,
                       HEIGHT);
         Model wanted = *m;
@@ -133,7 +137,8 @@ static void model_try(Model *best, const Model *base, const Data *data, PoleType
     Model trial = *base;
     double *x = trial.x + 1 + 3 * (ptrdiff_t)trial.poles;
     const double missed = 2 * sqrt(base->cost / POINTS) * cabs(data->eps[near]);
-    x[0] = log(missed * (type == LORENTZ && w <= 1 ? width : 1) * (type == DEBYE ? 1 : w * w) + 1e-9);
+    x[0] =
+        log(missed * (type == LORENTZ && w <= 1 ? width : 1) * (type == DEBYE ? 1 : w * w) + 1e-9);
     x[1] = log(w * width);
     x[2] = log(w);
     trial.type[trial.poles++] = type;
@@ -170,7 +175,8 @@ static double complex optics_index(const Optics *optics, double micrometres)
     while (below + 2 < optics->count && rows[below + 1][0] < micrometres)
         below++;
     const int above = MIN(below + 1, optics->count - 1);
-    const int first = MAX(0, MIN(below - 1, optics->count - 4)), end = MIN(first + 4, optics->count);
+    const int first = MAX(0, MIN(below - 1, optics->count - 4)),
+              end = MIN(first + 4, optics->count);
     double part[2] = {0, 0};
     for (int i = first; i < end; i++) {
         double weight = 1;
@@ -180,8 +186,10 @@ static double complex optics_index(const Optics *optics, double micrometres)
         part[1] += weight * rows[i][2];
     }
     for (int c = 1; c < 3; c++) {
-        const bool turns = (rows[below][c] - rows[first][c]) * (rows[end - 1][c] - rows[above][c]) < 0;
-        const double least = fmin(rows[below][c], rows[above][c]), most = fmax(rows[below][c], rows[above][c]);
+        const bool turns =
+            (rows[below][c] - rows[first][c]) * (rows[end - 1][c] - rows[above][c]) < 0;
+        const double least = fmin(rows[below][c], rows[above][c]),
+                     most = fmax(rows[below][c], rows[above][c]);
         part[c - 1] = clamp(part[c - 1], turns ? 0.9 * least : least, turns ? 1.1 * most : most);
     }
     return CMPLX(part[0], part[1]);
@@ -239,7 +247,8 @@ bool material_fit(Material *material, const Optics *optics, const Band *band, do
     for (Model next = model; material->fit_error > tolerance && next.poles < MOST_POLES &&
                              next.poles < model.poles + 2;) {
         next = model_extend(&next, &data);
-        if (sqrt(next.cost / model.cost) > pow(1 - LEAST_GAIN(material->fit_error), next.poles - model.poles))
+        if (sqrt(next.cost / model.cost) >
+            pow(1 - LEAST_GAIN(material->fit_error), next.poles - model.poles))
             continue;
         model = next;
         material_take(material, &model, &data, optics, band);

@@ -20,16 +20,26 @@ typedef struct {
 
 #define ROWS(table) .optics = {table, COUNT_OF(table)}
 #define NOBLE "Johnson and Christy, Phys. Rev. B 6, 4370 (1972)"
-#define AT_DC "the conductivity at 20 C, from the table of sciencenotes.org", {1e3, INFINITY}
+#define AT_DC                                                       \
+    "the conductivity at 20 C, from the table of sciencenotes.org", \
+    {                                                               \
+        1e3, INFINITY                                               \
+    }
 
 /* The first entry of a material that covers the band is used. */
 static const Entry entries[] = {
     {SILICON, "Li, J. Phys. Chem. Ref. Data 9, 561 (1993)", {1.2, 14}, ROWS(silicon_li)},
-    {SILICON, "Green, Sol. Energ. Mat. Sol. Cells 92, 1305 (2008)", {0.25, 1.45},
+    {SILICON,
+     "Green, Sol. Energ. Mat. Sol. Cells 92, 1305 (2008)",
+     {0.25, 1.45},
      ROWS(silicon_green)},
-    {SILICA, "Malitson, J. Opt. Soc. Am. 55, 1205 (1965)", {0.21, 6.7},
+    {SILICA,
+     "Malitson, J. Opt. Soc. Am. 55, 1205 (1965)",
+     {0.21, 6.7},
      .terms = {{0.6961663, 0.0684043}, {0.4079426, 0.1162414}, {0.8974794, 9.896161}}},
-    {NITRIDE, "Luke et al., Opt. Lett. 40, 4823 (2015)", {0.31, 5.504},
+    {NITRIDE,
+     "Luke et al., Opt. Lett. 40, 4823 (2015)",
+     {0.31, 5.504},
      .terms = {{3.0249, 0.1353406}, {40314, 1239.842}}},
     {GOLD, NOBLE, {0.1879, 1.937}, ROWS(gold_johnson)},
     {GOLD, "Ordal et al., Appl. Opt. 26, 744 (1987)", {0.667, 286}, ROWS(gold_ordal)},
@@ -43,8 +53,7 @@ static const Entry entries[] = {
     {COPPER, "Ordal et al., Appl. Opt. 24, 4493 (1985)", {0.517, 55.6}, ROWS(copper_ordal)},
     {COPPER, AT_DC, .sigma = 5.96e7},
     {WATER, "Hale and Querry, Appl. Opt. 12, 555 (1973)", {0.2, 200}, ROWS(water_hale)},
-    {WATER, "Segelstein, master's thesis (1981)", {100, 1e7},
-     ROWS(water_segelstein)},
+    {WATER, "Segelstein, master's thesis (1981)", {100, 1e7}, ROWS(water_segelstein)},
 };
 
 static bool material_from_entry(Material *material, const Entry *entry, const Band *band)

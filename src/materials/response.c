@@ -44,8 +44,8 @@ double material_index(const Material *material, double frequency, bool travellin
         const bool conductor = material->pole_count > 0
                                    ? !(cabs(eps) < CONDUCTOR_EPS)
                                    : cimag(eps) >= CONDUCTOR_TANGENT * creal(eps);
-        const double own = travelling || material->pole_count == 0 ? creal(csqrt(eps))
-                                                                   : sqrt(cabs(eps));
+        const double own =
+            travelling || material->pole_count == 0 ? creal(csqrt(eps)) : sqrt(cabs(eps));
         index = fmax(index, conductor ? sqrt(material->eps[a]) : own);
     }
     return index * sqrt(mu);
@@ -79,7 +79,8 @@ double material_least_eps(const Material *material)
     bool dielectric = material_static_eps(material, 0) > 1.5 * material->eps[0];
     for (int p = 0; p < material->pole_count; p++)
         dielectric &= material->poles[p].stiffness > 0;
-    return fmin(material->eps[0], fmin(material->eps[1], material->eps[2])) / (dielectric ? 1.3 : 1);
+    return fmin(material->eps[0], fmin(material->eps[1], material->eps[2])) /
+           (dielectric ? 1.3 : 1);
 }
 
 bool material_is_isotropic(const Material *m)

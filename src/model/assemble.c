@@ -18,7 +18,8 @@ static Geometry upload_geometry(Backend *backend, const Scenery *scenery)
     g.brick_bodies = backend_copy(backend, g.brick_bodies, entries, sizeof *g.brick_bodies);
     g.outlines = backend_copy(backend, g.outlines, scenery->outline_count, sizeof *g.outlines);
     g.pool = backend_copy(backend, g.pool, scenery->pool_bytes, 1);
-    g.sections = backend_copy_reals(backend, scenery->sections, scenery->section_count * SECTION_REALS);
+    g.sections =
+        backend_copy_reals(backend, scenery->sections, scenery->section_count * SECTION_REALS);
     return g;
 }
 
@@ -86,7 +87,8 @@ static void list_items(Backend *backend, Assembly *as, Pass pass, int64_t count)
 
 static void list_poles(Backend *backend, Assembly *as)
 {
-    const int64_t rows = (int64_t)as->layout.size[1] * as->layout.size[2], edges = 3 * as->site_count;
+    const int64_t rows = (int64_t)as->layout.size[1] * as->layout.size[2],
+                  edges = 3 * as->site_count;
     Interfaces *list = &as->interfaces;
     list->blend_count = count_items(backend, as, PASS_list_blend, edges, &list->state_count);
     list->blends = backend_allocate(backend, list->blend_count, sizeof *list->blends);
@@ -155,8 +157,10 @@ Status model_assemble(Lattice *lattice, Backend *backend, const Scenery *scenery
     const size_t bytes = (size_t)grid_parts(grid) * precision_bytes(as.precision);
     as.interfaces.states = backend_allocate_state(backend, as.interfaces.state_count, bytes);
     as.poles.states = backend_allocate_state(backend, as.poles.state_count * 3 * QUAD, bytes);
-    *lattice = (Lattice){as.geometry, as.layout, as.words, as.kinds, as.tags, kinds, as.interfaces,
-                         as.poles, count_plain(&scenery->geometry), NULL};
+    *lattice = (Lattice){as.geometry,   as.layout, as.words,
+                         as.kinds,      as.tags,   kinds,
+                         as.interfaces, as.poles,  count_plain(&scenery->geometry),
+                         NULL};
     return backend_wait(backend, error);
 }
 

@@ -176,8 +176,8 @@ static int body_repeat(Body *bodies, const Geometry *g)
 static double span_cells(const Shape *shape, const Axis *axis, int a)
 {
     const double from = shape->low[a] > 0 ? axis->low + shape->low[a] / axis->pitch : 0;
-    const double to = shape->high[a] < axis_length(axis) ? axis->low + shape->high[a] / axis->pitch
-                                                         : axis->size;
+    const double to =
+        shape->high[a] < axis_length(axis) ? axis->low + shape->high[a] / axis->pitch : axis->size;
     return axis->invariant ? 1 : clamp(to - from + 1, 0, axis->size);
 }
 

@@ -52,12 +52,12 @@ static void medium_fill(Medium *m, Scenery *scenery, const Scene *scene, const M
         const double tangent = cimag(eps) / creal(eps), speed2 = 1 / (material->eps[u] * mu);
         m->eps[a] = material->eps[u];
         m->mu[a] = material->mu[u];
-        m->loss[a] = material->sigma[u] * grid->dt / EPS0 +
-                     m->damping * material_static_eps(material, u);
-        m->speed2[a] = (float)(material->pole_count == 0
-                                   ? speed2
-                                   : dispersive_speed2(1 / (fmin(cabs(eps), 1e9) * mu), speed2,
-                                                       courant2, grid->fastest));
+        m->loss[a] =
+            material->sigma[u] * grid->dt / EPS0 + m->damping * material_static_eps(material, u);
+        m->speed2[a] =
+            (float)(material->pole_count == 0 ? speed2
+                                              : dispersive_speed2(1 / (fmin(cabs(eps), 1e9) * mu),
+                                                                  speed2, courant2, grid->fastest));
         m->density += (float)(fmin(cabs(eps), 1e9) / 3);
         m->blended |= !m->graded && tangent >= BLENDED_TANGENT && tangent < METAL_TANGENT;
         highest = fmax(highest, speed2);
@@ -70,8 +70,8 @@ static void medium_fill(Medium *m, Scenery *scenery, const Scene *scene, const M
     m->in_band = dielectric ? (float)creal(in_band) : 0;
     m->at_rest = dielectric ? (float)material_static_eps(material, 0) : 0;
     sections_fill(m, scenery->sections + SECTION_REALS * scenery->section_count, material, scene,
-              grid->dt, courant2 * highest < ROOMY_COURANT2 ? NYQUIST_BUDGET * least_eps : 0,
-              guard & GUARD_POLES ? POLE_DAMPING * rate : 0);
+                  grid->dt, courant2 * highest < ROOMY_COURANT2 ? NYQUIST_BUDGET * least_eps : 0,
+                  guard & GUARD_POLES ? POLE_DAMPING * rate : 0);
     scenery->section_count += material->pole_count;
 }
 
@@ -115,15 +115,18 @@ static int body_entry(const Body *body, const Grid *grid)
     int entry = 0;
     for (int n = 0; n < 6; n++) {
         const int a = n / 2;
-        const bool reaches = n % 2 ? shape->high[a] > axis_length(&grid->axis[a]) - FLUSH : shape->low[a] < FLUSH;
+        const bool reaches =
+            n % 2 ? shape->high[a] > axis_length(&grid->axis[a]) - FLUSH : shape->low[a] < FLUSH;
         int bounded = 0, closed = 0;
         for (int b = 0; b < 3 && reaches && grid->axis[a].face[n % 2] == FACE_PML; b++) {
             const Axis *axis = &grid->axis[b];
             const bool ends[2] = {shape->low[b] > 0, shape->high[b] < axis_length(axis)};
-            closed += b != a && !axis->invariant && axis->face[0] != FACE_PML && axis->face[1] != FACE_PML;
+            closed += b != a && !axis->invariant && axis->face[0] != FACE_PML &&
+                      axis->face[1] != FACE_PML;
             if (b == a || axis->invariant || (shape->type == SHAPE_BOX && !ends[0] && !ends[1]))
                 continue;
-            const bool held = (ends[0] || axis->face[0] != FACE_PML) && (ends[1] || axis->face[1] != FACE_PML);
+            const bool held =
+                (ends[0] || axis->face[0] != FACE_PML) && (ends[1] || axis->face[1] != FACE_PML);
             entry |= HAS_SURFACE | (held ? IS_SLAB : 0);
             bounded++;
         }
@@ -135,8 +138,8 @@ static int body_entry(const Body *body, const Grid *grid)
 
 /* Backward waves need a surface beside a resonant medium, or a dense medium as a rod, or as a slab
  * under one. The guards start as zeros. */
-static void find_guards(uint8_t *guards, Scenery *scenery, const Scene *scene,
-                        const Medium *media, const bool *used)
+static void find_guards(uint8_t *guards, Scenery *scenery, const Scene *scene, const Medium *media,
+                        const bool *used)
 {
     Geometry *g = &scenery->geometry;
     int any = 0, in_voxels = 0;
@@ -149,7 +152,8 @@ static void find_guards(uint8_t *guards, Scenery *scenery, const Scene *scene,
     double lightest = INFINITY;
     for (int m = MATERIAL_VACUUM; m < scene->material_count; m++) {
         const Material *material = &scene->materials[m];
-        const double eps = material->least_eps > 0 ? material->least_eps : material_static_eps(material, 0);
+        const double eps =
+            material->least_eps > 0 ? material->least_eps : material_static_eps(material, 0);
         lightest = used[m] ? fmin(lightest, eps * material->mu[0]) : lightest;
     }
     g->least_damped = lightest * (any & IS_PIPED ? PIPED_CONTRAST : FREE_CONTRAST);
@@ -159,7 +163,8 @@ static void find_guards(uint8_t *guards, Scenery *scenery, const Scene *scene,
         int guard = GUARD_NONE;
         for (int p = 0; p < material->pole_count && any; p++)
             guard |= material->poles[p].mass > 0 ? GUARD_POLES : 0;
-        for (int a = 0; a < 3 && (any & IS_PIPED || (any & IS_ROD && own & (IS_ROD | IS_SLAB))); a++)
+        for (int a = 0; a < 3 && (any & IS_PIPED || (any & IS_ROD && own & (IS_ROD | IS_SLAB)));
+             a++)
             if (material_static_eps(material, a) * material->mu[a] > g->least_damped)
                 guard |= GUARD_DENSE;
         guards[m] = (uint8_t)(first == m && used[m] && m != MATERIAL_PEC ? guard : GUARD_NONE);

@@ -10,7 +10,12 @@
  * correction in time is above the second. */
 #define LARGEST_MOVE 0.05
 #define LARGEST_CORRECTION 0.03
-enum { MOST_TUNED = 16, POINTS = 16, UNKNOWNS = 1 + 3 * MOST_TUNED, HEIGHT = 2 * POINTS + UNKNOWNS };
+enum {
+    MOST_TUNED = 16,
+    POINTS = 16,
+    UNKNOWNS = 1 + 3 * MOST_TUNED,
+    HEIGHT = 2 * POINTS + UNKNOWNS
+};
 
 typedef struct {
     Pole pole;
@@ -123,12 +128,14 @@ static double tune(const Medium *m, Stepped *poles, const Material *material, co
             const double f = band->low + (band->high - band->low) * (double)n / (POINTS - 1);
             const double phase = 2 * PI * f * dt;
             const double complex eps = material_eps(material, 0, f);
-            const double complex correction = (1 - m->speed2[0] * m->mu[0] * eps) * phase * phase / 12;
+            const double complex correction =
+                (1 - m->speed2[0] * m->mu[0] * eps) * phase * phase / 12;
             if (!(cabs(correction) < LARGEST_CORRECTION))
                 continue;
             const double weight = phase / sqrt(1 + cabs(eps));
             double complex slope[UNKNOWNS];
-            const double complex miss = eps * (1 + correction) - stepped_eps(m, poles, phase, slope);
+            const double complex miss =
+                eps * (1 + correction) - stepped_eps(m, poles, phase, slope);
             move[2 * n] = weight * creal(miss);
             move[2 * n + 1] = weight * cimag(miss);
             for (ptrdiff_t u = 0; u < unknowns; u++) {
@@ -144,8 +151,8 @@ static double tune(const Medium *m, Stepped *poles, const Material *material, co
                                    : u == 0 && !with_eps;
             matrix[u * HEIGHT + 2L * POINTS + u] = held ? 1e9 : size / (4 * LARGEST_MOVE) + 1e-30;
         }
-        if (LAPACKE_dgels(LAPACK_COL_MAJOR, 'N', 2 * POINTS + (int)unknowns, (int)unknowns, 1, matrix,
-                          HEIGHT, move, HEIGHT) != 0 ||
+        if (LAPACKE_dgels(LAPACK_COL_MAJOR, 'N', 2 * POINTS + (int)unknowns, (int)unknowns, 1,
+                          matrix, HEIGHT, move, HEIGHT) != 0 ||
             (with_eps && move[0] * m->eps[0] < -budget))
             continue;
         double largest = LARGEST_MOVE;

@@ -36,10 +36,12 @@ static Status measure(const Recording *recording, const Stage *stage, int f, dou
     double complex *incident = room + recording->transform.samples;
     TRY(recording_read(recording, stage, f, room, error));
     TRY(recording_incident(recording, stage, f, incident, NULL, error));
-    const double intensity = wave->amplitude * wave->amplitude / (2 * ETA0 * material->mu[0]) *
-                             creal(material_complex_index(material, scene_frequency(stage->scene, f)));
+    const double intensity =
+        wave->amplitude * wave->amplitude / (2 * ETA0 * material->mu[0]) *
+        creal(material_complex_index(material, scene_frequency(stage->scene, f)));
     result[ABSORPTION] = (surface_power(recording, stage, incident, 0, pairs) -
-                          surface_power(recording, stage, room, 0, pairs)) / intensity;
+                          surface_power(recording, stage, room, 0, pairs)) /
+                         intensity;
     for (int64_t n = 0; n < recording->transform.samples; n++)
         room[n] -= incident[n];
     result[SCATTERING] = surface_power(recording, stage, room, 0, pairs) / intensity;

@@ -18,7 +18,8 @@ static IndexBox whole_period(const Recording *recording, const Stage *stage)
 {
     IndexBox box = box_of_monitor(recording->monitor, stage->grid);
     for (int n = 1; n < 3; n++)
-        box_unfold(&box, stage->grid, grid_axis(stage->grid, (stage->scene->sources[0].axis + n) % 3));
+        box_unfold(&box, stage->grid,
+                   grid_axis(stage->grid, (stage->scene->sources[0].axis + n) % 3));
     return box;
 }
 
@@ -45,11 +46,13 @@ static Orders find_orders(const Recording *recording, const Stage *stage)
     const IndexBox box = whole_period(recording, stage);
     const int normal = scene->sources[0].axis;
     const Launch launch = launch_create(scene, stage->grid, scene_frequencies(scene) - 1);
-    double wavelength = material_wavelength(&scene->materials[scene->background], &scene->band, true);
+    double wavelength =
+        material_wavelength(&scene->materials[scene->background], &scene->band, true);
     for (const Object *o = scene->objects; o < scene->objects + scene->object_count; o++)
         if (o->shape.low[normal] <= scene->domain.low[normal] ||
             o->shape.high[normal] >= scene->domain.high[normal])
-            wavelength = fmin(wavelength, material_wavelength(&scene->materials[o->material], &scene->band, true));
+            wavelength = fmin(wavelength, material_wavelength(&scene->materials[o->material],
+                                                              &scene->band, true));
     Orders orders = {.user_axis = {normal == 0, normal == 2 ? 1 : 2}, .count = 1};
     for (int n = 0; n < 2; n++) {
         const int a = orders.axis[n] = grid_axis(stage->grid, orders.user_axis[n]);
@@ -62,7 +65,8 @@ static Orders find_orders(const Recording *recording, const Stage *stage)
 }
 
 /* The mean over a patch of its values times exp(-i k . r), with k in radians a cell. */
-static double complex patch_mean(const Patch *patch, const double complex *values, const double turn[3])
+static double complex patch_mean(const Patch *patch, const double complex *values,
+                                 const double turn[3])
 {
     const Points *points = &patch->points;
     const int width = points->count[points->order[0]], height = points->count[points->order[1]];
@@ -78,14 +82,14 @@ static double complex patch_mean(const Patch *patch, const double complex *value
 }
 
 /* In watts, outwards through the face that starts at a pair. */
-static double order_power(const Recording *recording, const Stage *stage, const double complex *values,
-                          int first_pair, const double turn[3])
+static double order_power(const Recording *recording, const Stage *stage,
+                          const double complex *values, int first_pair, const double turn[3])
 {
     double power = 0;
     for (int p = first_pair; p < MIN(first_pair + 2, recording->transform.patch_count / 2); p++) {
         const Patch *patch = &recording->patches[2 * (ptrdiff_t)p];
-        power += recording->pairs[p].outward * recording->pairs[p].handed * pair_area(recording, p, 0) *
-                 (double)box_volume(patch->points.count) *
+        power += recording->pairs[p].outward * recording->pairs[p].handed *
+                 pair_area(recording, p, 0) * (double)box_volume(patch->points.count) *
                  creal(patch_mean(patch, values, turn) * conj(patch_mean(patch + 1, values, turn)));
     }
     return power / 2 * stage_unit(stage, 0) * stage_unit(stage, 3);
@@ -106,11 +110,13 @@ static Status measure(const Recording *recording, const Stage *stage, const Orde
     double complex *incident = room + recording->transform.samples;
     TRY(recording_read(recording, stage, f, room, error));
     TRY(recording_incident(&entry, stage, f, incident, &results->angle[f], error));
-    const double arriving = isnan(results->angle[f]) ? NAN : -surface_power(recording, stage, incident, 0, 2);
+    const double arriving =
+        isnan(results->angle[f]) ? NAN : -surface_power(recording, stage, incident, 0, 2);
     for (int64_t n = 0; n < entry.transform.samples; n++)
         room[n] -= incident[n];
     for (int face = 0; face < 2; face++) {
-        results->total[face][f] = surface_power(recording, stage, room, 2 * face, MIN(2 * face + 2, pairs)) / arriving;
+        results->total[face][f] =
+            surface_power(recording, stage, room, 2 * face, MIN(2 * face + 2, pairs)) / arriving;
         for (int64_t n = 0; n < orders->count; n++) {
             const int64_t width = 2 * orders->most[0] + 1;
             const int64_t order[2] = {n % width - orders->most[0], n / width - orders->most[1]};
@@ -120,7 +126,8 @@ static Status measure(const Recording *recording, const Stage *stage, const Orde
                 turn[a] = launch.bloch[a] * stage->grid->axis[a].step +
                           2 * PI * (double)order[k] / recording->patches[0].points.count[a];
             }
-            results->each[face][f * orders->count + n] = order_power(recording, stage, room, 2 * face, turn) / arriving;
+            results->each[face][f * orders->count + n] =
+                order_power(recording, stage, room, 2 * face, turn) / arriving;
         }
     }
     return STATUS_OK;
@@ -131,7 +138,8 @@ static Status write(const Recording *recording, const Stage *stage, Archive *arc
 {
     const Orders orders = find_orders(recording, stage);
     const int64_t count = scene_frequencies(stage->scene);
-    double *memory = calloc((size_t)(count * (3 + 2 * orders.count) + orders.count), sizeof *memory);
+    double *memory =
+        calloc((size_t)(count * (3 + 2 * orders.count) + orders.count), sizeof *memory);
     if (!memory)
         return error_memory(error);
     const Results results = {memory,
@@ -152,7 +160,8 @@ static Status write(const Recording *recording, const Stage *stage, Archive *arc
     archive_array(archive, "angle", ELEMENT_DOUBLE, results.angle, "f", "rad");
     for (int face = 0; face < 2; face++) {
         archive_array(archive, face ? "T" : "R", ELEMENT_DOUBLE, results.total[face], "f", NULL);
-        archive_array(archive, face ? "T_orders" : "R_orders", ELEMENT_DOUBLE, results.each[face], axes, NULL);
+        archive_array(archive, face ? "T_orders" : "R_orders", ELEMENT_DOUBLE, results.each[face],
+                      axes, NULL);
     }
     free(memory);
     return status;

@@ -39,9 +39,10 @@ static Status check_enclosed(const Scene *scene, const Monitor *monitor, const d
                                (n % 2 ? monitor->high[a] >= scene->domain.high[a]
                                       : monitor->low[a] <= scene->domain.low[a]);
         if (!within && !on_mirror && !domain_is_invariant(&scene->domain, a))
-            return REFUSE_MONITOR("must enclose everything, and what is on line %d reaches its %c_%s "
-                                  "face; leave room around that. A layer has no far field here",
-                                  line, 'x' + a, n % 2 ? "max" : "min");
+            return REFUSE_MONITOR(
+                "must enclose everything, and what is on line %d reaches its %c_%s "
+                "face; leave room around that. A layer has no far field here",
+                line, 'x' + a, n % 2 ? "max" : "min");
     }
     return STATUS_OK;
 }
@@ -68,8 +69,10 @@ static Status check(const Scene *scene, const Grid *grid, Monitor *monitor, Erro
         direction_frame(monitor, n, frame);
         for (int a = 0; a < 3; a++)
             if (domain_is_invariant(domain, a) && fabs(frame[0][a]) > 1e-6)
-                return REFUSE_MONITOR("looks along %c, which is invariant; keep theta and phi in the "
-                                      "plane, or leave them out", 'x' + a);
+                return REFUSE_MONITOR(
+                    "looks along %c, which is invariant; keep theta and phi in the "
+                    "plane, or leave them out",
+                    'x' + a);
     }
     return STATUS_OK;
 }
@@ -98,7 +101,8 @@ static double wave_number(const Stage *stage, int f)
 {
     const double frequency = scene_frequency(stage->scene, f);
     return 2 * PI * frequency / LIGHT_SPEED *
-           creal(material_complex_index(&stage->scene->materials[stage->scene->background], frequency));
+           creal(material_complex_index(&stage->scene->materials[stage->scene->background],
+                                        frequency));
 }
 
 /* Uploads one frequency's outgoing fields, each times its area. */
@@ -127,7 +131,8 @@ static void combine(const Work *w, int f, int slot, int64_t direction)
     const Recording *r = w->recording;
     const Stage *stage = w->stage;
     const Grid *grid = stage->grid;
-    const double k = wave_number(stage, f), mu = stage->scene->materials[stage->scene->background].mu[0];
+    const double k = wave_number(stage, f),
+                 mu = stage->scene->materials[stage->scene->background].mu[0];
     const double impedance = mu * 2 * PI * scene_frequency(stage->scene, f) / (LIGHT_SPEED * k);
     const bool flat = grid_dimensions(grid) == 2;
     double frame[3][3], origin = 0;
@@ -137,7 +142,8 @@ static void combine(const Work *w, int f, int slot, int64_t direction)
         const Pair *pair = &r->pairs[p / 2];
         /* Each current lies along the other field of its pair. */
         const int along = (r->patches[p ^ 1].component + grid->turn) % 3;
-        const double complex sum = w->sums[(slot * r->transform.patch_count + p) * w->radiation.directions + direction];
+        const double complex sum =
+            w->sums[(slot * r->transform.patch_count + p) * w->radiation.directions + direction];
         for (int n = 0; n < 2; n++)
             current[p % 2][n] -= pair->outward * pair->handed * sum * frame[1 + n][along];
     }
@@ -180,7 +186,8 @@ static Status radiate_all(Work *w, double complex *room, Error *error)
         for (int slot = 0; slot < count; slot++)
             TRY(upload_currents(w, first + slot, slot, room, error));
         backend_run(backend, PASS_radiate, radiation, count * each);
-        backend_download(backend, w->sums, radiation->sums, (size_t)(count * each) * sizeof *w->sums);
+        backend_download(backend, w->sums, radiation->sums,
+                         (size_t)(count * each) * sizeof *w->sums);
         for (int64_t n = 0; n < count * radiation->directions; n++)
             combine(w, first + (int)(n / radiation->directions), (int)(n / radiation->directions),
                     n % radiation->directions);
@@ -205,23 +212,29 @@ static void archive_pattern(const Work *w, Archive *archive)
         archive_complex(archive, n ? "Ephi" : "Etheta", (const double *)w->field[n], "f theta phi",
                         flat ? "V/m^0.5" : "V");
     archive_array(archive, "power", ELEMENT_DOUBLE, w->power, "f", "W");
-    archive_array(archive, scattered ? "rcs" : "directivity", ELEMENT_DOUBLE, w->pattern, "f theta phi",
-                  !scattered ? NULL : flat ? "m" : "m2");
+    archive_array(archive, scattered ? "rcs" : "directivity", ELEMENT_DOUBLE, w->pattern,
+                  "f theta phi",
+                  !scattered ? NULL
+                  : flat     ? "m"
+                             : "m2");
 }
 
 static Status write(const Recording *recording, const Stage *stage, Archive *archive,
                     double complex *room, Error *error)
 {
     const Transform *t = &recording->transform;
-    const int64_t directions = (int64_t)recording->monitor->theta.count * recording->monitor->phi.count;
+    const int64_t directions =
+        (int64_t)recording->monitor->theta.count * recording->monitor->phi.count;
     const size_t count = (size_t)scene_frequencies(stage->scene), all = count * (size_t)directions;
-    Work w = {.recording = recording,
-              .stage = stage,
-              .radiation = {t->patches, t->patch_count, t->samples, directions, NULL, NULL, NULL, NULL},
-              .batch = (int)MIN((int64_t)count, 1 + MOST_VALUES / (t->samples + t->patch_count * directions)),
-              .field = {calloc(all, sizeof(double complex)), calloc(all, sizeof(double complex))},
-              .power = calloc(count, sizeof(double)),
-              .pattern = calloc(all, sizeof(double))};
+    Work w = {
+        .recording = recording,
+        .stage = stage,
+        .radiation = {t->patches, t->patch_count, t->samples, directions, NULL, NULL, NULL, NULL},
+        .batch =
+            (int)MIN((int64_t)count, 1 + MOST_VALUES / (t->samples + t->patch_count * directions)),
+        .field = {calloc(all, sizeof(double complex)), calloc(all, sizeof(double complex))},
+        .power = calloc(count, sizeof(double)),
+        .pattern = calloc(all, sizeof(double))};
     w.sums = calloc((size_t)((int64_t)w.batch * t->patch_count * directions), sizeof *w.sums);
     const Status status = w.sums && w.field[0] && w.field[1] && w.power && w.pattern
                               ? radiate_all(&w, room, error)

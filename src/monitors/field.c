@@ -10,7 +10,8 @@ static bool lay_out(Recording *recording, const Stage *stage)
     recording->transform.heed_jumps = true;
     for (int c = 0; c < COMPONENTS; c++)
         if (recording->monitor->wanted[c])
-            recording_add(recording, grid_component(stage->grid, c), region_points(&region, stage->grid));
+            recording_add(recording, grid_component(stage->grid, c),
+                          region_points(&region, stage->grid));
     return true;
 }
 
@@ -31,7 +32,8 @@ static Status write(const Recording *recording, const Stage *stage, Archive *arc
             for (int64_t n = 0; n < points; n++)
                 values[f * points + n] = stage_unit(stage, c) * room[patch->before + n];
         }
-        archive_complex(archive, component_name(c), (const double *)values, "f z y x", component_units(c));
+        archive_complex(archive, component_name(c), (const double *)values, "f z y x",
+                        component_units(c));
         patch++;
     }
     free(values);

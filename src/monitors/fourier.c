@@ -9,12 +9,14 @@
 /* Samples by which a monitor's convergence is judged. */
 enum { MOST_PICKS = 1024, MOST_PICKED = 1 << 20 };
 
-/* Errors are relative to the scattered field, or to this part of the incident one if that is more. */
+/* Errors are relative to the scattered field, or to this part of the incident one if that is more.
+ */
 #define FAINTEST_SCATTERING 1e-3
 
 static const FourierType *const types[MONITOR_TYPES] = {[MONITOR_FIELD] = &field_type,
                                                         [MONITOR_FLUX] = &flux_type,
-                                                        [MONITOR_CROSS_SECTION] = &cross_section_type,
+                                                        [MONITOR_CROSS_SECTION] =
+                                                            &cross_section_type,
                                                         [MONITOR_DIFFRACTION] = &diffraction_type,
                                                         [MONITOR_FAR_FIELD] = &far_field_type};
 
@@ -25,7 +27,7 @@ typedef struct {
     int taken;           /* frames that are not yet in the sums */
     bool fresh;
     void *phases, *device_phases; /* Transform.phases */
-    double complex *reference; /* the waveform's sums */
+    double complex *reference;    /* the waveform's sums */
     double residual;
 } Fourier;
 
@@ -60,7 +62,8 @@ static void add_needs(Needs *needs, const Stage *stage, const Monitor *monitor, 
     Recording r = {.monitor = monitor};
     types[monitor->type]->lay_out(&r, stage);
     const double samples = (double)r.transform.samples, count = scene_frequencies(stage->scene);
-    const double written = monitor->type == MONITOR_FIELD ? samples : 5.0 * monitor->theta.count * monitor->phi.count;
+    const double written =
+        monitor->type == MONITOR_FIELD ? samples : 5.0 * monitor->theta.count * monitor->phi.count;
     needs->device += samples * ((double)precision_bytes(stage->scene->precision) *
                                     (2 * count + (FRAMES + 1) * grid_parts(stage->grid)) +
                                 sizeof(Complex));
@@ -81,8 +84,9 @@ static Status recording_create(Recording *r, const Stage *stage, Error *error)
     t->parts = grid_parts(stage->grid);
     t->frequencies = count;
     t->frames = backend_allocate(backend, (int64_t)FRAMES * t->parts * t->samples, bytes);
-    t->last = scene_is_steady(stage->scene) ? NULL
-                                            : backend_allocate_state(backend, t->parts * t->samples, bytes);
+    t->last = scene_is_steady(stage->scene)
+                  ? NULL
+                  : backend_allocate_state(backend, t->parts * t->samples, bytes);
     t->sums = backend_allocate(backend, 2 * round_up(t->samples, SUM_TILE) * count, bytes);
     t->pick_count = MIN(t->samples, MAX(MIN(MOST_PICKS, MOST_PICKED / count), COMPONENTS));
     t->picked = backend_allocate(backend, MAX(t->samples, t->pick_count * count), sizeof(Complex));
@@ -106,7 +110,8 @@ static Status create(void *recorder, const Stage *stage, Error *error)
     fourier->recordings = calloc(monitors + 1, sizeof *fourier->recordings);
     fourier->phases = calloc(FRAMES * count, sizeof(Complex));
     fourier->reference = calloc(count, sizeof *fourier->reference);
-    fourier->device_phases = backend_allocate(stage->backend, (int64_t)(FRAMES * count), sizeof(Complex));
+    fourier->device_phases =
+        backend_allocate(stage->backend, (int64_t)(FRAMES * count), sizeof(Complex));
     if (!fourier->recordings || !fourier->phases || !fourier->reference)
         return error_memory(error);
     for (const Monitor *m = scene->monitors; m < scene->monitors + scene->monitor_count; m++) {
@@ -162,7 +167,8 @@ static Status recording_begin(Recording *r, const Stage *stage, Error *error)
         Phasors phasors;
         TRY(phasors_create(&phasors, stage, t->first + f, error));
         for (int64_t pick = 0; pick < t->pick_count; pick++)
-            r->baseline[pick * r->trend.count + f] = incident_at(r, stage, &phasors, transform_pick(t, pick));
+            r->baseline[pick * r->trend.count + f] =
+                incident_at(r, stage, &phasors, transform_pick(t, pick));
         free(phasors.values);
     }
     return STATUS_OK;
@@ -180,7 +186,8 @@ static Status begin(void *recorder, const Stage *stage, Error *error)
     fourier->taken = 0;
     fourier->fresh = true;
     fourier->residual = NAN;
-    memset(fourier->reference, 0, (size_t)scene_frequencies(stage->scene) * sizeof *fourier->reference);
+    memset(fourier->reference, 0,
+           (size_t)scene_frequencies(stage->scene) * sizeof *fourier->reference);
     for (int n = 0; n < fourier->count; n++)
         TRY(recording_begin(&fourier->recordings[n], stage, error));
     return STATUS_OK;
@@ -254,7 +261,8 @@ static Status look(Fourier *fourier, const Stage *stage, Error *error)
                                           normaliser(r, stage, 3, t->first + f)};
             for (int64_t pick = 0; pick < t->pick_count; pick++)
                 newest[pick * count + f] =
-                    r->picked[f * t->pick_count + pick] * by[patch_of(r, transform_pick(t, pick))->component / 3] -
+                    r->picked[f * t->pick_count + pick] *
+                        by[patch_of(r, transform_pick(t, pick))->component / 3] -
                     r->baseline[pick * count + f];
         }
         fourier->residual = fmax(fourier->residual, trend_residuals(&r->trend, 0, t->pick_count));
@@ -267,7 +275,8 @@ static Status observe(void *recorder, const Stage *stage, Error *error)
     Fourier *fourier = recorder;
     const bool steady = scene_is_steady(stage->scene);
     const int64_t step = stage->step, span = MAX(fourier->span, 1);
-    const int64_t left = stage->automatic ? span - 1 - (step - 1) % span : (stage->last_step - step) % span;
+    const int64_t left =
+        stage->automatic ? span - 1 - (step - 1) % span : (stage->last_step - step) % span;
     if (step > stage->last_step)
         return STATUS_OK;
     if (steady && left == span - 1) {
@@ -282,8 +291,10 @@ static Status observe(void *recorder, const Stage *stage, Error *error)
             value * cexp(2 * PI * I * scene_frequency(stage->scene, f) * time);
     if (step % fourier->every == 0)
         take_frames(fourier, stage, taper);
-    const bool near_end = stage->automatic || steady || stage->last_step - step <= 2 * fourier->span;
-    return (left == 0 && near_end) || step == stage->last_step ? look(fourier, stage, error) : STATUS_OK;
+    const bool near_end =
+        stage->automatic || steady || stage->last_step - step <= 2 * fourier->span;
+    return (left == 0 && near_end) || step == stage->last_step ? look(fourier, stage, error)
+                                                               : STATUS_OK;
 }
 
 static Status assess(void *recorder, const Stage *stage, double *residual, Error *error)
@@ -301,7 +312,8 @@ static Status conclude(void *recorder, const Stage *stage, Error *error)
     for (Recording *r = fourier->recordings; r < fourier->recordings + fourier->count; r++)
         for (int f = 0; f < r->trend.count; f++) {
             r->converged[stage->first_frequency + f] =
-                stage->last_step > stage->quiet_step && trend_has_converged(&r->trend, stage, f, fourier->span);
+                stage->last_step > stage->quiet_step &&
+                trend_has_converged(&r->trend, stage, f, fourier->span);
             r->driven[stage->first_frequency + f] = r->trend.driven[f];
         }
     return STATUS_OK;
@@ -315,7 +327,8 @@ Status recording_read(const Recording *recording, const Stage *stage, int f, dou
     t.pick_count = t.samples;
     backend_run(stage->backend, PASS_pick_sum, &t, t.samples);
     backend_download(stage->backend, values, t.picked, (size_t)t.samples * sizeof *values);
-    for (const Patch *patch = recording->patches; patch < recording->patches + t.patch_count; patch++) {
+    for (const Patch *patch = recording->patches; patch < recording->patches + t.patch_count;
+         patch++) {
         const double complex by = normaliser(recording, stage, patch->component, f);
         for (int64_t n = 0; n < box_volume(patch->points.count); n++)
             values[patch->before + n] *= by;
@@ -334,7 +347,8 @@ static Status recording_write(const Recording *r, const Stage *stage, Error *err
         archive_frequencies(&archive, stage->scene, r->converged);
         status = types[r->monitor->type]->write(r, stage, &archive, room, error);
         archive.cause = status == STATUS_OK ? archive.cause : -1;
-        const Status committed = archive_commit(&archive, status == STATUS_OK ? error : &unreported);
+        const Status committed =
+            archive_commit(&archive, status == STATUS_OK ? error : &unreported);
         status = status == STATUS_OK ? committed : status;
     }
     free(room);

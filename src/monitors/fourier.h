@@ -48,7 +48,8 @@ typedef struct {
                     double complex *room, Error *error);
 } FourierType;
 
-extern const FourierType field_type, flux_type, cross_section_type, diffraction_type, far_field_type;
+extern const FourierType field_type, flux_type, cross_section_type, diffraction_type,
+    far_field_type;
 
 /* surface.c. Boxes are in indices on the grid's axes. */
 typedef struct {
@@ -59,7 +60,8 @@ typedef struct {
 IndexBox box_of_monitor(const Monitor *monitor, const Grid *grid);
 /* Takes a box that ends on a mirror of this axis on across it. */
 void box_unfold(IndexBox *box, const Grid *grid, int axis);
-bool surface_add_face(Recording *recording, const Grid *grid, const IndexBox *box, int axis, int side);
+bool surface_add_face(Recording *recording, const Grid *grid, const IndexBox *box, int axis,
+                      int side);
 /* Every face, but for those on a mirror or at the ends of a period, which nothing leaves by. */
 bool surface_add_box(Recording *recording, const Grid *grid, const IndexBox *box);
 /* Sets a monitor's box around the objects that are not layers and around the dipoles. */
@@ -72,7 +74,8 @@ double surface_power(const Recording *recording, const Stage *stage, const doubl
 /* Fails unless the one source is a plane wave that fills the domain. */
 Status require_plane_wave(const Scene *scene, const Monitor *monitor, Error *error);
 
-#define REFUSE_MONITOR(format, ...) \
-    error_input(error, scene->path, monitor->line, "monitors: \"%s\" " format, monitor->name, ##__VA_ARGS__)
+#define REFUSE_MONITOR(format, ...)                                                           \
+    error_input(error, scene->path, monitor->line, "monitors: \"%s\" " format, monitor->name, \
+                ##__VA_ARGS__)
 
 #endif

@@ -28,7 +28,8 @@ static double filter_tap(int64_t n, int64_t thinning)
     if (thinning == 1)
         return n == 0;
     const double x = ((double)n + 0.5) / (double)(FILTER * thinning), t = PI * FILTER * (x - 0.5);
-    return (0.355768 - 0.487396 * cos(2 * PI * x) + 0.144232 * cos(4 * PI * x) - 0.012604 * cos(6 * PI * x)) *
+    return (0.355768 - 0.487396 * cos(2 * PI * x) + 0.144232 * cos(4 * PI * x) -
+            0.012604 * cos(6 * PI * x)) *
            sin(t) / t / (double)thinning;
 }
 
@@ -69,27 +70,32 @@ static int find_poles(Part *part, int length, double noise, double complex poles
         rank++;
     double complex *vectors = part->matrix + (ptrdiff_t)(window - rank) * window;
     for (ptrdiff_t r = 0; r < rank; r++)
-        memcpy(part->shifted + r * window, vectors + r * window + 1, (size_t)(window - 1) * sizeof *vectors);
-    const bool solved =
-        rank > 0 &&
-        LAPACKE_zgels(LAPACK_COL_MAJOR, 'N', window - 1, rank, rank, vectors, window, part->shifted, window) == 0 &&
-        LAPACKE_zgeev(LAPACK_COL_MAJOR, 'N', 'N', rank, part->shifted, window, poles, NULL, 1, NULL, 1) == 0;
+        memcpy(part->shifted + r * window, vectors + r * window + 1,
+               (size_t)(window - 1) * sizeof *vectors);
+    const bool solved = rank > 0 &&
+                        LAPACKE_zgels(LAPACK_COL_MAJOR, 'N', window - 1, rank, rank, vectors,
+                                      window, part->shifted, window) == 0 &&
+                        LAPACKE_zgeev(LAPACK_COL_MAJOR, 'N', 'N', rank, part->shifted, window,
+                                      poles, NULL, 1, NULL, 1) == 0;
     return solved ? rank : 0;
 }
 
-/* Leaves each signal's amplitude of each pole in `fitted`, at the sample where the pole is largest. */
+/* Leaves each signal's amplitude of each pole in `fitted`, at the sample where the pole is largest.
+ */
 static bool fit_amplitudes(Part *part, const double complex *poles, int count)
 {
     for (int p = 0; p < count; p++)
         for (int n = 0; n < part->length; n++)
-            part->powers[p * KEPT + n] = cpow(poles[p], cabs(poles[p]) > 1 ? n + 1 - part->length : n);
+            part->powers[p * KEPT + n] =
+                cpow(poles[p], cabs(poles[p]) > 1 ? n + 1 - part->length : n);
     memcpy(part->fitted, part->values, sizeof part->fitted);
     return count > 0 && LAPACKE_zgels(LAPACK_COL_MAJOR, 'N', part->length, count, part->signals,
                                       part->powers, KEPT, part->fitted[0], KEPT) == 0;
 }
 
 /* Adds the modes of a part whose frequencies are from `low` to before `high`. */
-static void add_modes(Modes *found, Part *part, double low, double high, int64_t thinning, double noise)
+static void add_modes(Modes *found, Part *part, double low, double high, int64_t thinning,
+                      double noise)
 {
     double complex poles[WIDEST], again[WIDEST];
     const int count = find_poles(part, part->length, noise, poles);
@@ -100,13 +106,16 @@ static void add_modes(Modes *found, Part *part, double low, double high, int64_t
     for (int p = 0; p < count; p++) {
         Mode mode = {centre + I * clog(poles[p]) * per_pole, 0, INFINITY};
         for (int n = 0; n < other_count; n++)
-            mode.error = fmin(mode.error, cabs(clog(again[n] / poles[p])) * per_pole / cabs(mode.frequency));
-        if (creal(mode.frequency) < low || creal(mode.frequency) >= high || !(mode.error < LARGEST_ERROR) ||
+            mode.error =
+                fmin(mode.error, cabs(clog(again[n] / poles[p])) * per_pole / cabs(mode.frequency));
+        if (creal(mode.frequency) < low || creal(mode.frequency) >= high ||
+            !(mode.error < LARGEST_ERROR) ||
             cimag(mode.frequency) > 10 * mode.error * creal(mode.frequency) + 1e-3 * per_pole)
             continue;
         double complex passed = 0;
         for (int64_t n = 0; n < FILTER * thinning; n++)
-            passed += filter_tap(n, thinning) * cexp(-2 * PI * I * (mode.frequency - centre) * (double)n);
+            passed +=
+                filter_tap(n, thinning) * cexp(-2 * PI * I * (mode.frequency - centre) * (double)n);
         for (int s = 0; s < part->signals; s++)
             mode.amplitude = hypot(mode.amplitude, cabs(part->fitted[s][p] / passed));
         found->modes[found->count++] = mode;
@@ -115,12 +124,13 @@ static void add_modes(Modes *found, Part *part, double low, double high, int64_t
 
 static int compare_modes(const void *left, const void *right)
 {
-    const double a = creal(((const Mode *)left)->frequency), b = creal(((const Mode *)right)->frequency);
+    const double a = creal(((const Mode *)left)->frequency),
+                 b = creal(((const Mode *)right)->frequency);
     return (a > b) - (a < b);
 }
 
-Status modes_find(Modes *found, const double complex *signals, int count, int64_t length, double low,
-                  double high, Error *error)
+Status modes_find(Modes *found, const double complex *signals, int count, int64_t length,
+                  double low, double high, Error *error)
 {
     const int64_t thinning =
         MIN(divide_up(length, KEPT + FILTER), (int64_t)fmax(1, MOST_PARTS / (2 * (high - low))));
@@ -133,7 +143,8 @@ Status modes_find(Modes *found, const double complex *signals, int count, int64_
     for (int64_t n = 0; n < count * length; n++)
         largest = fmax(largest, fabs(creal(signals[n])));
     for (int n = 0; n < parts && enough && length >= FILTER && largest > 0; n++) {
-        const double from = low + (high - low) * n / parts, to = low + (high - low) * (n + 1) / parts;
+        const double from = low + (high - low) * n / parts,
+                     to = low + (high - low) * (n + 1) / parts;
         part->signals = count;
         part->length = (int)MIN(thinning == 1 ? length : length / thinning - FILTER + 1, KEPT);
         part->window = part->length / 3;
@@ -149,7 +160,8 @@ Status modes_find(Modes *found, const double complex *signals, int count, int64_
         strongest = fmax(strongest, fmin(found->modes[n].amplitude, largest));
     int kept = 0;
     for (int n = 0; n < found->count; n++)
-        if (found->modes[n].amplitude > FAINTEST * strongest && found->modes[n].amplitude < 1e3 * largest)
+        if (found->modes[n].amplitude > FAINTEST * strongest &&
+            found->modes[n].amplitude < 1e3 * largest)
             found->modes[kept++] = found->modes[n];
     found->count = kept;
     return STATUS_OK;

@@ -20,7 +20,7 @@ typedef struct {
 } Modes;
 
 /* The signals are [signal][sample], and the band is in cycles a sample. */
-Status modes_find(Modes *found, const double complex *signals, int count, int64_t length, double low,
-                  double high, Error *error);
+Status modes_find(Modes *found, const double complex *signals, int count, int64_t length,
+                  double low, double high, Error *error);
 
 #endif

@@ -60,10 +60,11 @@ Status monitors_check(Scene *scene, const Scenery *scenery, Error *error)
                                "out",
                                m->name);
         if (m->type == MONITOR_RESONANCES && sources_are_endless(scene))
-            return error_input(error, scene->path, m->line,
-                               "monitors: \"%s\" listens once the sources are over, and a sine never "
-                               "is; use a pulse",
-                               m->name);
+            return error_input(
+                error, scene->path, m->line,
+                "monitors: \"%s\" listens once the sources are over, and a sine never "
+                "is; use a pulse",
+                m->name);
         if (m->type >= MONITOR_FIELD)
             TRY(fourier_check(scene, &scenery->geometry.grid, m, error));
     }

@@ -78,7 +78,8 @@ static Status conclude(void *recorder, const Stage *stage, Error *error)
         probes->driven[stage->first_frequency + f] = trend->driven[f];
         for (int64_t column = 0; column < trend->columns; column++)
             probes->results[column * all + stage->first_frequency + f] =
-                stage_unit(stage, (int)(column % COMPONENTS)) * trend->at[0][column * trend->count + f];
+                stage_unit(stage, (int)(column % COMPONENTS)) *
+                trend->at[0][column * trend->count + f];
     }
     return STATUS_OK;
 }
@@ -100,10 +101,12 @@ static Status write_probe(const Probes *probes, const Stage *stage, const Monito
             continue;
         const int64_t column = point * COMPONENTS + c;
         for (int64_t step = 0; step <= stage->last_step; step++)
-            buffer[step] = stage_unit(stage, c) * creal(signals_value(&probes->signals, step, column));
+            buffer[step] =
+                stage_unit(stage, c) * creal(signals_value(&probes->signals, step, column));
         archive_array(&archive, component_name(c), ELEMENT_DOUBLE, buffer, "t", component_units(c));
-        archive_complex(&archive, component_name(c), (const double *)(probes->results + column * count),
-                        "f", component_units(c));
+        archive_complex(&archive, component_name(c),
+                        (const double *)(probes->results + column * count), "f",
+                        component_units(c));
     }
     return archive_commit(&archive, error);
 }

@@ -48,6 +48,7 @@ Points region_points(const Region *region, const Grid *grid)
 
 Resample region_resample(const Region *region, const Stage *stage, Precision precision)
 {
-    const Resample resample = {stage->lattice, region_points(region, stage->grid), precision, {{0}}};
+    const Resample resample = {
+        stage->lattice, region_points(region, stage->grid), precision, {{0}}};
     return resample;
 }

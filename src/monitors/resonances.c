@@ -25,7 +25,8 @@ typedef struct {
 static void add_needs(Needs *needs, const Stage *stage, const Monitor *monitor, int64_t steps)
 {
     (void)monitor;
-    needs->host += COMPONENTS * sizeof(double) * (2 + 1.5 * grid_parts(stage->grid)) * (double)steps;
+    needs->host +=
+        COMPONENTS * sizeof(double) * (2 + 1.5 * grid_parts(stage->grid)) * (double)steps;
 }
 
 static Status create(void *recorder, const Stage *stage, Error *error)
@@ -46,7 +47,8 @@ static Status fit(Modes *modes, const Resonances *r, const Stage *stage, const M
     const Band *band = &stage->scene->band;
     const int64_t length = MAX(last - stage->quiet_step, 0);
     const double spread = band->low == band->high ? LEAST_SPREAD : 0;
-    double complex *values = calloc((size_t)(COMPONENTS * length) + 1, sizeof *values), *next = values;
+    double complex *values = calloc((size_t)(COMPONENTS * length) + 1, sizeof *values),
+                   *next = values;
     *modes = (Modes){0};
     if (!values)
         return error_memory(error);
@@ -64,7 +66,8 @@ static Status fit(Modes *modes, const Resonances *r, const Stage *stage, const M
 static double mode_residual(const Mode *mode)
 {
     const double width = fabs(cimag(mode->frequency)) / creal(mode->frequency);
-    return mode->error < SUREST_FREQUENCY ? mode->error : fmax(mode->error, mode->error / width / Q_TOLERANCE);
+    return mode->error < SUREST_FREQUENCY ? mode->error
+                                          : fmax(mode->error, mode->error / width / Q_TOLERANCE);
 }
 
 static Status assess(void *recorder, const Stage *stage, double *residual, Error *error)
@@ -78,7 +81,8 @@ static Status assess(void *recorder, const Stage *stage, double *residual, Error
         double worst = NAN;
         EACH_MONITOR (monitor, stage->scene, MONITOR_RESONANCES) {
             Modes modes;
-            const Status status = fit(&modes, r, stage, monitor, point++, stage->step - EXTRA_STEPS, error);
+            const Status status =
+                fit(&modes, r, stage, monitor, point++, stage->step - EXTRA_STEPS, error);
             double strongest = 0;
             for (int n = 0; n < modes.count; n++)
                 strongest = fmax(strongest, modes.modes[n].amplitude);
@@ -99,7 +103,8 @@ static Status assess(void *recorder, const Stage *stage, double *residual, Error
     return STATUS_OK;
 }
 
-static Status write_modes(const Modes *modes, const Stage *stage, const Monitor *monitor, Error *error)
+static Status write_modes(const Modes *modes, const Stage *stage, const Monitor *monitor,
+                          Error *error)
 {
     static const char *const names[] = {"frequency", "Q", "amplitude", "error"};
     static const char *const units[] = {"Hz", NULL, "V/m", NULL};
@@ -112,7 +117,8 @@ static Status write_modes(const Modes *modes, const Stage *stage, const Monitor 
         const double frequency = creal(mode->frequency), decay = -cimag(mode->frequency);
         results[FREQUENCY * count + n] = frequency / stage->grid->dt;
         results[QUALITY * count + n] = decay > 0 ? frequency / (2 * decay) : INFINITY;
-        results[AMPLITUDE * count + n] = (grid_parts(stage->grid) == 1 ? 2 : 1) * stage->scale * mode->amplitude;
+        results[AMPLITUDE * count + n] =
+            (grid_parts(stage->grid) == 1 ? 2 : 1) * stage->scale * mode->amplitude;
         results[ERROR * count + n] = mode->error;
         results[NUMBER * count + n] = (double)n;
     }
@@ -121,7 +127,8 @@ static Status write_modes(const Modes *modes, const Stage *stage, const Monitor 
     if (status == STATUS_OK) {
         archive_axis(&archive, "mode", results + NUMBER * count, count, NULL);
         for (int n = 0; n < NUMBER; n++)
-            archive_array(&archive, names[n], ELEMENT_DOUBLE, results + n * count, "mode", units[n]);
+            archive_array(&archive, names[n], ELEMENT_DOUBLE, results + n * count, "mode",
+                          units[n]);
         status = archive_commit(&archive, error);
     }
     free(results);
@@ -139,10 +146,11 @@ static Status finish(void *recorder, const Stage *stage, Error *error)
         if (status == STATUS_OK)
             status = write_modes(&modes, stage, monitor, error);
         if (status == STATUS_OK && modes.count == 0)
-            warnings_add(&stage->scene->warnings, stage->scene->path, monitor->line,
-                         "monitors: \"%s\" found nothing ringing in the band after the sources; run "
-                         "for longer, or move it or the source off a node",
-                         monitor->name);
+            warnings_add(
+                &stage->scene->warnings, stage->scene->path, monitor->line,
+                "monitors: \"%s\" found nothing ringing in the band after the sources; run "
+                "for longer, or move it or the source off a node",
+                monitor->name);
         free(modes.modes);
         TRY(status);
     }

@@ -44,7 +44,8 @@ Status signals_create(Signals *signals, const Stage *stage, MonitorType type, Er
                          .columns = count,
                          .history.columns = columns};
     const bool enough = signals->group_start && history_append(&signals->history);
-    TapRequest *requests = enough ? calloc((size_t)count, sizeof *requests) : NULL, *next = requests;
+    TapRequest *requests = enough ? calloc((size_t)count, sizeof *requests) : NULL,
+               *next = requests;
     if (!requests)
         return error_memory(error);
     EACH_MONITOR (monitor, stage->scene, type) {

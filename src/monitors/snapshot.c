@@ -146,7 +146,8 @@ static void add_to_frame(const Movie *movie, const Frame *frame)
                 stage_unit(stage, c) * (magnetic ? midpoint[late + STEPS_BEFORE] : 1), values};
         values += movie->component_bytes;
     }
-    backend_run(stage->backend, PASS_resample, &resample, parts * box_volume(resample.points.count));
+    backend_run(stage->backend, PASS_resample, &resample,
+                parts * box_volume(resample.points.count));
 }
 
 static Status observe_movie(Movie *movie, Worker *worker, Error *error)

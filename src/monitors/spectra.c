@@ -66,12 +66,14 @@ void spectra_update(Spectra *spectra, const Stage *stage, const Signals *signals
     for (int f = 0; f < count; f++) {
         const double complex drive =
             trend_drive(&spectra->trend, stage, f, spectra->sums[source * count + f]);
-        /* A pulse's signal is taken to stay at its last value for ever, as a charge's field does. */
+        /* A pulse's signal is taken to stay at its last value for ever, as a charge's field does.
+         */
         const double complex rest =
             steady ? 0 : phasor(stage, f, step + 1) / (1 - phasor(stage, f, 1));
         for (int64_t column = 0; column < source; column++)
             newest[column * count + f] =
-                (spectra->sums[column * count + f] + rest * sample(stage, signals, step, column)) / drive;
+                (spectra->sums[column * count + f] + rest * sample(stage, signals, step, column)) /
+                drive;
     }
 }
 

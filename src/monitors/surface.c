@@ -14,7 +14,8 @@ IndexBox box_of_monitor(const Monitor *monitor, const Grid *grid)
         const Axis *axis = &grid->axis[a];
         box.low[a] = axis_index(axis, monitor->low[u]);
         box.high[a] = axis->invariant ? axis->high : axis_index(axis, monitor->high[u]);
-        box.repeats[a] = axis_is_periodic(axis) && box.high[a] - box.low[a] == axis->high - axis->low;
+        box.repeats[a] =
+            axis_is_periodic(axis) && box.high[a] - box.low[a] == axis->high - axis->low;
     }
     return box;
 }
@@ -37,14 +38,17 @@ void box_unfold(IndexBox *box, const Grid *grid, int axis)
 
 /* Samples of a component along one axis of a box, and weights that integrate the cubics through
  * them. They may lie up to two cells outside the box, but never in the PML. */
-static double *weigh_axis(Points *points, const Grid *grid, const IndexBox *box, int a, int component)
+static double *weigh_axis(Points *points, const Grid *grid, const IndexBox *box, int a,
+                          int component)
 {
     const Axis *axis = &grid->axis[a];
-    const double half = 0.5 * stagger(component, a), low = box->low[a] - half, high = box->high[a] - half;
+    const double half = 0.5 * stagger(component, a), low = box->low[a] - half,
+                 high = box->high[a] - half;
     int first = (int)ceil(low), last = first + (int)(high - low + 0.5) - 1;
     if (!box->repeats[a]) {
         first = (int)fmax(floor(low) - 1, axis->face[0] == FACE_PML ? axis->pml[0] : -INFINITY);
-        last = (int)fmin(ceil(high) + 1, axis->face[1] == FACE_PML ? axis->pml[1] - 2 * half : INFINITY);
+        last = (int)fmin(ceil(high) + 1,
+                         axis->face[1] == FACE_PML ? axis->pml[1] - 2 * half : INFINITY);
     }
     points->first[a] = first + half;
     points->count[a] = last - first + 1;
@@ -56,13 +60,15 @@ static double *weigh_axis(Points *points, const Grid *grid, const IndexBox *box,
         const int start = MAX(first, MIN(cell - 1, last - 3)), end = MIN(start + 3, last);
         for (int n = start; n <= end; n++)
             for (int node = -1; node <= 1; node += 2)
-                weight[n - first] += axis->step * length / 2 *
-                                     lagrange_weight(start, end, n, from + length * (0.5 + node / sqrt(12)));
+                weight[n - first] +=
+                    axis->step * length / 2 *
+                    lagrange_weight(start, end, n, from + length * (0.5 + node / sqrt(12)));
     }
     return weight;
 }
 
-bool surface_add_face(Recording *recording, const Grid *grid, const IndexBox *box, int axis, int side)
+bool surface_add_face(Recording *recording, const Grid *grid, const IndexBox *box, int axis,
+                      int side)
 {
     const int across[2] = {axis == 0, axis == 2 ? 1 : 2};
     for (int n = 0; n < 2; n++) {
@@ -71,7 +77,9 @@ bool surface_add_face(Recording *recording, const Grid *grid, const IndexBox *bo
         Points points = {.spacing = {1, 1, 1}, .order = {across[0], across[1], axis}};
         points.first[axis] = side ? box->high[axis] : box->low[axis];
         points.count[axis] = 1;
-        *pair = (Pair){axis, side ? 1 : -1, n ? -1 : 1,
+        *pair = (Pair){axis,
+                       side ? 1 : -1,
+                       n ? -1 : 1,
                        {weigh_axis(&points, grid, box, across[0], electric),
                         weigh_axis(&points, grid, box, across[1], electric)}};
         if (!pair->weight[0] || !pair->weight[1])
@@ -120,7 +128,8 @@ double pair_area(const Recording *recording, int pair, int64_t n)
 {
     const Points *points = &recording->patches[2 * (ptrdiff_t)pair].points;
     const int width = points->count[points->order[0]];
-    return recording->pairs[pair].weight[0][n % width] * recording->pairs[pair].weight[1][n / width];
+    return recording->pairs[pair].weight[0][n % width] *
+           recording->pairs[pair].weight[1][n / width];
 }
 
 double surface_power(const Recording *recording, const Stage *stage, const double complex *values,
@@ -129,7 +138,8 @@ double surface_power(const Recording *recording, const Stage *stage, const doubl
     double power = 0;
     for (int p = first_pair; p < end_pair; p++) {
         const Patch *patch = &recording->patches[2 * (ptrdiff_t)p];
-        const double complex *electric = values + patch[0].before, *magnetic = values + patch[1].before;
+        const double complex *electric = values + patch[0].before,
+                             *magnetic = values + patch[1].before;
         double sum = 0;
         for (int64_t n = 0; n < patch[1].before - patch[0].before; n++)
             sum += pair_area(recording, p, n) * creal(electric[n] * conj(magnetic[n]));

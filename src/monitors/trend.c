@@ -81,8 +81,8 @@ double trend_residuals(Trend *trend, int64_t first, int64_t columns)
     for (int f = 0; f < trend->count; f++) {
         const double last = combined_size(trend, first, columns, f, change);
         const double to_come = last * fmax(1, last / combined_size(trend, first, columns, f, bend));
-        const double size =
-            fmax(combined_size(trend, first, columns, f, value), fmax(SMALLEST_OF_PEAK * peak, trend->least_size));
+        const double size = fmax(combined_size(trend, first, columns, f, value),
+                                 fmax(SMALLEST_OF_PEAK * peak, trend->least_size));
         trend->residuals[f] = trend->driven[f] && peak > 0 ? to_come / size : NAN;
         largest = fmax(largest, trend->residuals[f]);
     }

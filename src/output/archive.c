@@ -182,36 +182,45 @@ static Status read_volume(hid_t file, const char *name, float **values, int size
 {
     char names[512] = "", one[128] = "";
     hsize_t count = 0, shape[3] = {1, 1, 1};
-    for (; H5Lget_name_by_idx(file, ".", H5_INDEX_NAME, H5_ITER_INC, count, one, sizeof one, H5P_DEFAULT) > 0 &&
-           count < 20; count++)
+    for (; H5Lget_name_by_idx(file, ".", H5_INDEX_NAME, H5_ITER_INC, count, one, sizeof one,
+                              H5P_DEFAULT) > 0 &&
+           count < 20;
+         count++)
         snprintf(names + strlen(names), sizeof names - strlen(names), " %.20s", one);
     name = name ? name : count == 1 ? one : "";
     int rank = 0;
     if (!name[0] || H5LTget_dataset_ndims(file, name, &rank) < 0)
-        return error_failed(error, "there is no %sdataset \"%.80s\"; name one of:%s", name[0] ? "" : "one ", name, names);
+        return error_failed(error, "there is no %sdataset \"%.80s\"; name one of:%s",
+                            name[0] ? "" : "one ", name, names);
     if (rank < 1 || rank > 3 || H5LTget_dataset_info(file, name, shape + 3 - rank, NULL, NULL) < 0)
         return error_failed(error, "\"%.80s\" has %d axes; save it as [z][y][x]", name, rank);
     const double voxels = (double)shape[0] * (double)shape[1] * (double)shape[2];
     if (voxels < 1 || voxels > MOST_VOXELS)
-        return error_failed(error, "\"%.80s\" has %g values; it must have from 1 to the limit of %g", name, voxels, MOST_VOXELS);
+        return error_failed(error,
+                            "\"%.80s\" has %g values; it must have from 1 to the limit of %g", name,
+                            voxels, MOST_VOXELS);
     *values = calloc((size_t)voxels, sizeof **values);
     if (!*values)
         return error_memory(error);
     for (int a = 0; a < 3; a++)
         size[a] = (int)shape[2 - a];
     if (H5LTread_dataset_float(file, name, *values) < 0)
-        return error_failed(error, "cannot read \"%.80s\" as real numbers; save it as integers or floats, "
-                            "with gzip or no compression", name);
+        return error_failed(error,
+                            "cannot read \"%.80s\" as real numbers; save it as integers or floats, "
+                            "with gzip or no compression",
+                            name);
     return STATUS_OK;
 }
 
-Status archive_read_volume(const char *path, const char *name, float **values, int size[3], Error *error)
+Status archive_read_volume(const char *path, const char *name, float **values, int size[3],
+                           Error *error)
 {
     errno = 0;
     const hid_t file = open_to_read(path);
     if (file < 0)
-        return error_failed(error, "cannot open %.500s: %s; name an HDF5 file (from MATLAB, save -v7.3)", path,
-                            errno ? strerror(errno) : "it is not HDF5");
+        return error_failed(error,
+                            "cannot open %.500s: %s; name an HDF5 file (from MATLAB, save -v7.3)",
+                            path, errno ? strerror(errno) : "it is not HDF5");
     const Status status = read_volume(file, name, values, size, error);
     H5Fclose(file);
     return status;

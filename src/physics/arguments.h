@@ -69,13 +69,13 @@ typedef struct {
     int patch_count, parts;
     int64_t samples;
     bool heed_jumps;
-    bool fresh; /* the sums start again */
-    void *frame; /* being taken */
-    void *last;  /* the one before, if frames are to hold changes; else null */
-    void *frames; /* [FRAMES][part][sample] */
-    const void *phases; /* [frequency - first][FRAMES][re, im] */
+    bool fresh;                  /* the sums start again */
+    void *frame;                 /* being taken */
+    void *last;                  /* the one before, if frames are to hold changes; else null */
+    void *frames;                /* [FRAMES][part][sample] */
+    const void *phases;          /* [frequency - first][FRAMES][re, im] */
     int frequencies, first, end; /* those from first to before end are being summed */
-    void *sums; /* [tile][frequency][re, im][SUM_TILE] */
+    void *sums;                  /* [tile][frequency][re, im][SUM_TILE] */
     int64_t pick_count;
     Complex *picked; /* [frequency - first][pick] */
 } Transform;

@@ -106,8 +106,8 @@ CELL_FN double next_bound(const Nearby *nearby, int axis, double from, double to
 
 /* The mean over a box around a point. It is a cell long on axis `along`, also on `across` unless
  * that is -1, and a hair thick otherwise, so that it sees both sides of a plane that it lies in. */
-SETUP_FN Mean mean_over(const Nearby *nearby, int component, double centre_phase, const double point[3],
-                        int along, int across)
+SETUP_FN Mean mean_over(const Nearby *nearby, int component, double centre_phase,
+                        const double point[3], int along, int across)
 {
     const int u = across < 0 ? (along + 1) % 3 : across, v = 3 - along - u;
     const int lines = across >= 0 && nearby->curved ? LINES_PER_FACE : 1;
@@ -137,8 +137,7 @@ SETUP_FN Mean mean_over(const Nearby *nearby, int component, double centre_phase
             const double u1 = next_bound(nearby, u, u0, high[u]);
             for (int line = 0; line < lines; line++) {
                 at[u] = u0 + (u1 - u0) * (line + 0.5) / lines;
-                mean_add_line(&mean, nearby, at, along, high[along],
-                              (u1 - u0) * (v1 - v0));
+                mean_add_line(&mean, nearby, at, along, high[along], (u1 - u0) * (v1 - v0));
             }
             u0 = u1;
         }

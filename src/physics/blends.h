@@ -19,9 +19,14 @@
 CELL_FN Recipe recipe_of_means(const Mean *line, const Mean *face, double along)
 {
     Makeup both = line->makeup;
-    Recipe recipe = {{0, 0}, {(float)both.share[0], (float)both.share[1]}, {0, 0},
-                     (float)line->plain_inverse, (float)face->direct.re, (float)along,
-                     line->blended || face->blended, false};
+    Recipe recipe = {{0, 0},
+                     {(float)both.share[0], (float)both.share[1]},
+                     {0, 0},
+                     (float)line->plain_inverse,
+                     (float)face->direct.re,
+                     (float)along,
+                     line->blended || face->blended,
+                     false};
     for (int n = 0; n < 2 && face->makeup.medium[n]; n++)
         recipe.face[makeup_add(&both, face->makeup.medium[n], 0)] += (float)face->makeup.share[n];
     recipe.medium[0] = both.medium[0];
@@ -42,8 +47,14 @@ SETUP_FN Recipe recipe_at(const Assembly *as, int c, const int at[3])
     }
     const Medium *medium = &as->geometry.media[sample.medium];
     const bool memory = medium_has_memory(medium);
-    const Recipe recipe = {{memory ? sample.medium : 0, 0}, {(float)memory, 0}, {(float)memory, 0},
-                           memory ? 0 : sample.inverse, sample.face, 0, medium->blended, false};
+    const Recipe recipe = {{memory ? sample.medium : 0, 0},
+                           {(float)memory, 0},
+                           {(float)memory, 0},
+                           memory ? 0 : sample.inverse,
+                           sample.face,
+                           0,
+                           medium->blended,
+                           false};
     return recipe;
 }
 
@@ -93,7 +104,9 @@ CELL_FN double junction_series(const Junction *j, int which, int c, int side, in
     for (int a = 0; a < 3; a++) {
         const double both = (j->line[a][0][which] + j->line[a][1][which]) / 2;
         share += j->normal[a] * j->normal[a] *
-                 (a == c ? j->line[a][side][which] : a == o ? j->line[a][its_side][which] : both);
+                 (a == c   ? j->line[a][side][which]
+                  : a == o ? j->line[a][its_side][which]
+                           : both);
     }
     return j->normal[c] * j->normal[o] * share / (o == c ? 2 : 4);
 }
@@ -101,13 +114,15 @@ CELL_FN double junction_series(const Junction *j, int which, int c, int side, in
 enum { AT_REST, IN_BAND, AT_LIMIT };
 
 /* Adds a triplet's matrix at one of those frequencies, times a sign. */
-CELL_FN void junction_add(const Junction *j, const Medium *media, int triplet, int when, double sign,
-                          double m[3][3])
+CELL_FN void junction_add(const Junction *j, const Medium *media, int triplet, int when,
+                          double sign, double m[3][3])
 {
     double inverse[3] = {0, 0, 1}, parallel = j->eps, series = 0;
     for (int n = 0; n < 2 && j->face.medium[n]; n++) {
         const Medium *medium = &media[j->face.medium[n]];
-        const double eps = when == AT_REST ? medium->at_rest : when == IN_BAND ? medium->in_band : medium->eps[0];
+        const double eps = when == AT_REST   ? medium->at_rest
+                           : when == IN_BAND ? medium->in_band
+                                             : medium->eps[0];
         inverse[n] = 1 / eps;
         parallel += j->face.share[n] * (eps - medium->eps[0]);
     }
@@ -115,7 +130,8 @@ CELL_FN void junction_add(const Junction *j, const Medium *media, int triplet, i
         series += j->normal[c] * j->normal[c] * dot(j->line[c][triplet >> c & 1], inverse);
     for (int r = 0; r < 3; r++)
         for (int c = 0; c < 3; c++)
-            m[r][c] += sign * ((r == c) / parallel + j->normal[r] * j->normal[c] * (series - 1 / parallel));
+            m[r][c] += sign * ((r == c) / parallel +
+                               j->normal[r] * j->normal[c] * (series - 1 / parallel));
 }
 
 SETUP_FN void junction_refine(const Junction *j, const Geometry *g, NodeTensor *tensor)

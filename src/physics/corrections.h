@@ -68,20 +68,26 @@ CELL_FN void couple_edge(const Lattice *l, int64_t edge)
 CELL_FN void fill_ghost(const GhostFill *fill, int64_t n)
 {
     const Lattice *l = &fill->lattice;
-    const Axis *axis = &l->geometry.grid.axis[fill->axis];
     real *fields = (real *)l->fields;
     int ghost[3];
     cell_from_index(fill->box, n, ghost);
-    for (int a = 0; a < 3; a++)
-        ghost[a] += a == fill->axis && ghost[a] >= axis->first ? axis->last - axis->first : 0;
+    for (int a = 0; a < 3; a++) {
+        const Axis *each = &l->geometry.grid.axis[a];
+        if (a < fill->axis)
+            ghost[a] += each->first;
+        else if (a == fill->axis && ghost[a] >= each->first)
+            ghost[a] += each->last - each->first;
+    }
     const ptrdiff_t twin = layout_twin(&l->layout, &l->geometry.grid);
     const ptrdiff_t stride[3] = {1, l->layout.stride_y, l->layout.stride_z};
     /* As grid_fold, but once for samples on nodes and once for those between. */
     ptrdiff_t back[3][2];
     int signs[3][2];
     Complex turn = {1, 0};
+    UNROLL
     for (int a = 0; a < 3; a++) {
         const Axis *each = &l->geometry.grid.axis[a];
+        UNROLL
         for (int half = 0; half < 2; half++) {
             signs[a][half] = 1;
             const int folded = axis_fold(each, ghost[a], half, &signs[a][half]);
@@ -90,7 +96,8 @@ CELL_FN void fill_ghost(const GhostFill *fill, int64_t n)
         }
         const int span = each->last - each->first;
         if (each->bloch && back[a][0] != 0)
-            turn = complex_product(turn, fill->turn[a][(ghost[a] - each->first + MOST_PERIODS * span) / span]);
+            turn = complex_product(
+                turn, fill->turn[a][(ghost[a] - each->first + MOST_PERIODS * span) / span]);
     }
     UNROLL
     for (int component = 0; component < COMPONENTS; component++) {

@@ -109,7 +109,8 @@ SETUP_FN void list_edge(const Assembly *as, int64_t index)
     list->couplings[edge] = (uint8_t)row.count;
     precision_store(as->precision, list->diagonal, edge, row.diagonal);
     for (int n = 0; n < row.count; n++) {
-        list->other[n * list->count + edge] = edge_place(as, row.node[n], row.component[n], row.side[n]);
+        list->other[n * list->count + edge] =
+            edge_place(as, row.node[n], row.component[n], row.side[n]);
         precision_store(as->precision, list->weight, n * list->count + edge, row.weight[n]);
     }
     if (!list->loss)

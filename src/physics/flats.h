@@ -3,7 +3,8 @@
  * Summing eps E^2 over samples, with the mean of eps in the cell that is cut, falls short of the
  * integral by [eps] E E' (1/8 - t^2), where t is how far the interface is from that cell's sample.
  * Moving (1/8 - t^2) / 2 of a cell of the denser medium from that sample to the next on the denser
- * side makes it up. It is done for E along the interface, between layers two cells thick or more. */
+ * side makes it up. It is done for E along the interface, between layers two cells thick or more.
+ */
 #ifndef FDTD_PHYSICS_FLATS_H
 #define FDTD_PHYSICS_FLATS_H
 
@@ -25,8 +26,8 @@ CELL_FN bool edge_is_oblique(const Assembly *as, int c, const int cell[3])
 
 /* If the sample in `cell` is the last before a denser layer that lies `way` along the axis, adds
  * `sign` times what it hands on. */
-SETUP_FN void shift_add(Shift *shift, const Assembly *as, int c, const int cell[3], int axis, int way,
-                        float sign)
+SETUP_FN void shift_add(Shift *shift, const Assembly *as, int c, const int cell[3], int axis,
+                        int way, float sign)
 {
     Sample row[5];
     for (int n = 0; n < 5; n++) {
@@ -34,11 +35,13 @@ SETUP_FN void shift_add(Shift *shift, const Assembly *as, int c, const int cell[
         if (row[n].tag & TAG_DEAD || (n != 2 && row[n].tag & TAG_MIXED))
             return;
     }
-    const Medium *light = &as->geometry.media[row[1].medium], *dense = &as->geometry.media[row[3].medium];
+    const Medium *light = &as->geometry.media[row[1].medium],
+                 *dense = &as->geometry.media[row[3].medium];
     const bool memory = medium_has_memory(dense);
     if (row[0].medium != row[1].medium || row[3].medium != row[4].medium ||
-        tag_medium(row[1].tag) == tag_medium(row[3].tag) || medium_has_memory(light) || light->graded ||
-        dense->graded || (memory ? dense->loss[c] > dense->eps[c] : dense->eps[c] <= light->eps[c]) ||
+        tag_medium(row[1].tag) == tag_medium(row[3].tag) || medium_has_memory(light) ||
+        light->graded || dense->graded ||
+        (memory ? dense->loss[c] > dense->eps[c] : dense->eps[c] <= light->eps[c]) ||
         row[2].tag & TAG_JUMPS || edge_is_oblique(as, c, cell))
         return;
     const double rise = dense->eps[c] - light->eps[c];
@@ -46,7 +49,8 @@ SETUP_FN void shift_add(Shift *shift, const Assembly *as, int c, const int cell[
                          : fabs(rise) > 0 ? (row[2].face - light->eps[c]) / rise
                                           : 1;
     const double moved = (0.125 - (0.5 - share) * (0.5 - share)) / 2;
-    if (share < -1e-4 || share > 1 - 1e-4 || (dense->eps[c] + rise / 8) * as->geometry.most_inverse_eps < 1)
+    if (share < -1e-4 || share > 1 - 1e-4 ||
+        (dense->eps[c] + rise / 8) * as->geometry.most_inverse_eps < 1)
         return;
     shift->eps += sign * (float)(moved * rise);
     shift->share += sign * (float)moved;

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     Grid grid;
-    const Medium *media; /* the scene's materials, then damped copies */
+    const Medium *media;  /* the scene's materials, then damped copies */
     const void *sections; /* [section][SECTION_REALS], in the run's precision */
     const Outline *outlines;
     const char *pool;
@@ -26,10 +26,10 @@ typedef struct {
     const uint32_t *brick_bodies; /* in the scene's order: later ones win */
     int brick, bricks[3];         /* bodies are sorted into bricks of this many cells a side */
     uint32_t material_count, background;
-    bool graded;     /* some voxels hold continuous values */
-    double diagonal; /* of a cell */
-    double reach;    /* no surface farther than this from a cell's centre changes its kind */
-    double least_damped;     /* the eps mu above which a rod in the PML is damped */
+    bool graded;         /* some voxels hold continuous values */
+    double diagonal;     /* of a cell */
+    double reach;        /* no surface farther than this from a cell's centre changes its kind */
+    double least_damped; /* the eps mu above which a rod in the PML is damped */
     double most_inverse_eps; /* of any material in use: what the time step allows */
 } Geometry;
 
@@ -40,7 +40,7 @@ typedef struct {
     const Geometry *geometry;
     uint32_t beneath; /* the material wherever none of them is */
     int count;
-    int level;        /* of damping; zero outside the PML */
+    int level; /* of damping; zero outside the PML */
     bool curved;
     const uint32_t *crowd;
     uint32_t own[NEARBY_MOST];
@@ -259,7 +259,8 @@ CELL_FN Matter nearby_matter_beside(const Nearby *nearby, const double point[3],
 
 /* Whether a metal prism or mesh passes between two neighbouring corners of an edge's dual face,
  * and holds neither. That keeps a plate whole, however thin. */
-SETUP_FN bool nearby_is_pierced(const Nearby *nearby, const Body *body, const double point[3], int c)
+SETUP_FN bool nearby_is_pierced(const Nearby *nearby, const Body *body, const double point[3],
+                                int c)
 {
     const Geometry *g = nearby->geometry;
     for (int n = 0; n < 4; n++) {

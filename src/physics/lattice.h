@@ -15,7 +15,7 @@ typedef struct {
     Interfaces interfaces;
     Poles poles;
     int plain_media; /* the first that is anisotropic, or else their count */
-    void *fields; /* Ex of cell (0, 0, 0), which a sweep may move */
+    void *fields;    /* Ex of cell (0, 0, 0), which a sweep may move */
 } Lattice;
 
 /* The lattice of the real part (0) or of the imaginary (1). */
@@ -61,7 +61,7 @@ enum { MOST_PERIODS = BLOCH_GHOSTS + 3 };
 
 typedef struct {
     Lattice lattice;
-    int axis, box[3]; /* the ghosts of both faces of one axis */
+    int axis, box[3]; /* the ghosts of both faces of one axis, short of earlier axes' */
     Complex turn[3][2 * MOST_PERIODS + 1]; /* the phase of -MOST_PERIODS periods, and so on up */
 } GhostFill;
 

@@ -36,8 +36,13 @@ SETUP_FN float speed2_at(const Nearby *nearby, const double point[3], int c)
 CELL_FN Sample sample_of_graded(uint32_t medium, const double value[2])
 {
     const float inverse = (float)(1 / value[0]);
-    const Sample sample = {medium << TAG_MEDIUM_SHIFT, medium, inverse, (float)value[1], inverse,
-                           (float)value[0], inverse};
+    const Sample sample = {medium << TAG_MEDIUM_SHIFT,
+                           medium,
+                           inverse,
+                           (float)value[1],
+                           inverse,
+                           (float)value[0],
+                           inverse};
     return sample;
 }
 
@@ -144,7 +149,8 @@ CELL_FN bool node_may_couple(const Grid *grid, const int node[3])
 {
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &grid->axis[a];
-        if (node[a] < axis->low + (axis->face[0] == FACE_PML || (axis->bloch && !axis->invariant)) ||
+        if (node[a] <
+                axis->low + (axis->face[0] == FACE_PML || (axis->bloch && !axis->invariant)) ||
             node[a] > axis->high - (axis->face[1] != FACE_PMC))
             return false;
     }

@@ -84,7 +84,8 @@ SETUP_FN void nearby_normal(const Nearby *nearby, int field, const double point[
         const Body *body = nearby_body(nearby, n);
         double outward[3], foot[3];
         if (body->exact.type == SHAPE_VOXELS) {
-            if (dot(normal, normal) > 0 || !nearby_gradient(nearby, field, confined, reach, outward))
+            if (dot(normal, normal) > 0 ||
+                !nearby_gradient(nearby, field, confined, reach, outward))
                 continue;
         } else {
             const double distance = body_distance(nearby->geometry, body, confined, reach, outward);

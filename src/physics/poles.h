@@ -39,6 +39,12 @@ CELL_FN void relax_quad(const Lattice *l, int64_t index)
     const int c = (int)(index % 3), mask = (int)(quad.medium_and_mask >> c * QUAD) & 15;
     const uint32_t number = quad.medium_and_mask >> QUAD_MASK_BITS;
     const Medium *medium = &l->geometry.media[number];
+#ifdef __CUDA_ARCH__
+    /* All other loads wait for the quad, so those of later blocks are sent for. */
+    if (index % 24 == 0)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(l->poles.quads +
+                                                      MIN(index / 3 + 65536, l->poles.count - 1)));
+#endif
     if (mask == 0)
         return;
     const real *first = medium_sections(l, medium);

@@ -72,7 +72,8 @@ CELL_FN int64_t seam_number(const Seam *seam, const int cell[3])
     for (const Slab *s = seam->slabs; s < seam->slabs + 6; s++)
         if (cell_is_within(cell, s->low, s->high))
             return s->before +
-                   ((int64_t)(cell[2] - s->low[2]) * (s->high[1] - s->low[1]) + cell[1] - s->low[1]) *
+                   ((int64_t)(cell[2] - s->low[2]) * (s->high[1] - s->low[1]) + cell[1] -
+                    s->low[1]) *
                        (s->high[0] - s->low[0]) +
                    cell[0] - s->low[0];
     return -1;
@@ -145,7 +146,8 @@ CELL_FN void read_table(const Feed *feed, int64_t index)
             middle * inner * (t - 3) * (-1.0F / 120), outer * inner * (t - 2) * (1.0F / 24),
             outer * middle * (t - 1) * (-1.0F / 12),  outer * middle * t * (1.0F / 12),
             outer * inner * (t + 1) * (-1.0F / 24),   middle * inner * (t + 2) * (1.0F / 120)};
-        const float *row = feed->table + (feed->twin ? 2 : 1) * feed->length * reader.row + below - 2;
+        const float *row =
+            feed->table + (feed->twin ? 2 : 1) * feed->length * reader.row + below - 2;
         for (int n = 0; n < WINDOW; n++)
             re += weight[n] * row[n];
         for (int n = 0; n < WINDOW && feed->twin; n++)

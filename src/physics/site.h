@@ -28,10 +28,10 @@ typedef struct {
 
 /* What an edge is made of, where a medium that needs blending is near. */
 typedef struct {
-    uint32_t medium[2];      /* those that have memory, or zero */
-    float line[2], face[2];  /* their shares along the edge and across it */
-    float plain_inverse;     /* the rest's part in the mean of 1/eps along the edge */
-    float eps, along;        /* the mean at high frequency across it; the normal along it, squared */
+    uint32_t medium[2];     /* those that have memory, or zero */
+    float line[2], face[2]; /* their shares along the edge and across it */
+    float plain_inverse;    /* the rest's part in the mean of 1/eps along the edge */
+    float eps, along;       /* the mean at high frequency across it; the normal along it, squared */
     bool blended, crowded;
 } Recipe;
 
@@ -76,8 +76,8 @@ typedef struct {
     uint32_t *other;    /* [coupling][edge] */
     void *weight;       /* [coupling][edge] */
     void *diagonal, *flux;
-    void *carry; /* the next D, short of the curl; the same array as flux if nothing is lossy */
-    void *loss;  /* [keep, gain, drag][edge]; null if nothing is lossy */
+    void *carry;  /* the next D, short of the curl; the same array as flux if nothing is lossy */
+    void *loss;   /* [keep, gain, drag][edge]; null if nothing is lossy */
     void *change; /* of D in this step; null if nothing is blended */
     Blend *blends;
     int64_t blend_count, state_count;
@@ -103,8 +103,8 @@ typedef struct {
     int64_t site_count;
     uint32_t *edge_start; /* [component][site]: listed edges before this one */
     Interfaces interfaces;
-    Shift *shifts;   /* [site][component] */
-    Recipe *recipes; /* [site][component]; null if nothing is blended */
+    Shift *shifts;                      /* [site][component] */
+    Recipe *recipes;                    /* [site][component]; null if nothing is blended */
     uint32_t *item_start, *state_start; /* of blends by edge, then of quads by row */
     Poles poles;
 
@@ -194,7 +194,8 @@ SETUP_FN void mark_cell(const Assembly *as, int64_t index)
     Nearby nearby;
     nearby_find(&nearby, &as->geometry, centre, as->geometry.reach);
     const bool bulk = nearby.count == 0 && (!at_wall || nearby.beneath == MATERIAL_PEC);
-    as->words[CELL_OFFSET(as->layout, 0, cell)] = bulk ? nearby_medium(&nearby, nearby.beneath) : WORD_UNNUMBERED;
+    as->words[CELL_OFFSET(as->layout, 0, cell)] =
+        bulk ? nearby_medium(&nearby, nearby.beneath) : WORD_UNNUMBERED;
 }
 
 CELL_FN uint32_t *row_words(const Assembly *as, int64_t row)

@@ -110,9 +110,9 @@ SETUP_FN double prism_distance(const Grid *grid, const Shape *shape, const Outli
     const double *a = corners + 2 * (ptrdiff_t)(outline->count - 1);
     for (const double *b = corners; b < corners + 2 * (ptrdiff_t)outline->count; a = b, b += 2) {
         const double edge[2] = {b[0] - a[0], b[1] - a[1]}, from[2] = {at[0] - a[0], at[1] - a[1]};
-        const double part = clamp((from[0] * edge[0] + from[1] * edge[1]) /
-                                      (edge[0] * edge[0] + edge[1] * edge[1]),
-                                  0, 1);
+        const double part =
+            clamp((from[0] * edge[0] + from[1] * edge[1]) / (edge[0] * edge[0] + edge[1] * edge[1]),
+                  0, 1);
         const double gap[2] = {from[0] - part * edge[0], from[1] - part * edge[1]};
         const double square = gap[0] * gap[0] + gap[1] * gap[1];
         bool passed = !(square < nearest);

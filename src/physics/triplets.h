@@ -99,7 +99,8 @@ typedef struct {
 } NodeMeans;
 
 /* The side of component c in a triplet is bit c of its number. The eigenvalues stay near those of
- * the media, which keeps the energy positive, and below `most`, which keeps the time step stable. */
+ * the media, which keeps the energy positive, and below `most`, which keeps the time step stable.
+ */
 SETUP_FN void triplet_of_node(const double normal[3], const NodeMeans *means, int triplet,
                               double most, double m[3][3])
 {
@@ -114,7 +115,8 @@ SETUP_FN void triplet_of_node(const double normal[3], const NodeMeans *means, in
     matrix_clamp(m, 0.7 * least, most);
 }
 
-/* Adds a triplet's share. Along an axis that the normal lacks, there is no coupling but rounding. */
+/* Adds a triplet's share. Along an axis that the normal lacks, there is no coupling but rounding.
+ */
 CELL_FN void tensor_add(NodeTensor *tensor, const double normal[3], int triplet, double m[3][3])
 {
     for (int c = 0; c < 3; c++) {

@@ -12,7 +12,8 @@ enum { VOXEL_BLOCK = 4 };
 #define SMOOTH_STEP 0.25
 
 /* An offset from the centre, in voxels from the low face. */
-CELL_FN double voxel_place(const Shape *shape, const Outline *outline, const double offset[3], int a)
+CELL_FN double voxel_place(const Shape *shape, const Outline *outline, const double offset[3],
+                           int a)
 {
     return (offset[a] / (shape->high[a] - shape->low[a]) + 0.5) * outline->size[a];
 }

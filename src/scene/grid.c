@@ -106,8 +106,8 @@ static Status check_resolution(Scene *scene, const Densest *densest, double coar
     error_write(&message, NULL, 0,
                 "domain: the grid has %.2g cells per wavelength in %s at %g Hz; use a cell of "
                 "%.3g %s (10 per wavelength) or less, or lower the band",
-                per_wavelength, densest->material[refused]->name, scene->band.high, wavelength / 10 / scene->unit,
-                scene->unit_name);
+                per_wavelength, densest->material[refused]->name, scene->band.high,
+                wavelength / 10 / scene->unit, scene->unit_name);
     if (refused)
         return error_input(error, scene->path, scene->domain.line, "%s", message.text);
     warnings_add(&scene->warnings, scene->path, scene->domain.line, "%s", message.text);

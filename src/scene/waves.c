@@ -52,7 +52,8 @@ static bool is_layered(const Scene *scene, int a)
     return false;
 }
 
-/* That of the layers, or of the wall that the wave meets; else the one it runs most nearly along. */
+/* That of the layers, or of the wall that the wave meets; else the one it runs most nearly along.
+ */
 static Status choose_axis(const Scene *scene, Source *wave, Error *error)
 {
     const Domain *domain = &scene->domain;

@@ -27,7 +27,8 @@ static double crossing_time(const Scene *scene)
     double delay = 0;
     for (int o = 0; o < scene->object_count; o++) {
         const Object *object = &scene->objects[o];
-        const double index = material_index(&scene->materials[object->material], scene->band.high, true);
+        const double index =
+            material_index(&scene->materials[object->material], scene->band.high, true);
         delay = fmax(delay, (index - background) *
                                 box_diagonal(domain, object->shape.low, object->shape.high));
     }
@@ -56,12 +57,14 @@ static Status plan_steps(Plan *plan, Error *error)
     Scene *scene = plan->scene;
     const Stop *stop = &scene->stop;
     const double period = 1 / band_centre(&scene->band);
-    const double least_time = scene_is_steady(scene) ? STEADY_PERIODS / scene_frequency(scene, 0) : period;
+    const double least_time =
+        scene_is_steady(scene) ? STEADY_PERIODS / scene_frequency(scene, 0) : period;
     const int64_t window =
         MAX(steps_covering(&plan->grid, fmax(crossing_time(scene) / 2, least_time)), LEAST_WINDOW);
     plan->interval = divide_up(window, divide_up(window, MOST_INTERVAL));
     plan->window = round_up(window, plan->interval);
-    plan->quiet_step = steps_covering(&plan->grid, launch_create(scene, &plan->grid, 0).quiet_time) + 1;
+    plan->quiet_step =
+        steps_covering(&plan->grid, launch_create(scene, &plan->grid, 0).quiet_time) + 1;
     plan->automatic = stop->steps == 0 && stop->time == 0;
 
     const bool decays = fields_can_decay(scene, &plan->grid);
@@ -83,7 +86,8 @@ static Status plan_steps(Plan *plan, Error *error)
                            "the run would take more than %.0e steps of %.3g s; check that times "
                            "are in seconds, frequencies in hertz and lengths in the right units",
                            (double)MOST_STEPS, plan->grid.dt);
-    if (plan->automatic && !decays && time == 0 && scene->source_count > 0 && monitor_count(scene, MONITOR_RESONANCES) == 0)
+    if (plan->automatic && !decays && time == 0 && scene->source_count > 0 &&
+        monitor_count(scene, MONITOR_RESONANCES) == 0)
         warnings_add(&scene->warnings, scene->path, stop->line,
                      "the domain is closed and lossless, so its fields never decay and the run "
                      "ends at %.3g s; set stop.time to choose",

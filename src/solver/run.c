@@ -43,7 +43,10 @@ static void fill_ghosts(Run *run)
             continue;
         fill->lattice = stage->lattice;
         for (int b = 0; b < 3; b++)
-            fill->box[b] = b == fill->axis ? ghosts : axis_extent(&stage->grid->axis[b]);
+            fill->box[b] = b == fill->axis ? ghosts
+                           : b > fill->axis
+                               ? axis_extent(&stage->grid->axis[b])
+                               : stage->grid->axis[b].last - stage->grid->axis[b].first;
         backend_run(stage->backend, PASS_fill_ghost, fill, box_volume(fill->box));
     }
 }
@@ -117,7 +120,8 @@ static Status begin_round(Run *run, Error *error)
     const int round = progress->round, middle = progress->rounds / 2;
     stage->final = round + 1 == progress->rounds;
     stage->first_frequency = stage->final ? middle : round + (round >= middle);
-    stage->end_frequency = progress->rounds > 1 ? stage->first_frequency + 1 : scene_frequencies(stage->scene);
+    stage->end_frequency =
+        progress->rounds > 1 ? stage->first_frequency + 1 : scene_frequencies(stage->scene);
     stage->launch = launch_create(stage->scene, stage->grid, stage->first_frequency);
     stage->step = 0;
     stage->last_step = run->plan->most_steps;
@@ -164,7 +168,8 @@ static Status execute(Run *run, Error *error)
 Status solver_run(const Plan *plan, Backend *backend, const RunOptions *options, Progress *progress,
                   Error *error)
 {
-    *progress = (Progress){.rounds = sources_need_rounds(plan->scene) ? scene_frequencies(plan->scene) : 1};
+    *progress =
+        (Progress){.rounds = sources_need_rounds(plan->scene) ? scene_frequencies(plan->scene) : 1};
     Run run = {.plan = plan, .options = options, .progress = progress, .stage = plan_stage(plan)};
     run.stage.backend = backend;
     run.stage.folder = options->folder;

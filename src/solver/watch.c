@@ -23,8 +23,8 @@ static Status report_growth(const Stage *stage, const Tally *tally, const char *
         const int a = grid_axis(stage->grid, u);
         const Axis *axis = &stage->grid->axis[a];
         at[u] = axis_metres(axis, cell[a]) / scene->unit;
-        in_layer |= (axis->face[0] == FACE_PML && cell[a] < axis->pml[0]) ||
-                    (axis->face[1] == FACE_PML && cell[a] >= axis->pml[1]);
+        in_layer |= (axis->face[0] == FACE_PML && cell[a] <= axis->pml[0]) ||
+                    (axis->face[1] == FACE_PML && cell[a] >= axis->pml[1] - 1);
     }
     error_write(error, scene->path, 0, "the fields %s by step %lld, at (%.4g, %.4g, %.4g) %s%s; %s",
                 what, (long long)stage->step, at[0], at[1], at[2], scene->unit_name,

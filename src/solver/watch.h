@@ -9,7 +9,7 @@ typedef struct {
     Meter meter;
     double peak, peak_magnetic;
     double recent[2]; /* the energy at the last two looks */
-    double least; /* the lowest energy since the sources ended */
+    double least;     /* the lowest energy since the sources ended */
     int calm_windows;
     double residual;
 } Watch;

@@ -1,5 +1,6 @@
 /* A Gaussian beam is a sum of plane waves, whose E across the beam is a Gaussian at the focus. A
- * sheet of current before the entry, twice their n x H, sends them on; as much goes into the PML. */
+ * sheet of current before the entry, twice their n x H, sends them on; as much goes into the PML.
+ */
 #include "sources/waves.h"
 
 #include <stdlib.h>
@@ -20,9 +21,11 @@ typedef struct {
 } Sheet;
 
 /* Its radius on the sheet at a frequency, and in *centre where its axis crosses. */
-static double beam_radius(const Scene *scene, const Source *beam, double frequency, double centre[3])
+static double beam_radius(const Scene *scene, const Source *beam, double frequency,
+                          double centre[3])
 {
-    const double way = (wave_entry(scene, beam) - beam->position[beam->axis]) / beam->direction[beam->axis];
+    const double way =
+        (wave_entry(scene, beam) - beam->position[beam->axis]) / beam->direction[beam->axis];
     const double k = 2 * PI * frequency * wave_index(scene, beam) / LIGHT_SPEED;
     for (int a = 0; a < 3; a++)
         centre[a] = beam->position[a] + way * beam->direction[a];
@@ -37,13 +40,14 @@ void beam_check(Scene *scene, const Source *beam)
     for (int n = 0; n < 6; n++) {
         const int a = n / 2;
         const double room = n % 2 ? domain->high[a] - centre[a] : centre[a] - domain->low[a];
-        if (a == beam->axis || domain_is_invariant(domain, a) || domain->face[a][n % 2] != FACE_PML ||
-            room > 1.95 * radius)
+        if (a == beam->axis || domain_is_invariant(domain, a) ||
+            domain->face[a][n % 2] != FACE_PML || room > 1.95 * radius)
             continue;
-        warnings_add(&scene->warnings, scene->path, beam->line,
-                     "sources: the beam has a radius of %.3g %s where it enters, and the %c_%s face "
-                     "cuts it off; leave two radii beside it",
-                     radius / scene->unit, scene->unit_name, 'x' + a, n % 2 ? "max" : "min");
+        warnings_add(
+            &scene->warnings, scene->path, beam->line,
+            "sources: the beam has a radius of %.3g %s where it enters, and the %c_%s face "
+            "cuts it off; leave two radii beside it",
+            radius / scene->unit, scene->unit_name, 'x' + a, n % 2 ? "max" : "min");
         return;
     }
 }
@@ -86,7 +90,8 @@ static double complex plane_current(const Sheet *sheet, double frequency, const 
     const double normal2 = size * size - across[0] * across[0] - across[1] * across[1];
     const double way = sheet->direction[2] < 0 ? -1 : 1;
     const double k[3] = {across[0], across[1], way * sqrt(fmax(normal2, 0))};
-    const double along = dot(k, sheet->direction), fade = (fabs(k[2]) / size - GRAZING) / (STEEP - GRAZING);
+    const double along = dot(k, sheet->direction),
+                 fade = (fabs(k[2]) / size - GRAZING) / (STEEP - GRAZING);
     if (fade <= 0 || along <= 0)
         return 0;
     double weight = exp(-(size * size - along * along) * waist * waist / 4) / fabs(k[2]) *
@@ -95,7 +100,8 @@ static double complex plane_current(const Sheet *sheet, double frequency, const 
     for (int n = 0; n < 3; n++) {
         const Medium *medium = &stage->scenery->geometry.media[sheet->source->material];
         const double top = 2 * PI * stage->scene->band.high * grid->dt;
-        field[n] = sheet->polarization[n] * along - sheet->direction[n] * dot(sheet->polarization, k);
+        field[n] =
+            sheet->polarization[n] * along - sheet->direction[n] * dot(sheet->polarization, k);
         weight *= n < 2 && sheet->period[n] > 0 ? sqrt(PI) * waist / sheet->period[n] : 1;
         if (stage->scene->order == 4)
             filtered -= 4 * link_weight(grid, sheet->axis[n], n == which, medium->speed2[0], top) *
@@ -105,9 +111,9 @@ static double complex plane_current(const Sheet *sheet, double frequency, const 
     const double current = 2 * way * (which ? magnetic[0] : -magnetic[1]) / (k0 * material->mu[0]);
     /* It enters as a dipole's current does: unfiltered, and as its mean over the step. */
     const double step = grid->axis[sheet->axis[2]].step;
-    return -grid_courant(grid, sheet->axis[2]) * weight * current *
-           (3 - filtered) / 2 * cos(PI * frequency * grid->dt) * sheet->source->amplitude /
-           stage->scale * cexp(I * k[2] * (sheet->first[2] - sheet->focus[2]) * step);
+    return -grid_courant(grid, sheet->axis[2]) * weight * current * (3 - filtered) / 2 *
+           cos(PI * frequency * grid->dt) * sheet->source->amplitude / stage->scale *
+           cexp(I * k[2] * (sheet->first[2] - sheet->focus[2]) * step);
 }
 
 /* The orders of the sum along one axis, with exp(i k x) as [order][point] for one component. */
@@ -120,8 +126,9 @@ typedef struct {
 static Orders orders_create(const Sheet *sheet, double frequency, int n, int which)
 {
     const Scene *scene = sheet->stage->scene;
-    const double size = 2 * PI * frequency / LIGHT_SPEED *
-                        creal(material_complex_index(&scene->materials[sheet->source->material], frequency));
+    const double size =
+        2 * PI * frequency / LIGHT_SPEED *
+        creal(material_complex_index(&scene->materials[sheet->source->material], frequency));
     const double middle = size * sheet->direction[n], spread = 10 / sheet->source->waist;
     Orders o = {.count = 1};
     if (sheet->period[n] > 0) {
@@ -132,7 +139,8 @@ static Orders orders_create(const Sheet *sheet, double frequency, int n, int whi
     o.turns = calloc((size_t)o.count * (size_t)sheet->count[n] + 1, sizeof *o.turns);
     const double step = sheet->stage->grid->axis[sheet->axis[n]].step;
     for (int64_t m = 0; m < (int64_t)o.count * sheet->count[n] && o.turns; m++) {
-        const int64_t order = o.first + m / sheet->count[n], point = sheet->first[n] + m % sheet->count[n];
+        const int64_t order = o.first + m / sheet->count[n],
+                      point = sheet->first[n] + m % sheet->count[n];
         o.turns[m] = cexp(I * (double)order * o.spacing * step *
                           ((double)point + 0.5 * (n == which) - sheet->focus[n]));
     }
@@ -202,7 +210,8 @@ static Status feed_sheet(Feed *feed, const Sheet *sheet, int64_t rows, Error *er
         for (int n = 0; n < 3; n++)
             cell[sheet->axis[n]] = sheet->first[n] + (n < 2 ? at[n] : 0);
         const int component = sheet->axis[at[2]];
-        if (grid_share(stage->grid, component, cell) == 0 || !grid_fold(stage->grid, component, cell))
+        if (grid_share(stage->grid, component, cell) == 0 ||
+            !grid_fold(stage->grid, component, cell))
             continue;
         readers[count] = (TableReader){.row = (uint32_t)row};
         taps[count] = (FeedTap){count, (float)gain};
@@ -228,15 +237,15 @@ Status beam_create(Wave *wave, const Stage *stage, Error *error)
 {
     const Launch *launch = &stage->launch;
     const Sheet sheet = sheet_create(stage, wave->source);
-    const Synthesis synthesis = {
-        .step = TABLE_PHASE / (2 * PI * launch_fastest(launch, stage->scene)),
-        .rows = 2LL * sheet.count[0] * sheet.count[1],
-        .span = launch->quiet_time,
-        .advance = launch->lead + wave->source->delay,
-        .early = launch->lead - launch->precursor,
-        .quiet = QUIET,
-        .spectra = sheet_spectra,
-        .context = &sheet};
+    const Synthesis synthesis = {.step =
+                                     TABLE_PHASE / (2 * PI * launch_fastest(launch, stage->scene)),
+                                 .rows = 2LL * sheet.count[0] * sheet.count[1],
+                                 .span = launch->quiet_time,
+                                 .advance = launch->lead + wave->source->delay,
+                                 .early = launch->lead - launch->precursor,
+                                 .quiet = QUIET,
+                                 .spectra = sheet_spectra,
+                                 .context = &sheet};
     TRY(feed_sheet(&wave->feed[FIELD_E], &sheet, synthesis.rows, error));
     return wave_synthesise(wave, stage, &synthesis, error);
 }

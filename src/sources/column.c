@@ -20,9 +20,15 @@ static Grid column_grid(const Grid *whole, Column *column, bool layered)
     Grid grid = *whole;
     for (int a = 0; a < 3; a++) {
         const Axis *from = &whole->axis[a];
-        grid.axis[a] = (Axis){.size = 1, .last = 1, .high = 1, .face = {FACE_PERIODIC, FACE_PERIODIC},
-                              .invariant = true, .bloch = !axis_is_still(from), .step = from->step,
-                              .origin = from->origin, .pitch = from->pitch};
+        grid.axis[a] = (Axis){.size = 1,
+                              .last = 1,
+                              .high = 1,
+                              .face = {FACE_PERIODIC, FACE_PERIODIC},
+                              .invariant = true,
+                              .bloch = !axis_is_still(from),
+                              .step = from->step,
+                              .origin = from->origin,
+                              .pitch = from->pitch};
     }
     const Axis *from = &whole->axis[column->axis];
     Axis *axis = &grid.axis[column->axis];
@@ -111,7 +117,8 @@ static double complex blend_response(const Lattice *l, int64_t offset, double co
         for (int n = 0; n < 2; n++)
             current += (b == MIXTURE ? half->share[n] : (float)(b == n)) *
                        poles_current(l, &l->geometry.media[half->medium[n]], q);
-        response += half->weight[b][0] * half->gain[b] / (1 - half->keep[b] * q + half->gain[b] * current * q);
+        response += half->weight[b][0] * half->gain[b] /
+                    (1 - half->keep[b] * q + half->gain[b] * current * q);
     }
     return response;
 }
@@ -204,9 +211,10 @@ bool column_solve(const Column *column, double frequency, const double turn[3],
         for (int which = 0; which < 2; which++)
             solutions[which * count + n] = n == COMPONENTS * sheet + (column->axis + 1 + which) % 3;
     }
-    const bool solved = band && pivots &&
-                        LAPACKE_zgbsv_work(LAPACK_COL_MAJOR, (lapack_int)count, REACH, REACH, 2, band,
-                                           BAND_ROWS, pivots, solutions, (lapack_int)count) == 0;
+    const bool solved =
+        band && pivots &&
+        LAPACKE_zgbsv_work(LAPACK_COL_MAJOR, (lapack_int)count, REACH, REACH, 2, band, BAND_ROWS,
+                           pivots, solutions, (lapack_int)count) == 0;
     free(band);
     free(pivots);
     return solved;

@@ -70,7 +70,8 @@ static int add_entries(Entry *entries, const Stage *stage, Tap tap, int source)
         phase += stage->launch.bloch[a] * stage->grid->axis[a].step * (cell[a] - ghost[a]);
     const int64_t target = CELL_OFFSET(*layout, component, cell);
     entries[0] = (Entry){target, {source, tap.weight * cos(phase)}};
-    entries[1] = (Entry){target + layout_twin(layout, stage->grid), {source, tap.weight * sin(phase)}};
+    entries[1] =
+        (Entry){target + layout_twin(layout, stage->grid), {source, tap.weight * sin(phase)}};
     return grid_parts(stage->grid);
 }
 
@@ -89,8 +90,9 @@ static Status weigh_taps(const Stage *stage, const TapList *list, Entry *entries
             const double strength =
                 unit * own_share(source, stage->grid) * source->amplitude * source->direction[c];
             for (int64_t t = start[c]; t < start[c + 1] && source->direction[c] != 0; t++)
-                *count += add_entries(entries + *count, stage,
-                                      (Tap){list->taps[t].offset, strength * list->taps[t].weight}, s);
+                *count +=
+                    add_entries(entries + *count, stage,
+                                (Tap){list->taps[t].offset, strength * list->taps[t].weight}, s);
         }
         if (*count == before)
             return error_input(error, scene->path, source->line,
@@ -104,8 +106,8 @@ static Status list_entries(Currents *currents, const Stage *stage, const TapList
                            Error *error)
 {
     int64_t count = 0;
-    Entry *entries =
-        calloc(2 * (size_t)list->start[3 * (ptrdiff_t)stage->scene->source_count] + 1, sizeof *entries);
+    Entry *entries = calloc(2 * (size_t)list->start[3 * (ptrdiff_t)stage->scene->source_count] + 1,
+                            sizeof *entries);
     Status status = entries ? weigh_taps(stage, list, entries, &count, error) : error_memory(error);
     if (status == STATUS_OK)
         status = upload_entries(currents, stage->backend, entries, count, error);
@@ -147,7 +149,8 @@ static void fill_table(const Currents *currents, const Stage *stage)
         const Source *source = &stage->scene->sources[s];
         double before = 0;
         for (int n = -1; n < currents->batch; n++) {
-            const double time = (double)(stage->step + n) * stage->grid->dt - source->delay - stage->launch.lead;
+            const double time =
+                (double)(stage->step + n) * stage->grid->dt - source->delay - stage->launch.lead;
             const double after = waveform_value(&source->waveform, time);
             if (n >= 0)
                 currents->host_table[n * count + s] = (before + after) / 2;

@@ -111,7 +111,8 @@ Launch launch_create(const Scene *scene, const Grid *grid, int frequency)
             choose_filters(&launch, scene, wave, f);
     const double widths[3] = {launch.gap / FILTER_REACH, launch.softness[0], launch.softness[1]};
     for (int n = 0; n < 3; n++)
-        launch.precursor = fmax(launch.precursor, widths[n] > 0 ? FILTER_REACH / (PI * widths[n]) : 0);
+        launch.precursor =
+            fmax(launch.precursor, widths[n] > 0 ? FILTER_REACH / (PI * widths[n]) : 0);
 
     double latest = 0;
     for (const Source *source = scene->sources; source < end; source++) {
@@ -134,11 +135,14 @@ Launch launch_create(const Scene *scene, const Grid *grid, int frequency)
 
 double launch_filter(const Launch *launch, double frequency)
 {
-    double gain =
-        launch->gap > 0 ? exp(-pow(FILTER_REACH * (frequency - launch->centre) / launch->gap, 2)) : 1;
+    double gain = launch->gap > 0
+                      ? exp(-pow(FILTER_REACH * (frequency - launch->centre) / launch->gap, 2))
+                      : 1;
     for (int side = 0; side < 2; side++)
         if (launch->softness[side] > 0)
-            gain *= erfc((side ? -1 : 1) * (launch->edge[side] - frequency) / launch->softness[side]) / 2;
+            gain *=
+                erfc((side ? -1 : 1) * (launch->edge[side] - frequency) / launch->softness[side]) /
+                2;
     return gain;
 }
 
@@ -153,13 +157,15 @@ void wave_vector(const Stage *stage, const Launch *launch, const Source *wave, d
 {
     const Scene *scene = stage->scene;
     const double k0 = 2 * PI * frequency / LIGHT_SPEED;
-    const double complex index = material_complex_index(&scene->materials[wave->material], frequency);
+    const double complex index =
+        material_complex_index(&scene->materials[wave->material], frequency);
     double complex left = k0 * k0 * index * index;
     for (int u = 0; u < 3; u++) {
         const int a = grid_axis(stage->grid, u);
-        k[a] = u == wave->axis                        ? 0
-               : is_delayed_along(&scene->domain, u) ? k0 * wave_index(scene, wave) * wave->direction[u]
-                                                      : launch->bloch[a];
+        k[a] = u == wave->axis ? 0
+               : is_delayed_along(&scene->domain, u)
+                   ? k0 * wave_index(scene, wave) * wave->direction[u]
+                   : launch->bloch[a];
         left -= k[a] * k[a];
     }
     k[grid_axis(stage->grid, wave->axis)] =

@@ -237,8 +237,9 @@ Status phasors_create(Phasors *phasors, const Stage *stage, int frequency, Error
     const double complex late = cexp(
         I * (2 * PI * f * wave->source->delay + along * wave_entry(stage->scene, wave->source)));
     for (int64_t n = 0; n < count && phasors->values; n++)
-        phasors->values[n] = late * column_field(column, solution, phasors->turn,
-                                                 (int)(n % COMPONENTS), (int)(n / COMPONENTS), false);
+        phasors->values[n] =
+            late * column_field(column, solution, phasors->turn, (int)(n % COMPONENTS),
+                                (int)(n / COMPONENTS), false);
     free(solution);
     return phasors->values ? STATUS_OK : error_memory(error);
 }

@@ -7,7 +7,7 @@
  * samples. */
 enum { SEAM_BYTES = 1400, BEAM_SAMPLES = 400 };
 
-#define EACH_SOURCE(source, scene)                    \
+#define EACH_SOURCE(source, scene)                  \
     for (const Source *(source) = (scene)->sources; \
          (source) < (scene)->sources + (scene)->source_count; (source)++)
 
@@ -80,7 +80,8 @@ Status sources_create(Sources *sources, Stage *stage, Error *error)
     size_t waves = 0;
     EACH_SOURCE (source, scene)
         waves += source->type != SOURCE_DIPOLE;
-    *sources = (Sources){.waves = calloc(waves + 1, sizeof(Wave)), .endless = sources_are_endless(scene)};
+    *sources =
+        (Sources){.waves = calloc(waves + 1, sizeof(Wave)), .endless = sources_are_endless(scene)};
     if (!sources->waves)
         return error_memory(error);
     EACH_SOURCE (source, scene) {
@@ -92,7 +93,8 @@ Status sources_create(Sources *sources, Stage *stage, Error *error)
         if (source->waveform.type != WAVEFORM_SINE)
             stage->quiet_step = MAX(stage->quiet_step, (int64_t)(wave->end / stage->grid->dt) + 2);
     }
-    stage->incident = waves > 0 && scene->sources[0].type == SOURCE_PLANE_WAVE ? sources->waves : NULL;
+    stage->incident =
+        waves > 0 && scene->sources[0].type == SOURCE_PLANE_WAVE ? sources->waves : NULL;
     return currents_create(&sources->currents, stage, error);
 }
 
@@ -129,7 +131,8 @@ void sources_destroy(Sources *sources, Backend *backend)
 {
     for (Wave *wave = sources->waves; wave < sources->waves + sources->wave_count; wave++) {
         for (const Feed *feed = wave->feed; feed < wave->feed + 2; feed++) {
-            const void *held[] = {feed->readers, feed->values, feed->target, feed->start, feed->taps};
+            const void *held[] = {feed->readers, feed->values, feed->target, feed->start,
+                                  feed->taps};
             for (int n = 0; n < COUNT_OF(held); n++)
                 backend_release(backend, held[n]);
         }

@@ -55,7 +55,8 @@ typedef struct {
     float *table;
 } Trial;
 
-static bool weigh_frequencies(Trial *t, const Source *source, const Stage *stage, const Synthesis *s)
+static bool weigh_frequencies(Trial *t, const Source *source, const Stage *stage,
+                              const Synthesis *s)
 {
     const double step = s->step, advance = s->advance;
     const Waveform *w = &source->waveform;
@@ -69,8 +70,9 @@ static bool weigh_frequencies(Trial *t, const Source *source, const Stage *stage
     const bool enough = turns && x && t->frequency;
     for (int64_t n = 0; n < count && enough; n++) {
         const double time = window * (double)n / (double)count;
-        const double off =
-            w->type == WAVEFORM_SINE ? clamp((time + advance - SINE_OFF * window) / w->width, 0, 1) : 0;
+        const double off = w->type == WAVEFORM_SINE
+                               ? clamp((time + advance - SINE_OFF * window) / w->width, 0, 1)
+                               : 0;
         x[n] = waveform_value(w, time) * turns[n] * 2 / (double)count *
                (1 - off + sin(2 * PI * off) / (2 * PI));
     }
@@ -154,7 +156,8 @@ static void upload_table(Wave *wave, const Stage *stage, const Synthesis *s, con
     const int64_t rows = s->rows * grid_parts(stage->grid);
     const int64_t length = MIN(used + t->length / 16, (int64_t)(TAIL_TO * (double)t->length));
     for (int64_t row = 0; row < rows; row++)
-        memmove(t->table + row * length, t->table + row * t->length, (size_t)length * sizeof(float));
+        memmove(t->table + row * length, t->table + row * t->length,
+                (size_t)length * sizeof(float));
     const float *table = backend_copy(stage->backend, t->table, rows * length, sizeof(float));
     for (int field = 0; field < 2; field++) {
         wave->feed[field].table = table;
@@ -163,7 +166,8 @@ static void upload_table(Wave *wave, const Stage *stage, const Synthesis *s, con
     wave->step = s->step;
     wave->end = w->type != WAVEFORM_SINE
                     ? (double)used * s->step + s->spread
-                    : SINE_OFF * (double)t->length * s->step - s->spread - s->early - stage->launch.precursor - 2 / w->frequency;
+                    : SINE_OFF * (double)t->length * s->step - s->spread - s->early -
+                          stage->launch.precursor - 2 / w->frequency;
 }
 
 Status wave_synthesise(Wave *wave, const Stage *stage, const Synthesis *s, Error *error)

@@ -30,13 +30,13 @@ double complex column_field(const Column *column, const double complex *solution
 
 /* synthesis.c: signals in time from their spectra. */
 typedef struct {
-    double step;       /* seconds between samples */
+    double step; /* seconds between samples */
     int64_t rows;
-    double span;       /* about the time from zero by which a pulse is over, short of any ringing */
-    double advance;    /* from time zero to the start of the waveform, at the entry or the focus */
-    double early;      /* the most by which a row is ahead of that */
-    double spread;     /* the most by which a reader is ahead of its row */
-    double quiet;      /* a part of the largest value, below which the signals are over */
+    double span;    /* about the time from zero by which a pulse is over, short of any ringing */
+    double advance; /* from time zero to the start of the waveform, at the entry or the focus */
+    double early;   /* the most by which a row is ahead of that */
+    double spread;  /* the most by which a reader is ahead of its row */
+    double quiet;   /* a part of the largest value, below which the signals are over */
     /* Gives [row][frequency] for a waveform whose spectrum is 1. */
     Status (*spectra)(const void *context, const double *frequency, int count,
                       float complex *values, Error *error);
@@ -46,8 +46,8 @@ typedef struct {
 struct Wave {
     const Source *source;
     Feed feed[2];
-    double step; /* of the table, in seconds */
-    double end;  /* when it is over or, for a sine, starts to repeat */
+    double step;           /* of the table, in seconds */
+    double end;            /* when it is over or, for a sine, starts to repeat */
     Column plain, layered; /* of a plane wave; the second only if it needs one */
 };
 

@@ -43,7 +43,9 @@ SLICE = (
     ' min = ["-half", "-half", 0]; max = ["half", "half", 0]; }]'
 )
 FILLED = ["objects=[]", "background=glass"]
-FLUX = 'monitors=[{ type = "flux"; name = "box"; min = [-200, -200, -200]; max = [200, 200, 200]; }]'
+FLUX = (
+    'monitors=[{ type = "flux"; name = "box"; min = [-200, -200, -200]; max = [200, 200, 200]; }]'
+)
 WAVE = 'sources=[{ type = "plane_wave"; direction = [1, 2, 2]; polarization = [2, 1, -2]; }]'
 ARRAY = (
     'objects=[{ shape = "sphere"; center = [-220, -220, -200]; radius = 2.7; material = "glass";'
@@ -62,12 +64,18 @@ CASES: dict[str, tuple[str, list[str]]] = {
     "thin-z": (BENCH, thin(2)),
     "debye": (BENCH, [*FILLED, "materials.glass.debye={ delta = 0.5; tau = 1e-11; }"]),
     "drude": (BENCH, [*FILLED, "materials.glass.drude={ frequency = 4e9; gamma = 1e8; }"]),
-    "lorentz": (BENCH, [*FILLED, "materials.glass.lorentz={ delta = 0.5; frequency = 4e10; gamma = 1e9; }"]),
+    "lorentz": (
+        BENCH,
+        [*FILLED, "materials.glass.lorentz={ delta = 0.5; frequency = 4e10; gamma = 1e9; }"],
+    ),
     "blended": (BENCH, ["materials.glass.debye={ delta = 0.5; tau = 1e-11; }"]),
     "flux": (BENCH, [FLUX, "band.points=100"]),
     "wave": (BENCH, [WAVE, "half=240"]),
     "array": (BENCH, [ARRAY, "stop.steps=100"]),
-    "mesh": (BENCH, ['objects=[{ shape = "mesh"; file = "ball.stl"; material = "glass"; }]', "stop.steps=100"]),
+    "mesh": (
+        BENCH,
+        ['objects=[{ shape = "mesh"; file = "ball.stl"; material = "glass"; }]', "stop.steps=100"],
+    ),
     "2d": (BENCH, ["n=4096", "domain.min[2]=0", "domain.max[2]=0"]),
     "64": (BENCH, ["n=64", "stop.steps=10000"]),
     "128": (BENCH, ["n=128", "stop.steps=10000"]),
@@ -85,7 +93,9 @@ def main(names: list[str], folder: Path) -> None:
     for name in names or CASES:
         config, settings = CASES[name]
         try:
-            record = run(config, [s.replace("ball.stl", str(folder / "ball.stl")) for s in settings])["run"]
+            record = run(
+                config, [s.replace("ball.stl", str(folder / "ball.stl")) for s in settings]
+            )["run"]
         except RuntimeError as refusal:
             print(f"{name:9} {str(refusal).strip()}")
             continue

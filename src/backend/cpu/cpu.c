@@ -180,9 +180,9 @@ static const char *choose_instructions(Cpu *cpu)
 
 Status cpu_open(Backend **backend, Error *error)
 {
-    static const BackendOps ops = {allocate, release, clear, copy,   copy,         wait_for_nothing,
-                                   run,      sweep_create, sweep,  fence_create, fence_mark,
-                                   fetch,    bandwidth,    destroy};
+    static const BackendOps ops = {allocate,         release, clear,        copy,   copy,
+                                   wait_for_nothing, run,     sweep_create, sweep,  fence_create,
+                                   fence_mark,       fetch,   bandwidth,    destroy};
     Cpu *cpu = calloc(1, sizeof *cpu);
     if (!cpu)
         return error_memory(error);

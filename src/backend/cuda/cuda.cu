@@ -186,9 +186,9 @@ static Status find_card(Cuda *cuda, Error *error)
 
 Status cuda_open(Backend **backend, Error *error)
 {
-    static const BackendOps ops = {allocate, release, clear, upload, download,     wait,
-                                   run,      sweep_create, sweep,  fence_create, fence_mark,
-                                   fetch,    bandwidth,    destroy};
+    static const BackendOps ops = {allocate,   release, clear,        upload, download,
+                                   wait,       run,     sweep_create, sweep,  fence_create,
+                                   fence_mark, fetch,   bandwidth,    destroy};
     Cuda *cuda = static_cast<Cuda *>(calloc(1, sizeof(Cuda)));
     if (!cuda)
         return error_memory(error);

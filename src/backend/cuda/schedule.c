@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Blocks that march farther drift apart, and no longer find each other's halos in the L2 cache. */
-enum { LONGEST_MARCH = 64 };
+enum { LONGEST_MARCH = 40 };
 /* With more blocks than this to an SM, the slow ones even out by themselves. */
 enum { MOST_BALANCED_WAVES = 4 };
 

@@ -201,7 +201,8 @@ real *lay_out(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma)
     for (int a = 0; a < 2; a++)
         s->low_wall[a] = axis_on_metal_wall(&grid->axis[a], 0);
     digest_model(cuda, lattice, s);
-    real *down = static_cast<real *>(backend_allocate_state(&cuda->base, COMPONENTS * layout.stride_c, sizeof(real)));
+    real *down = static_cast<real *>(
+        backend_allocate_state(&cuda->base, COMPONENTS * layout.stride_c, sizeof(real)));
     if (!down)
         return nullptr;
 
