@@ -2,6 +2,7 @@
 # make demo       runs an example; installs what is missing
 # make test       the tests, on the CPU; installs what is missing
 # make test-gpu   the same cases on a GPU, and compute-sanitizer
+# make validate   all cases, the long ones too, and rewrites docs/validation.md; BACKEND=cpu or cuda
 # make bench      speed, beside other solvers
 # make ptx        the kernels' PTX and register report, in build/ptx
 # make lint       clang-format, clang-tidy, ruff and mypy
@@ -55,7 +56,7 @@ C_FLAGS += -DFDTD_CUDA
 LIBS += $(addprefix -L,$(wildcard $(CUDA_ROOT)/lib64 $(CUDA_ROOT)/lib)) -lcudart_static -lstdc++ -ldl -lrt
 endif
 
-.PHONY: all demo test test-gpu bench ptx lint sanitized clean FORCE
+.PHONY: all demo test test-gpu validate bench ptx lint sanitized clean FORCE
 all: $(BUILD)/fdtd
 
 $(BUILD)/fdtd: $(OBJECTS)
@@ -107,6 +108,15 @@ test-gpu:
 	$(MAKE) $(JOBS) all
 	FDTD=$(BUILD)/fdtd $(PYTHON) -m pytest validation -n 8 --backend cuda $(PYTEST_FLAGS)
 
+BACKEND ?= $(if $(shell nvidia-smi -L 2>/dev/null),cuda,cpu)
+validate:
+	scripts/packages.sh install python plots
+	$(MAKE) $(JOBS) all
+	rm -rf $(BUILD)/figures
+	FDTD=$(BUILD)/fdtd $(PYTHON) -m pytest validation -n auto --backend $(BACKEND) --long \
+	    -m 'not host' --figures $(BUILD)/figures $(PYTEST_FLAGS)
+	$(PYTHON) validation/report.py $(BUILD)/figures
+
 # OpenACC needs GCC's nvptx offloading (Debian: gcc-offload-nvptx), or set ACC_FLAGS and ACC_CC.
 ACC_CC ?= gcc
 ACC_FLAGS ?= -fopenacc -no-pie -fno-stack-protector -fcf-protection=none \
@@ -144,7 +154,7 @@ lint:
 	    -idirafter $(shell gcc -print-file-name=include)
 	ruff check --config validation/ruff.toml validation
 	ruff format --config validation/ruff.toml --check validation
-	mypy --config-file validation/mypy.ini $(BENCHMARKS)
+	mypy --config-file validation/mypy.ini $(BENCHMARKS) validation/report.py
 
 clean:
 	rm -rf $(BUILD)

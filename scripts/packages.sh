@@ -1,6 +1,6 @@
 #!/bin/sh
 # packages.sh check             fails, naming the packages, if any that the build needs is missing
-# packages.sh install [python]  installs those with apt; with "python", also what the tests need
+# packages.sh install [python [plots]]  installs those with apt, and what tests and plots need
 set -eu
 here=$(dirname "$0")
 
@@ -21,6 +21,9 @@ need libassimp-dev pkg-config --exists assimp
 need liblapacke-dev pkg-config --exists lapacke
 if [ "${2:-}" = python ]; then
     need "python3-h5py python3-scipy python3-pytest python3-pytest-xdist" "$here/python.sh"
+fi
+if [ "${3:-}" = plots ]; then
+    need python3-matplotlib "$("$here/python.sh" || true)" -c "import matplotlib"
 fi
 [ -n "$missing" ] || exit 0
 

@@ -45,7 +45,7 @@ def figure(request):
             row = dict(
                 title=title, error=float(error), limit=limit, file=request.path.name, plot=plot
             )
-            name = "".join(c if c.isalnum() else "_" for c in title)
+            name = "".join(c if c.isalnum() else "_" for c in request.node.name + title)
             (folder / f"{name}.json").write_text(json.dumps(row, default=np.ndarray.tolist))
         assert error <= limit, title
 

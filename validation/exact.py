@@ -85,7 +85,7 @@ def sphere_mode(index, order, transverse_electric, guess):
 
 def stack(f, angle, polarization, outer, layers, through=False):
     """Power R and T, and the amplitude r of E along the layers, for "s" or "p". `outer` is the eps
-    before and after, and each layer a thickness and an eps. With `through`, the amplitude t alone."""
+    before and after, and each layer a thickness and an eps. With `through`, just t."""
     k0 = 2 * np.pi * np.asarray(f) / C0
 
     def wave(eps):
@@ -125,7 +125,7 @@ def mie(index, size):
 
 
 def cylinder_terms(index, size, along_axis):
-    """The orders and coefficients of what an endless cylinder scatters, for E along it or across."""
+    """The orders and coefficients of a cylinder's scattering, for E along it or across."""
     order = np.arange(-15, 16)[:, None]
     factor = index if along_axis else 1 / index
     inner, inner_slope = jv(order, index * size), factor * jvp(order, index * size)

@@ -48,6 +48,7 @@ def test_on_two_mirrors_it_is_the_same_beam(fdtd, figure):
                 band=band(10, 13, 2),
                 domain=domain((low, low, -8), (27, 27, 8)),
                 boundaries=boundaries,
+                stop=dict(steps=500),
                 sources=[beam((0, 0, 1), (1, 0, 0), (0, 0, 2), 11)],
                 monitors=[monitor("field", min=(-20, -20, 2), max=(20, 20, 2), stride=2)],
             )

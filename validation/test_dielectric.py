@@ -8,7 +8,7 @@ from modes import resonances
 
 
 @pytest.mark.parametrize("electric, ka", [(True, 1.996), (False, 2.309)], ids=["TE", "TM"])
-def test_silicon_sphere_at_twelve_cells(fdtd, electric, ka):
+def test_silicon_sphere_at_twelve_cells(fdtd, figure, electric, ka):
     ka = sphere_mode(3.45, 4, electric, ka)
     wavelength, center = 12 * 3.45, np.array([0.21, -0.13, 0.37])
     radius, f = ka.real * wavelength / (2 * np.pi), C0 / wavelength
@@ -27,7 +27,8 @@ def test_silicon_sphere_at_twelve_cells(fdtd, electric, ka):
     t = result["p0"]["t"]
     signal = result.signals("p0") @ (tangent if electric else outward)
     found = resonances(t[t > 20 / f], signal[t > 20 / f], 0.99 * f, 1.01 * f, floor=0.05) / f
-    assert abs(found.real - 1).max() < 1.5e-3
+    title = f"Silicon sphere's {'TE' if electric else 'TM'} mode, 12 cells per wavelength"
+    figure(title, abs(found.real - 1).max(), 1.5e-3)
     assert found[0].imag == pytest.approx(ka.imag / ka.real, rel=0.3)
 
 

@@ -40,9 +40,10 @@ def free_space(position=(0, 0, 0), direction=(0, 0, 1), index=1, **more):
 
 
 @pytest.mark.parametrize("precision", ["single", "double"])
-def test_field_in_every_direction(fdtd, precision):
+def test_field_in_every_direction(fdtd, figure, precision):
     result = fdtd.run(free_space((0, 0, 0.5), solver=dict(precision=precision)))
-    assert worst_error(result, THREE_WAVELENGTHS, [((0, 0, 0.5), (0, 0, 1))]) < 0.005
+    error = worst_error(result, THREE_WAVELENGTHS, [((0, 0, 0.5), (0, 0, 1))])
+    figure(f"Dipole at three wavelengths, 10 cells each, {precision} precision", error, 0.005)
 
 
 def test_order_two_has_the_dispersion_of_yee(fdtd):
@@ -54,10 +55,11 @@ def test_order_two_has_the_dispersion_of_yee(fdtd):
     assert abs(result["p1"]["Ez_f"] / result["p0"]["Ez_f"] - expected).max() < 1e-3
 
 
-def test_off_the_grid_and_tilted(fdtd):
+def test_off_the_grid_and_tilted(fdtd, figure):
     position, direction = (0.37, -0.21, 0.83), np.array([2, -1, 2]) / 3
     result = fdtd.run(free_space(position, direction))
-    assert worst_error(result, THREE_WAVELENGTHS, [(position, direction)]) < 0.01
+    error = worst_error(result, THREE_WAVELENGTHS, [(position, direction)])
+    figure("Dipole off the grid and tilted", error, 0.01)
 
 
 @pytest.mark.parametrize("material", [dict(eps=4, sigma=3e-4), dict(eps=2, mu=2)], ids=str)

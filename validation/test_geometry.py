@@ -47,7 +47,7 @@ def test_a_meshed_sphere_is_the_built_in_one(fdtd, figure, name, write, material
     write(fdtd.folder / name, ball(630, 4))
     found = response(fdtd, [mesh(name, material, scale=0.01, offset=center)])
     error = peak_error(found, response(fdtd, [sphere(center, 6.3, material)]))
-    figure(f"Meshed sphere against the built-in one ({name})", error, 2e-3)
+    figure("Meshed sphere against the built-in one", error, 2e-3)
 
 
 def test_triangles_may_face_either_way_and_shells_may_overlap(fdtd):
@@ -176,7 +176,7 @@ def test_a_graded_index_keeps_the_order(fdtd, figure, degrees, polarization):
         return abs(result.spectra("p0", E) @ field - t).max()
 
     figure(
-        f"Graded index at {degrees} degrees: order 4's error over order 2's",
+        "Graded index: order 4's error over order 2's",
         error(4) / error(2),
         0.1,
     )

@@ -35,10 +35,10 @@ def cavity_error(fdtd, cell, order, walls):
 
 
 @pytest.mark.parametrize("walls", ["pec", "pmc", "pml"], ids=["pec", "pmc", "hollowed metal"])
-def test_cavity_converges_at_fourth_order(fdtd, walls):
+def test_cavity_converges_at_fourth_order(fdtd, figure, walls):
     errors = [cavity_error(fdtd, cell, 4, walls) for cell in (1 / 2, 1 / 3, 1 / 4)]
     assert -np.polyfit(np.log([2, 3, 4]), np.log(errors), 1)[0] >= 3.8
-    assert errors[0] < 1e-4
+    figure(f"Cavity frequencies, walls of {walls.upper().replace('PML', 'metal')}", errors[0], 1e-4)
 
 
 def test_yee_converges_at_second_order(fdtd):

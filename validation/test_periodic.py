@@ -25,7 +25,14 @@ def test_bragg_mirror(fdtd, figure):
         )
     )["m"]
     expected = stack(found["f"], 0, "s", (1, 1), [(250e-9, 9), (750e-9, 1)] * 4)[1]
-    plot = ("bragg", "frequency (THz)", "transmission", found["f"] / 1e12, found["T"], expected)
+    plot = (
+        "Bragg mirror",
+        "frequency (THz)",
+        "transmission",
+        found["f"] / 1e12,
+        found["T"],
+        expected,
+    )
     figure(
         "Bragg mirror: T", abs(found["T"][[0, 30]] - [0.704209, 0.886769]).max(), 0.003, plot=plot
     )

@@ -25,7 +25,7 @@ def slanted(degrees, polarization):
     ],
     ids=str,
 )
-def test_it_fills_its_box_and_leaks_nothing(fdtd, direction, polarization, order):
+def test_it_fills_its_box_and_leaks_nothing(fdtd, figure, direction, polarization, order):
     inside = np.array([(0.3, -1.2, 2.5), (-4, 4, -4)])
     outside = [(9, 1, 2), (-9, -9, 9), (0, 9, -1), (2, -3, -9), (9, 9, 9), (-9, 0, 0), (0, -9, 0)]
     result = fdtd.run(
@@ -40,7 +40,8 @@ def test_it_fills_its_box_and_leaks_nothing(fdtd, direction, polarization, order
     )
     peak = abs(result.signals("p0")).max()
     assert 1 < peak < 3
-    assert max(abs(result.signals(f"p{n + 1}")).max() for n in range(len(outside))) < 1e-4 * peak
+    leak = max(abs(result.signals(f"p{n + 1}")).max() for n in range(len(outside)))
+    figure("Plane wave's leak (dB)", 20 * np.log10(leak / peak), -80)
 
 
 @pytest.mark.parametrize(
@@ -74,10 +75,10 @@ def test_its_phasors_are_those_stated(fdtd, direction, polarization, waveform):
 @pytest.mark.parametrize("polarization", "sp")
 @pytest.mark.parametrize("degrees", [0, 30, 60])
 @pytest.mark.parametrize("width", [0, 5], ids=["1d", "periodic"])
-def test_fresnel(fdtd, degrees, polarization, width):
+def test_fresnel(fdtd, figure, degrees, polarization, width):
     found = fdtd.run(
         dict(
-            band=band(30, 60, 3),
+            band=band(18, 36, 3),
             domain=domain((0, 0, -10), (width, 0, 10)),
             boundaries=dict(x="periodic"),
             materials=GLASS,
@@ -88,8 +89,8 @@ def test_fresnel(fdtd, degrees, polarization, width):
     )
     f, angle = found["m"]["f"], np.radians(degrees)
     reflected, transmitted, r = stack(f, angle, polarization, (1, 2.25), [])
-    assert abs(found["m"]["R"] - reflected).max() < 0.005
-    assert abs(found["m"]["T"] - transmitted).max() < 0.005
+    misses = [found["m"]["R"] - reflected, found["m"]["T"] - transmitted]
+    figure("Fresnel R and T at 0, 30 and 60 degrees", np.abs(misses).max(), 0.005)
     assert abs(found["m"]["angle"] - angle).max() < 1e-9
     k = 2 * np.pi * f / C0 * np.cos(angle)
     along = (np.exp(-6j * k) + r * np.exp(6.6j * k)) * (1 if polarization == "s" else np.cos(angle))
@@ -117,7 +118,7 @@ def test_a_stated_bloch_vector_gives_each_frequency_its_own_angle(fdtd):
 
 
 @pytest.mark.parametrize("degrees, polarization", [(0, "s"), (45, "s"), (45, "p")])
-def test_drude_film(fdtd, degrees, polarization):
+def test_drude_film(fdtd, figure, degrees, polarization):
     metal = dict(eps=2, drude=[dict(frequency=1.2e15, gamma=4e13)])
     found = fdtd.run(
         dict(
@@ -134,8 +135,8 @@ def test_drude_film(fdtd, degrees, polarization):
     reflected, transmitted, _ = stack(
         found["f"], np.radians(degrees), polarization, (1, 2.25), film
     )
-    assert abs(found["R"] - reflected).max() < 0.005
-    assert abs(found["T"] - transmitted).max() < 0.005
+    misses = [found["R"] - reflected, found["T"] - transmitted]
+    figure("Drude film's R and T", np.abs(misses).max(), 0.005)
 
 
 @pytest.mark.parametrize("degrees, polarization", [(0, "s"), (25, "p"), (55, "s"), (55, "p")])

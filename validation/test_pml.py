@@ -21,10 +21,12 @@ def reflections(fdtd, **more):
 
 
 @pytest.mark.parametrize("order", [4, 2])
-def test_face_edge_and_corner(fdtd, order):
-    assert reflections(fdtd, solver=dict(order=order)).max() < -80
+def test_face_edge_and_corner(fdtd, figure, order):
+    worst = reflections(fdtd, solver=dict(order=order)).max()
+    figure(f"PML reflection at order {order} (dB)", worst, -80)
 
 
-def test_half_space_running_into_the_layer(fdtd):
+def test_half_space_running_into_the_layer(fdtd, figure):
     ground = box((-99, -99, -99), (99, 99, -2.3), "soil")
-    assert reflections(fdtd, materials=[dict(name="soil", eps=4)], objects=[ground]).max() < -60
+    worst = reflections(fdtd, materials=[dict(name="soil", eps=4)], objects=[ground]).max()
+    figure("PML reflection with a half-space (dB)", worst, -60)

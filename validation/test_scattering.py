@@ -61,7 +61,9 @@ def test_mie_band(fdtd, figure, quarter):
         "Mie band, n = 2, 10 cells per wavelength" + (", a quarter" if quarter else ""),
         np.linalg.norm(found - expected) / np.linalg.norm(expected),
         0.007,
-        plot=None if quarter else ("mie", "ka", "scattering efficiency", size, found, expected),
+        plot=None
+        if quarter
+        else ("Sphere, n = 2", "ka", "scattering efficiency", size, found, expected),
     )
     assert result["m"]["converged"].all()
     assert result["run"]["stop_reason"] == "converged"
@@ -100,7 +102,7 @@ def test_a_gold_sphere(fdtd, figure):
     ]
     efficiency = found["extinction"] / (np.pi * 40e-9**2)
     plot = (
-        "gold",
+        "Gold sphere",
         "wavelength (nm)",
         "extinction efficiency",
         1e9 * C0 / found["f"],

@@ -11,6 +11,8 @@ Material material_plain(const char *name, double eps);
 
 double complex pole_response(const Pole *pole, double frequency);
 double complex material_eps(const Material *material, int axis, double frequency);
+/* The root that decays, whatever the sign of a zero. */
+double complex passive_root(double complex square);
 /* n + i k along x. */
 double complex material_complex_index(const Material *material, double frequency);
 /* The index that sets how fast fields vary in it: its size, or with `travelling` its real part. A

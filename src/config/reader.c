@@ -182,7 +182,7 @@ void read_exclusive(Reader *r, Setting *group, const char *key, const char *othe
 
 double value_number(Reader *r, Setting *setting, Sign sign)
 {
-    if (r->status != STATUS_OK)
+    if (r->status != STATUS_OK || !setting)
         return 1;
     double value = 1;
     if (config_setting_type(setting) == CONFIG_TYPE_FLOAT)
@@ -226,7 +226,7 @@ int value_choice(Reader *r, Setting *setting, const char *choices)
 
 Setting *value_item(Reader *r, Setting *setting, int n, int count, bool spread)
 {
-    if (r->status != STATUS_OK || (spread && !config_setting_is_aggregate(setting)))
+    if (r->status != STATUS_OK || !setting || (spread && !config_setting_is_aggregate(setting)))
         return setting;
     if (config_setting_is_list(setting) && list_length(setting) == count)
         return list_item(setting, n);

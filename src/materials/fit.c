@@ -192,7 +192,7 @@ static double complex optics_index(const Optics *optics, double micrometres)
                      most = fmax(rows[below][c], rows[above][c]);
         part[c - 1] = clamp(part[c - 1], turns ? 0.9 * least : least, turns ? 1.1 * most : most);
     }
-    return CMPLX(part[0], part[1]);
+    return part[0] + I * part[1];
 }
 
 static double miss(const Material *material, double micrometres, double complex index)
@@ -220,7 +220,7 @@ static void material_take(Material *material, const Model *m, const Data *data,
     for (int n = 0; n < optics->count; n++) {
         const double *row = optics->rows[n];
         if (row[0] >= shortest && row[0] <= shortest / data->w[0])
-            *worst = fmax(*worst, miss(material, row[0], CMPLX(row[1], row[2])));
+            *worst = fmax(*worst, miss(material, row[0], row[1] + I * row[2]));
     }
 }
 

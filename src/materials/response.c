@@ -29,10 +29,15 @@ double complex material_eps(const Material *material, int axis, double frequency
     return eps;
 }
 
+double complex passive_root(double complex square)
+{
+    return csqrt(creal(square) + I * fabs(cimag(square)));
+}
+
 double complex material_complex_index(const Material *material, double frequency)
 {
     const double complex eps = material_eps(material, 0, frequency);
-    return csqrt(CMPLX(creal(eps), fabs(cimag(eps))) * material->mu[0]);
+    return passive_root(eps * material->mu[0]);
 }
 
 double material_index(const Material *material, double frequency, bool travelling)

@@ -109,8 +109,8 @@ static double part_value(const Signals *signals, int64_t step, int64_t column)
 double complex signals_value(const Signals *signals, int64_t step, int64_t column)
 {
     const bool real = signals->history.columns == signals->columns;
-    return CMPLX(part_value(signals, step, column),
-                 real ? 0 : part_value(signals, step, signals->columns + column));
+    return part_value(signals, step, column) +
+           (real ? 0 : I * part_value(signals, step, signals->columns + column));
 }
 
 void signals_destroy(Signals *signals)

@@ -163,7 +163,7 @@ static double complex deepest_stretch(const Column *column, int side, double fre
     k *= k;
     for (int a = 0; a < 3; a++)
         k -= pow(turn[a] / grid->axis[a].step, 2);
-    k = csqrt(CMPLX(creal(k), fabs(cimag(k)))) * column_axis(column)->step;
+    k = passive_root(k) * column_axis(column)->step;
     return I * STEEPEST_DECAY / (k + 1e-7);
 }
 

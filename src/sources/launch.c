@@ -168,8 +168,7 @@ void wave_vector(const Stage *stage, const Launch *launch, const Source *wave, d
                    : launch->bloch[a];
         left -= k[a] * k[a];
     }
-    k[grid_axis(stage->grid, wave->axis)] =
-        (wave_side(wave) ? -1 : 1) * csqrt(CMPLX(creal(left), fabs(cimag(left))));
+    k[grid_axis(stage->grid, wave->axis)] = (wave_side(wave) ? -1 : 1) * passive_root(left);
 }
 
 /* A plane wave keeps its waveform's shape at the entry, and so this takes its phase to the origin.
