@@ -3,6 +3,7 @@
 import itertools
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import h5py
@@ -124,6 +125,24 @@ class Runner:
         path = self.write(scene)
         self.call("run", path, "--backend", backend or self.backend, *arguments, **options)
         return Result(path.with_suffix(".out"))
+
+
+def wait_until(condition, process=None):
+    deadline = time.monotonic() + HUNG_SECONDS
+    while not condition() and (process is None or process.poll() is None):
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def assert_same_files(found, expected):
+    """Two folders have the same results, bit for bit."""
+    names = [
+        sorted(p.relative_to(folder) for p in folder.rglob("[!.]*.h5") if p.name != "run.h5")
+        for folder in (found, expected)
+    ]
+    assert names[0] == names[1] != []
+    for name in names[0]:
+        np.testing.assert_equal(load(found / name), load(expected / name))
 
 
 def relative_error(found, expected):

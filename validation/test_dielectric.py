@@ -7,7 +7,11 @@ from harness import C0, band, box, dipole, domain, probes, relative_error, spher
 from modes import resonances
 
 
-@pytest.mark.parametrize("electric, ka", [(True, 1.996), (False, 2.309)], ids=["TE", "TM"])
+@pytest.mark.parametrize(
+    "electric, ka",
+    [(True, 1.996), pytest.param(False, 2.309, marks=pytest.mark.long)],
+    ids=["TE", "TM"],
+)
 def test_silicon_sphere_at_twelve_cells(fdtd, figure, electric, ka):
     ka = sphere_mode(3.45, 4, electric, ka)
     wavelength, center = 12 * 3.45, np.array([0.21, -0.13, 0.37])

@@ -24,8 +24,9 @@ def test_random_scenes_conserve_energy(fdtd, seed):
     assert np.ptp(energy) < 1e-10 * energy.mean()
 
 
-def test_single_precision_does_not_grow_in_a_million_steps(fdtd):
-    energy = energy_after_sources(fdtd, random_scene(20, (14, 8, 9), ["pec"], False, 1_000_000))
+@pytest.mark.parametrize("steps", [100_000, pytest.param(1_000_000, marks=pytest.mark.long)])
+def test_single_precision_does_not_grow(fdtd, steps):
+    energy = energy_after_sources(fdtd, random_scene(20, (14, 8, 9), ["pec"], False, steps))
     assert energy.max() < 1.001 * energy[0]
 
 

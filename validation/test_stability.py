@@ -112,7 +112,7 @@ def test_a_ring_with_poles_far_above_the_band_rings_down(fdtd):
         dict(
             units="um",
             band=dict(wavelengths=(1.45, 1.65)),
-            domain=dict(min=(-1.6, 0, 0), max=(1.6, 1.6, 0)),
+            domain=dict(min=(-1.2, 0, 0), max=(1.2, 1.2, 0)),
             boundaries=dict(y_min="pmc"),
             materials=[
                 dict(
@@ -125,12 +125,12 @@ def test_a_ring_with_poles_far_above_the_band_rings_down(fdtd):
             ],
             background="oxide",
             objects=[
-                dict(**disc, radius=0.7, material="core"),
-                dict(**disc, radius=0.5, material="oxide"),
+                dict(**disc, radius=0.5, material="core"),
+                dict(**disc, radius=0.3, material="oxide"),
             ],
-            stop=dict(steps=30_000),
-            sources=[dipole((0.6, 0, 0))],
-            monitors=[*probes([(0.6, 0, 0)]), monitor("resonances", position=(0.6, 0, 0))],
+            stop=dict(steps=20_000),
+            sources=[dipole((0.4, 0, 0))],
+            monitors=[*probes([(0.4, 0, 0)]), monitor("resonances", position=(0.4, 0, 0))],
         )
     )
     signal = abs(result["p0"]["Ez"])

@@ -65,6 +65,20 @@ typedef struct {
     double low_phase; /* the lowest frequency to absorb, in radians per step */
 } SweepSetup;
 
+/* The PML on the two faces of an axis. Cells below `low` are on side 0, and those from `high` on
+ * are on side 1. Each has psi for the differences of the next two components after the axis. */
+typedef struct {
+    int low, high;
+    ptrdiff_t stride_y, stride_z, stride_c;
+    ptrdiff_t shift[2];
+    void *psi;     /* [E, H, and on the GPU the next H][2], by LAYER_OFFSET */
+    void *profile; /* [field][keep, gain][profile_size] */
+    int profile_size;
+} Layer;
+
+#define LAYER_OFFSET(layer, side, array, i, j, k) \
+    (((side) ? (layer).shift[1] : (layer).shift[0]) + OFFSET(layer, array, i, j, k))
+
 typedef struct Backend Backend;
 typedef struct Block Block;
 
@@ -82,6 +96,8 @@ typedef struct {
     /* Both return where the fields now are. They start at zero. */
     void *(*sweep_create)(Backend *backend, const SweepSetup *setup);
     void *(*sweep)(Backend *backend);
+    /* The PML of an axis, with `psi` at the present state of one field. */
+    Layer (*layer)(Backend *backend, int axis, int field);
 
     /* A fence, which lasts as long as the back end, marks the work queued so far. `fetch` waits for
      * that and downloads, beside later work. Another thread may call it, so it keeps no failure. */
@@ -102,6 +118,7 @@ struct Backend {
     char sweep_text[160]; /* how the sweep is tiled, once it exists */
     double free_bytes;    /* when it was opened */
     size_t held_bytes, peak_bytes;
+    int sharers;     /* runs that use the device side by side, this one included */
     int lanes;       /* neighbouring indices of a pass that best touch neighbouring cells */
     int64_t workers; /* indices that keep it busy */
     Status status;
@@ -109,8 +126,15 @@ struct Backend {
     Block *blocks;
 };
 
+/* Which of the GPUs, and how many runs share it. All zeros is the first, alone. */
+typedef struct {
+    BackendType type;
+    int card, sharers;
+} Device;
+
+int backend_cards(void);
 /* With BACKEND_AUTO, `passed_over` says why the GPU was not taken, or is empty. */
-Status backend_open(Backend **backend, BackendType type, Precision precision, Error *passed_over,
+Status backend_open(Backend **backend, Device device, Precision precision, Error *passed_over,
                     Error *error);
 /* Frees whatever memory is still held. */
 void backend_destroy(Backend *backend);

@@ -6,7 +6,12 @@
 #include <stddef.h>
 
 /* The values are the program's exit statuses. */
-typedef enum { STATUS_OK = 0, STATUS_FAILED = 1, STATUS_BAD_INPUT = 2 } Status;
+typedef enum {
+    STATUS_OK = 0,
+    STATUS_FAILED = 1,
+    STATUS_BAD_INPUT = 2,
+    STATUS_INTERRUPTED = 75
+} Status;
 
 typedef struct {
     char text[2048];

@@ -2,6 +2,7 @@
 #ifndef FDTD_MONITORS_H
 #define FDTD_MONITORS_H
 
+#include "fdtd/keeper.h"
 #include "fdtd/stage.h"
 
 /* In bytes. */
@@ -10,7 +11,7 @@ typedef struct {
 } Needs;
 
 /* What a type of monitor does. One recorder serves all of a scene's monitors of its type, so that
- * they can share launches. Only `create`, `observe` and `finish` are required. */
+ * they can share launches. Only `create`, `observe`, `finish` and `keep` are required. */
 typedef struct {
     void (*add_needs)(Needs *needs, const Stage *stage, const Monitor *monitor, int64_t steps);
     size_t recorder_bytes; /* the recorder starts as zeros */
@@ -24,7 +25,11 @@ typedef struct {
      * is no signal to judge by. */
     Status (*assess)(void *recorder, const Stage *stage, double *residual, Error *error);
     Status (*finish)(void *recorder, const Stage *stage, Error *error);
+    /* Names all that a checkpoint must hold. Restoring follows `begin`. */
+    Status (*keep)(void *recorder, const Stage *stage, Keeper *keeper, Error *error);
     void (*destroy)(void *recorder);
+    /* Finishes what other threads are writing. */
+    Status (*settle)(void *recorder, Error *error);
 } MonitorKind;
 
 /* The types that are made of Fourier transforms share one recorder. */
@@ -46,6 +51,8 @@ Status monitors_conclude(Monitors *monitors, const Stage *stage, Error *error);
 Status monitors_observe(Monitors *monitors, const Stage *stage, Error *error);
 Status monitors_assess(Monitors *monitors, const Stage *stage, double *residual, Error *error);
 Status monitors_finish(Monitors *monitors, const Stage *stage, Error *error);
+Status monitors_settle(Monitors *monitors, Error *error);
+Status monitors_keep(Monitors *monitors, const Stage *stage, Keeper *keeper, Error *error);
 void monitors_destroy(Monitors *monitors);
 
 /* Sums over the grid, in the units of the stored fields. */

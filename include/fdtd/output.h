@@ -10,13 +10,20 @@ enum { FORMAT_VERSION = 1 };
 
 typedef struct {
     char *path;
+    bool busy;      /* it could not be opened because another run has it */
     char *moved_to; /* where results of another input went, or null */
     int lock;
 } Folder;
 
-bool folder_is_finished(const char *path, const Scene *scene);
+bool folder_is_finished(const char *path, uint64_t fingerprint);
 /* Makes the folder ready for this scene, and locks it against other runs until it is closed. */
 Status folder_open(Folder *folder, const char *path, const Scene *scene, bool force, Error *error);
+/* The same for a sweep, whose workers share it, and whose points are folders within it. */
+Status folder_share(Folder *folder, const char *path, const Scene *scene, bool force, Error *error);
+/* Waits until no other worker is gathering. Returns a file to close afterwards, or -1. */
+int folder_await_turn(const Folder *folder);
+/* The caller frees it. */
+char *folder_of_point(const char *path, int64_t point);
 void folder_close(Folder *folder);
 Status folder_make(const char *path, Error *error);
 /* Bytes free where the folder is, or would be. */
@@ -35,8 +42,8 @@ Status draft_end(Draft *draft, const char *cause, Error *error);
 Status file_write(const char *folder, const char *name, const char *suffix, const char *text,
                   Error *error);
 
-/* An HDF5 file being written. The first failure is kept, and archive_commit reports it. Only one
- * thread at a time may use archives. */
+/* An HDF5 file being written. The first failure is kept, and archive_commit reports it. Other
+ * threads wait to use HDF5 from its beginning to its end. */
 typedef struct {
     Draft draft;
     int64_t file;
@@ -59,6 +66,38 @@ void archive_array(Archive *archive, const char *name, Element element, const vo
 /* NAME_re and NAME_im, from pairs of doubles. */
 void archive_complex(Archive *archive, const char *name, const double *pairs, const char *axes,
                      const char *units);
+/* Returns a hash of the name and the bytes. */
+uint64_t archive_bytes(Archive *archive, const char *name, const void *bytes, size_t count);
+
+/* For reading. It must be closed, if it opened. */
+bool archive_open(Archive *archive, const char *path);
+void archive_close(Archive *archive);
+/* Fails unless the dataset has just so many. */
+bool archive_read_bytes(Archive *archive, const char *name, void *bytes, size_t count);
+/* Whether the hashes of a file's datasets of bytes add up to its `checksum`. */
+bool archive_is_intact(const char *path);
+
+enum { MOST_AXES = 16 };
+
+/* A numeric dataset of a result, with the names of its axes. An axis names itself. */
+typedef struct {
+    char name[NAME_BYTES], units[16], axis[4][NAME_BYTES];
+    int rank;
+    int64_t size[4], count;
+    double *values; /* null if there were too many */
+} Dataset;
+
+typedef struct {
+    Dataset *sets;
+    int count;
+} Datasets;
+
+/* Reads all of a file's. The caller destroys them, also after a failure. */
+Status datasets_load(Datasets *datasets, const char *folder, const char *name, int64_t most_values,
+                     Error *error);
+const Dataset *datasets_find(const Datasets *datasets, const char *name);
+void datasets_destroy(Datasets *datasets);
+
 /* Zero if the file or the dataset cannot be read. */
 int64_t archive_read_integer(const char *path, const char *name);
 bool archive_has(const char *path, const char *name);

@@ -181,6 +181,20 @@ typedef struct {
     double value;
 } Parameter;
 
+enum { MOST_SWEPT = 10 };
+
+/* The values of some params: every combination, the last varying fastest, or else row by row. */
+typedef struct {
+    int count;
+    bool by_rows;
+    int parameter[MOST_SWEPT];
+    double *values[MOST_SWEPT];
+    int64_t length[MOST_SWEPT], points;
+    uint64_t fingerprint;
+} SweepValues;
+
+double sweep_value(const SweepValues *sweep, int64_t point, int swept);
+
 typedef struct {
     char *path;
     char *text;           /* the file, unchanged */
@@ -193,6 +207,7 @@ typedef struct {
     Domain domain;
     Stop stop;
     Tuning tuning;
+    SweepValues sweep;
     int order, solver_line;
     Precision precision;
     double courant;

@@ -4,6 +4,8 @@
 
 #include "fdtd/monitors.h"
 
+#include <stdatomic.h>
+
 /* All that can be settled without a device. */
 typedef struct {
     Scene *scene;
@@ -31,6 +33,7 @@ typedef enum { STOP_NOT_YET, STOP_STEPS, STOP_TIME, STOP_CONVERGED, STOP_MAX_TIM
 typedef struct {
     int round, rounds;
     int64_t step, all_steps; /* of this round, and of all so far */
+    int64_t resumed_step;    /* of a checkpoint that the run went on from, or zero */
     int64_t expected_steps;  /* zero while there is no telling */
     double setup_seconds, step_seconds;
     StopReason reason;
@@ -41,6 +44,8 @@ typedef struct {
     double started;     /* clock_seconds at launch */
     double report_seconds;
     void (*report)(const Plan *plan, const Progress *progress); /* may be null */
+    double checkpoint_seconds;      /* between checkpoints; zero for none but on an interruption */
+    const atomic_bool *interrupted; /* may be null */
 } RunOptions;
 
 Status solver_run(const Plan *plan, Backend *backend, const RunOptions *options, Progress *progress,

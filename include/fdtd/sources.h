@@ -27,6 +27,7 @@ typedef struct {
     int64_t targets;
     double *table, *host_table; /* [step][source], for `batch` steps */
     int batch;
+    int64_t first_step; /* of those; zero before there are any */
 } Currents;
 
 /* Those of one round. */

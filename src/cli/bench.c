@@ -44,7 +44,7 @@ static Status time_case(const Case *c, BackendType type, int size, double *rate,
     if (status == STATUS_OK)
         status = plan_create(&plan, scene, error);
     if (status == STATUS_OK)
-        status = backend_open(&backend, type, c->precision, &passed_over, error);
+        status = backend_open(&backend, (Device){.type = type}, c->precision, &passed_over, error);
     if (status == STATUS_OK)
         status = solver_run(&plan, backend, &(RunOptions){0}, &progress, error);
     if (status == STATUS_OK)

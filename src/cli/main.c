@@ -13,6 +13,8 @@ static const char usage[] =
     "Usage:\n"
     "  fdtd run sim.cfg [options]     run a simulation and write HDF5 results\n"
     "  fdtd check sim.cfg [options]   show grid, time step, memory and warnings; run nothing\n"
+    "  fdtd sweep sim.cfg [options]   run every point of the file's sweep\n"
+    "  fdtd converge sim.cfg [options]  run on three grids, and estimate each monitor's error\n"
     "  fdtd bench [--backend B]       measure throughput against the memory bandwidth\n"
     "\n"
     "Options:\n"
@@ -20,10 +22,17 @@ static const char usage[] =
     "  --set NAME=VALUE        set a parameter (r=0.6) or a path (solver.order=2); repeatable\n"
     "  --backend auto|cuda|cpu where to run (default: auto, the GPU if there is one)\n"
     "  --force                 replace the folder's results instead of keeping them\n"
+    "  --checkpoint-every S    seconds between checkpoints (default: 600; 0: only on a signal)\n"
     "  -h, --help              show this text\n"
     "  --version               show the version\n"
     "\n"
-    "Exit status: 0 finished, 1 the run failed, 2 bad input.\n"
+    "Options of sweep:\n"
+    "  --index N [--stride S]  run only point N, or N, N + S, N + 2 S, ...\n"
+    "  --jobs N                points at a time, or with --slurm tasks (default: what fits)\n"
+    "  --slurm                 write a Slurm array job, and run nothing\n"
+    "  --gather                write sweep.h5 from the finished points, and run nothing\n"
+    "\n"
+    "Exit status: 0 finished, 1 the run failed, 2 bad input, 75 stopped with a checkpoint.\n"
     "The keys of a config are in docs/config.md, and examples in configs/.\n";
 
 #define MISUSE(error, format, ...) \
@@ -39,6 +48,39 @@ static Status parse_backend(const char *name, BackendType *type, Error *error)
     return MISUSE(error, "--backend %.80s: the choices are auto, cuda and cpu", name);
 }
 
+static Status parse_whole(const char *name, const char *text, int64_t least, int64_t *value,
+                          Error *error)
+{
+    char *end;
+    *value = strtoll(text, &end, 10);
+    if (end == text || *end || *value < least || *value > INT32_MAX)
+        return MISUSE(error, "--%s %.80s: give a whole number, %lld or more", name, text,
+                      (long long)least);
+    return STATUS_OK;
+}
+
+static Status parse_value(int option, Arguments *arguments, Error *error)
+{
+    char *end;
+    switch (option) {
+    case 'b':
+        return parse_backend(optarg, &arguments->backend, error);
+    case 'i':
+        return parse_whole("index", optarg, 0, &arguments->index, error);
+    case 't':
+        return parse_whole("stride", optarg, 1, &arguments->stride, error);
+    case 'j':
+        return parse_whole("jobs", optarg, 1, &arguments->jobs, error);
+    case 'c':
+        arguments->checkpoint_seconds = strtod(optarg, &end);
+        return end > optarg && !*end && arguments->checkpoint_seconds >= 0
+                   ? STATUS_OK
+                   : MISUSE(error, "--checkpoint-every %.80s: give a number of seconds", optarg);
+    default:
+        return STATUS_OK;
+    }
+}
+
 /* Sets *answered if the options asked only for the help or the version. */
 static Status parse_options(int count, char **words, Arguments *arguments, bool *answered,
                             Error *error)
@@ -47,6 +89,12 @@ static Status parse_options(int count, char **words, Arguments *arguments, bool 
                                             {"set", required_argument, NULL, 's'},
                                             {"backend", required_argument, NULL, 'b'},
                                             {"force", no_argument, NULL, 'f'},
+                                            {"checkpoint-every", required_argument, NULL, 'c'},
+                                            {"index", required_argument, NULL, 'i'},
+                                            {"stride", required_argument, NULL, 't'},
+                                            {"jobs", required_argument, NULL, 'j'},
+                                            {"slurm", no_argument, NULL, 'l'},
+                                            {"gather", no_argument, NULL, 'g'},
                                             {"help", no_argument, NULL, 'h'},
                                             {"version", no_argument, NULL, 'v'},
                                             {0}};
@@ -62,12 +110,13 @@ static Status parse_options(int count, char **words, Arguments *arguments, bool 
             *answered = true;
             break;
         }
-        if (option == 'b')
-            TRY(parse_backend(optarg, &arguments->backend, error));
+        TRY(parse_value(option, arguments, error));
         if (option == 's')
             arguments->overrides[arguments->override_count++] = optarg;
         arguments->output = option == 'o' ? optarg : arguments->output;
         arguments->force |= option == 'f';
+        arguments->slurm |= option == 'l';
+        arguments->gather |= option == 'g';
     }
     return STATUS_OK;
 }
@@ -78,8 +127,11 @@ static Status dispatch(int count, char **words, Arguments *arguments, Error *err
         const char *name;
         int files;
         Status (*perform)(const Arguments *, Error *);
-    } commands[] = {
-        {"run", 1, command_run}, {"check", 1, command_check}, {"bench", 0, command_bench}};
+    } commands[] = {{"run", 1, command_run},
+                    {"check", 1, command_check},
+                    {"sweep", 1, command_sweep},
+                    {"converge", 1, command_converge},
+                    {"bench", 0, command_bench}};
     bool answered = false;
     TRY(parse_options(count, words, arguments, &answered, error));
     if (answered)
@@ -92,11 +144,17 @@ static Status dispatch(int count, char **words, Arguments *arguments, Error *err
         if (count - optind - 1 != commands[n].files)
             return MISUSE(error, "%s takes %s config file", commands[n].name,
                           commands[n].files ? "one" : "no");
+        if (commands[n].perform != command_sweep &&
+            (arguments->index >= 0 || arguments->stride || arguments->jobs || arguments->slurm ||
+             arguments->gather))
+            return MISUSE(error,
+                          "--index, --stride, --jobs, --slurm and --gather are for fdtd sweep");
         arguments->config = words[optind + 1];
         return commands[n].perform(arguments, error);
     }
-    return MISUSE(error, "unknown command \"%.80s\"; the commands are run, check and bench",
-                  words[optind]);
+    return MISUSE(
+        error, "unknown command \"%.80s\"; the commands are run, check, sweep, converge and bench",
+        words[optind]);
 }
 
 int main(int count, char **words)
@@ -107,11 +165,13 @@ int main(int count, char **words)
     setvbuf(stdout, NULL, _IOLBF, 0);
     Error error;
     Arguments arguments = {.overrides = calloc((size_t)count, sizeof(char *)),
+                           .index = -1,
+                           .checkpoint_seconds = 600,
                            .started = clock_seconds()};
     const Status status =
         arguments.overrides ? dispatch(count, words, &arguments, &error) : error_memory(&error);
     if (status != STATUS_OK)
-        fprintf(stderr, "fdtd: error: %s\n", error.text);
+        fprintf(stderr, "fdtd: %s%s\n", status == STATUS_INTERRUPTED ? "" : "error: ", error.text);
     free((void *)arguments.overrides);
     return (int)status;
 }

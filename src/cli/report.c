@@ -37,6 +37,12 @@ void print_grid(const Plan *plan)
                (double)plan->most_steps * plan->grid.dt);
 }
 
+void print_moved(const Folder *folder)
+{
+    if (folder->moved_to)
+        printf("The results of a different input were moved to %s\n", folder->moved_to);
+}
+
 void print_warnings(const Warnings *warnings, size_t *printed)
 {
     const bool first = *printed == 0;
@@ -52,7 +58,7 @@ void print_warnings(const Warnings *warnings, size_t *printed)
 Status open_backend(Backend **backend, BackendType type, Precision precision, Error *error)
 {
     Error passed_over;
-    TRY(backend_open(backend, type, precision, &passed_over, error));
+    TRY(backend_open(backend, (Device){.type = type}, precision, &passed_over, error));
     printf("Back end: %s, on %s%s%s\n", (*backend)->type == BACKEND_CUDA ? "cuda" : "cpu",
            (*backend)->device, passed_over.text[0] ? "; " : "", passed_over.text);
     return STATUS_OK;

@@ -109,9 +109,10 @@ Status config_load(Scene **loaded, const char *path, const char *text, char *con
         override_apply(&r, config_root_setting(&parsed), overrides[n]);
     Setting *root = read_group(&r, config_root_setting(&parsed),
                                "units params band domain boundaries solver stop materials "
-                               "background objects sources monitors tuning");
+                               "background objects sources monitors tuning sweep");
     read_units(&r, root);
     expressions_open(&r, member(root, "params"));
+    read_sweep(&r, member(root, "sweep"));
     read_domain(&r, root);
     read_solver(&r, root);
     read_stop(&r, root);

@@ -17,7 +17,7 @@ static void read_name(Reader *r, Setting *group, Monitor *monitor)
                     "\"%.80s\" cannot name a file; use up to %d letters, digits, _ and -, starting "
                     "with a letter",
                     name, NAME_BYTES - 1);
-    if (words_find("run config sweep sparams", name) >= 0)
+    if (words_find("run config checkpoint sweep sparams", name) >= 0)
         reader_fail(r, setting, "\"%s\" names one of fdtd's own files; choose another name", name);
     for (const Monitor *other = r->scene->monitors; other < monitor; other++)
         if (strcasecmp(other->name, name) == 0)

@@ -88,6 +88,7 @@ double expression_value(Reader *r, Setting *setting);
 void override_apply(Reader *r, config_setting_t *root, const char *override);
 
 /* The sections, in the order in which they are read. */
+void read_sweep(Reader *r, Setting *setting);
 void read_domain(Reader *r, Setting *root);
 void read_band_and_sources(Reader *r, Setting *root);
 void read_materials_and_objects(Reader *r, Setting *root);

@@ -75,6 +75,13 @@ static Status finish(void *recorder, const Stage *stage, Error *error)
     return status;
 }
 
+static Status keep(void *recorder, const Stage *stage, Keeper *keeper, Error *error)
+{
+    (void)stage;
+    keep_scope(keeper, "energy");
+    return history_keep(&((Energies *)recorder)->history, keeper, error);
+}
+
 static void destroy(void *recorder)
 {
     free(((Energies *)recorder)->history.values);
@@ -84,4 +91,5 @@ const MonitorKind energy_kind = {.recorder_bytes = sizeof(Energies),
                                  .create = create,
                                  .observe = observe,
                                  .finish = finish,
+                                 .keep = keep,
                                  .destroy = destroy};

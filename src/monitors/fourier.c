@@ -366,6 +366,34 @@ static Status finish(void *recorder, const Stage *stage, Error *error)
     return STATUS_OK;
 }
 
+static Status keep(void *recorder, const Stage *stage, Keeper *keeper, Error *error)
+{
+    (void)error;
+    Fourier *fourier = recorder;
+    const size_t count = (size_t)scene_frequencies(stage->scene),
+                 bytes = precision_bytes(stage->backend->precision);
+    keep_scope(keeper, "fourier");
+    KEEP(keeper, fourier, taken);
+    KEEP(keeper, fourier, fresh);
+    KEEP(keeper, fourier, residual);
+    KEEP_ARRAY(keeper, fourier, reference, count);
+    keep_bytes(keeper, "phases", fourier->phases, 2 * count * FRAMES * bytes);
+    for (Recording *r = fourier->recordings; r < fourier->recordings + fourier->count; r++) {
+        const Transform *t = &r->transform;
+        const size_t frame_bytes = (size_t)(t->parts * t->samples) * bytes;
+        keep_scope(keeper, "fourier_%s", r->monitor->name);
+        keep_device(keeper, "frames", t->frames, (size_t)fourier->taken * frame_bytes);
+        keep_device(keeper, "last", t->last, t->last ? frame_bytes : 0);
+        keep_device(keeper, "sums", t->sums,
+                    2 * (size_t)round_up(t->samples, SUM_TILE) * count * bytes);
+        trend_keep(&r->trend, keeper);
+        KEEP_ARRAY(keeper, r, drive, count);
+        KEEP_ARRAY(keeper, r, converged, count);
+        KEEP_ARRAY(keeper, r, driven, count);
+    }
+    return STATUS_OK;
+}
+
 static void destroy(void *recorder)
 {
     Fourier *fourier = recorder;
@@ -376,5 +404,5 @@ static void destroy(void *recorder)
     free(fourier->reference);
 }
 
-const MonitorKind fourier_kind = {add_needs, sizeof(Fourier), create, begin,  conclude,
-                                  observe,   assess,          finish, destroy};
+const MonitorKind fourier_kind = {add_needs, sizeof(Fourier), create, begin,   conclude, observe,
+                                  assess,    finish,          keep,   destroy, NULL};

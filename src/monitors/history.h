@@ -2,8 +2,7 @@
 #ifndef FDTD_MONITORS_HISTORY_H
 #define FDTD_MONITORS_HISTORY_H
 
-#include "fdtd/core.h"
-#include "fdtd/error.h"
+#include "fdtd/keeper.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +30,17 @@ CELL_FN double *history_append(History *history)
 CELL_FN double *history_at(const History *history, int64_t row, int64_t column)
 {
     return &history->values[row * history->columns + column];
+}
+
+CELL_FN Status history_keep(History *history, Keeper *keeper, Error *error)
+{
+    int64_t rows = history->rows;
+    keep_bytes(keeper, "rows", &rows, sizeof rows);
+    while (history->rows < rows)
+        if (!history_append(history))
+            return error_memory(error);
+    KEEP_ARRAY(keeper, history, values, rows * history->columns);
+    return STATUS_OK;
 }
 
 #endif

@@ -132,13 +132,27 @@ Status monitors_assess(Monitors *monitors, const Stage *stage, double *residual,
     return STATUS_OK;
 }
 
-/* Snapshots end first, so that no other thread is in HDF5 while the rest write. */
 Status monitors_finish(Monitors *monitors, const Stage *stage, Error *error)
 {
-    _Static_assert(MONITOR_SNAPSHOT == 0, "snapshots finish first");
     for (int type = 0; type < RECORDERS; type++)
         if (monitors->recorder[type])
             TRY(kinds[type]->finish(monitors->recorder[type], stage, error));
+    return STATUS_OK;
+}
+
+Status monitors_settle(Monitors *monitors, Error *error)
+{
+    for (int type = 0; type < RECORDERS; type++)
+        if (monitors->recorder[type] && kinds[type]->settle)
+            TRY(kinds[type]->settle(monitors->recorder[type], error));
+    return STATUS_OK;
+}
+
+Status monitors_keep(Monitors *monitors, const Stage *stage, Keeper *keeper, Error *error)
+{
+    for (int type = 0; type < RECORDERS; type++)
+        if (monitors->recorder[type])
+            TRY(kinds[type]->keep(monitors->recorder[type], stage, keeper, error));
     return STATUS_OK;
 }
 

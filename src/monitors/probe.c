@@ -128,6 +128,21 @@ static Status finish(void *recorder, const Stage *stage, Error *error)
     return status;
 }
 
+static Status keep(void *recorder, const Stage *stage, Keeper *keeper, Error *error)
+{
+    Probes *probes = recorder;
+    Spectra *spectra = &probes->spectra;
+    const int64_t columns = probes->signals.columns, count = scene_frequencies(stage->scene);
+    keep_scope(keeper, "probes");
+    trend_keep(&spectra->trend, keeper);
+    KEEP(keeper, spectra, summed_steps);
+    KEEP_ARRAY(keeper, spectra, sums, (columns + 1) * spectra->trend.count);
+    KEEP_ARRAY(keeper, probes, results, columns * count);
+    KEEP_ARRAY(keeper, probes, converged, columns / COMPONENTS * count);
+    KEEP_ARRAY(keeper, probes, driven, count);
+    return signals_keep(&probes->signals, stage, keeper, error);
+}
+
 static void destroy(void *recorder)
 {
     Probes *probes = recorder;
@@ -138,5 +153,5 @@ static void destroy(void *recorder)
     free(probes->driven);
 }
 
-const MonitorKind probe_kind = {add_needs, sizeof(Probes), create, begin,  conclude,
-                                observe,   assess,         finish, destroy};
+const MonitorKind probe_kind = {add_needs, sizeof(Probes), create, begin,   conclude, observe,
+                                assess,    finish,         keep,   destroy, NULL};

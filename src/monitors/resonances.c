@@ -157,6 +157,16 @@ static Status finish(void *recorder, const Stage *stage, Error *error)
     return STATUS_OK;
 }
 
+static Status keep(void *recorder, const Stage *stage, Keeper *keeper, Error *error)
+{
+    Resonances *r = recorder;
+    keep_scope(keeper, "resonances");
+    KEEP(keeper, r, fitted_steps);
+    KEEP(keeper, r, notable);
+    KEEP(keeper, r, residual);
+    return signals_keep(&r->signals, stage, keeper, error);
+}
+
 static void destroy(void *recorder)
 {
     signals_destroy(&((Resonances *)recorder)->signals);
@@ -168,4 +178,5 @@ const MonitorKind resonances_kind = {.add_needs = add_needs,
                                      .observe = observe,
                                      .assess = assess,
                                      .finish = finish,
+                                     .keep = keep,
                                      .destroy = destroy};

@@ -113,6 +113,12 @@ double complex signals_value(const Signals *signals, int64_t step, int64_t colum
            (real ? 0 : I * part_value(signals, step, signals->columns + column));
 }
 
+Status signals_keep(Signals *signals, const Stage *stage, Keeper *keeper, Error *error)
+{
+    TRY(signals_flush(signals, stage, error));
+    return history_keep(&signals->history, keeper, error);
+}
+
 void signals_destroy(Signals *signals)
 {
     free(signals->group_start);

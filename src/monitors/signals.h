@@ -26,6 +26,7 @@ Status signals_observe(Signals *signals, const Stage *stage, Error *error);
 Status signals_flush(Signals *signals, const Stage *stage, Error *error);
 /* At a step that is at least EXTRA_STEPS before the end of the history. */
 double complex signals_value(const Signals *signals, int64_t step, int64_t column);
+Status signals_keep(Signals *signals, const Stage *stage, Keeper *keeper, Error *error);
 void signals_destroy(Signals *signals);
 
 #endif

@@ -195,6 +195,37 @@ static Status finish(void *recorder, const Stage *stage, Error *error)
     return STATUS_OK;
 }
 
+static Status settle(void *recorder, Error *error)
+{
+    Snapshots *snapshots = recorder;
+    for (Movie *movie = snapshots->movies; movie < snapshots->movies + snapshots->count; movie++) {
+        for (int n = 0; n < movie->frame_count; n++)
+            TRY(worker_await(&snapshots->worker, &movie->frames[n].job, error));
+        TRY(xdmf_write(movie->stage->folder, &movie->series, error));
+    }
+    return STATUS_OK;
+}
+
+static Status keep(void *recorder, const Stage *stage, Keeper *keeper, Error *error)
+{
+    (void)error;
+    Snapshots *snapshots = recorder;
+    for (Movie *movie = snapshots->movies; movie < snapshots->movies + snapshots->count; movie++) {
+        const Monitor *monitor = movie->series.monitor;
+        keep_scope(keeper, "snapshot_%s", monitor->name);
+        KEEP(keeper, &movie->series, frames);
+        for (int n = 0; n < movie->frame_count; n++) {
+            Frame *frame = &movie->frames[n];
+            keep_scope(keeper, "snapshot_%s_%d", monitor->name, n);
+            KEEP(keeper, frame, step);
+            if (frame->step > 0 && frame->step + movie->steps_after > stage->step)
+                keep_device(keeper, "values", frame->values,
+                            (size_t)monitor_field_count(monitor) * movie->component_bytes);
+        }
+    }
+    return STATUS_OK;
+}
+
 static void destroy(void *recorder)
 {
     Snapshots *snapshots = recorder;
@@ -212,4 +243,6 @@ const MonitorKind snapshot_kind = {.add_needs = add_needs,
                                    .create = create,
                                    .observe = observe,
                                    .finish = finish,
+                                   .keep = keep,
+                                   .settle = settle,
                                    .destroy = destroy};

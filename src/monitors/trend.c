@@ -38,6 +38,17 @@ void trend_destroy(Trend *trend)
     free(trend->residuals);
 }
 
+void trend_keep(Trend *trend, Keeper *keeper)
+{
+    static const char *const names[] = {"newest", "older", "oldest"};
+    for (int n = 0; n < 3; n++)
+        keep_bytes(keeper, names[n], trend->at[n],
+                   (size_t)(trend->columns * trend->count) * sizeof *trend->at[n]);
+    keep_bytes(keeper, "driven_now", trend->driven, (size_t)trend->count * sizeof *trend->driven);
+    KEEP_ARRAY(keeper, trend, residuals, trend->count);
+    KEEP(keeper, trend, updates);
+}
+
 double complex *trend_advance(Trend *trend)
 {
     double complex *newest = trend->at[2];

@@ -2,6 +2,7 @@
 #ifndef FDTD_MONITORS_TREND_H
 #define FDTD_MONITORS_TREND_H
 
+#include "fdtd/keeper.h"
 #include "fdtd/sources.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
 /* For the stage's round. Any earlier trend must be destroyed first. */
 Status trend_create(Trend *trend, const Stage *stage, int64_t columns, Error *error);
 void trend_destroy(Trend *trend);
+void trend_keep(Trend *trend, Keeper *keeper);
 /* Makes room for the newest spectra, and returns it. */
 double complex *trend_advance(Trend *trend);
 /* What to divide a frequency's sums by, given that of the waveform. Notes whether it is enough. */

@@ -5,11 +5,12 @@
 #include <errno.h>
 #include <hdf5.h>
 #include <hdf5_hl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_AXES = 5 };
-#define MOST_VOXELS 2e9
+/* HDF5 is not always built for threads. */
+static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Sometimes only a close reports a full disk, so every result goes through here. */
 static hid_t checked(Archive *archive, hid_t result)
@@ -19,9 +20,11 @@ static hid_t checked(Archive *archive, hid_t result)
     return result;
 }
 
-/* The library crashes at exit after a failed close, and some clusters cannot lock. */
-static hid_t access_properties(void)
+/* Takes the lock, and returns the properties with which to open a file. The library crashes at exit
+ * after a failed close, and some clusters cannot lock files. */
+static hid_t enter_library(void)
 {
+    pthread_mutex_lock(&library_lock);
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
@@ -34,7 +37,7 @@ static hid_t access_properties(void)
 Status archive_begin(Archive *archive, const char *folder, const char *name, Error *error)
 {
     TRY(draft_begin(&archive->draft, folder, name, ".h5", error));
-    const hid_t access = access_properties();
+    const hid_t access = enter_library();
     archive->cause = errno = 0;
     archive->file =
         checked(archive, H5Fcreate(archive->draft.part_path, H5F_ACC_TRUNC, H5P_DEFAULT, access));
@@ -46,6 +49,7 @@ Status archive_begin(Archive *archive, const char *folder, const char *name, Err
 Status archive_commit(Archive *archive, Error *error)
 {
     checked(archive, H5Fclose(archive->file));
+    pthread_mutex_unlock(&library_lock);
     const char *cause = archive->cause > 0 ? strerror(archive->cause) : "HDF5 failed";
     return draft_end(&archive->draft, archive->cause ? cause : NULL, error);
 }
@@ -110,7 +114,7 @@ static void write_array(Archive *archive, const char *name, hid_t type, const vo
     hsize_t size[MOST_AXES] = {0}, count = 1;
     int rank = 0;
     for (; *axes && rank < MOST_AXES; rank++) {
-        char axis[NAME_BYTES] = "";
+        char axis[4 * NAME_BYTES] = "";
         const size_t length = strcspn(axes, " ");
         memcpy(axis, axes, length);
         axes += length + (axes[length] == ' ');
@@ -151,77 +155,27 @@ void archive_complex(Archive *archive, const char *name, const double *pairs, co
     }
 }
 
-static hid_t open_to_read(const char *path)
+uint64_t archive_bytes(Archive *archive, const char *name, const void *bytes, size_t count)
 {
-    const hid_t access = access_properties(), file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    const hsize_t size = count;
+    checked(archive,
+            H5Dclose(write_dataset(archive, name, H5T_NATIVE_UINT8,
+                                   H5Screate_simple(1, &size, NULL), H5S_ALL, bytes, NULL)));
+    return hash_bytes(hash_text(count, name), bytes, count);
+}
+
+bool archive_open(Archive *archive, const char *path)
+{
+    const hid_t access = enter_library();
+    *archive = (Archive){.file = H5Fopen(path, H5F_ACC_RDONLY, access)};
     H5Pclose(access);
-    return file;
+    if (archive->file < 0)
+        pthread_mutex_unlock(&library_lock);
+    return archive->file >= 0;
 }
 
-int64_t archive_read_integer(const char *path, const char *name)
+void archive_close(Archive *archive)
 {
-    const hid_t file = open_to_read(path);
-    int64_t value = 0;
-    int rank = -1;
-    if (H5LTget_dataset_ndims(file, name, &rank) < 0 || rank != 0 ||
-        H5LTread_dataset(file, name, H5T_NATIVE_INT64, &value) < 0)
-        value = 0;
-    H5Fclose(file);
-    return value;
-}
-
-bool archive_has(const char *path, const char *name)
-{
-    const hid_t file = open_to_read(path);
-    const bool has = H5Lexists(file, name, H5P_DEFAULT) > 0;
-    H5Fclose(file);
-    return has;
-}
-
-static Status read_volume(hid_t file, const char *name, float **values, int size[3], Error *error)
-{
-    char names[512] = "", one[128] = "";
-    hsize_t count = 0, shape[3] = {1, 1, 1};
-    for (; H5Lget_name_by_idx(file, ".", H5_INDEX_NAME, H5_ITER_INC, count, one, sizeof one,
-                              H5P_DEFAULT) > 0 &&
-           count < 20;
-         count++)
-        snprintf(names + strlen(names), sizeof names - strlen(names), " %.20s", one);
-    name = name ? name : count == 1 ? one : "";
-    int rank = 0;
-    if (!name[0] || H5LTget_dataset_ndims(file, name, &rank) < 0)
-        return error_failed(error, "there is no %sdataset \"%.80s\"; name one of:%s",
-                            name[0] ? "" : "one ", name, names);
-    if (rank < 1 || rank > 3 || H5LTget_dataset_info(file, name, shape + 3 - rank, NULL, NULL) < 0)
-        return error_failed(error, "\"%.80s\" has %d axes; save it as [z][y][x]", name, rank);
-    const double voxels = (double)shape[0] * (double)shape[1] * (double)shape[2];
-    if (voxels < 1 || voxels > MOST_VOXELS)
-        return error_failed(error,
-                            "\"%.80s\" has %g values; it must have from 1 to the limit of %g", name,
-                            voxels, MOST_VOXELS);
-    *values = calloc((size_t)voxels, sizeof **values);
-    if (!*values)
-        return error_memory(error);
-    for (int a = 0; a < 3; a++)
-        size[a] = (int)shape[2 - a];
-    if (H5LTread_dataset_float(file, name, *values) < 0)
-        return error_failed(error,
-                            "cannot read \"%.80s\" as real numbers; save it as integers or floats, "
-                            "with gzip or no compression",
-                            name);
-    return STATUS_OK;
-}
-
-Status archive_read_volume(const char *path, const char *name, float **values, int size[3],
-                           Error *error)
-{
-    errno = 0;
-    const hid_t file = open_to_read(path);
-    if (file < 0)
-        return error_failed(error,
-                            "cannot open %.500s: %s; name an HDF5 file (from MATLAB, save -v7.3)",
-                            path, errno ? strerror(errno) : "it is not HDF5");
-    const Status status = read_volume(file, name, values, size, error);
-    H5Fclose(file);
-    return status;
+    H5Fclose(archive->file);
+    pthread_mutex_unlock(&library_lock);
 }

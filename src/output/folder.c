@@ -1,6 +1,7 @@
 /* A folder is ours if it holds the marker, which is also the lock. The marker's first line says
  * whether fdtd made the folder or found it empty, and gives the input's fingerprint; the others
- * name the monitors. Nothing but the files that those names account for is ever deleted. */
+ * name the monitors. Nothing but the files that those names account for is ever deleted, and of a
+ * sweep the points that have markers of their own. */
 #include "fdtd/output.h"
 
 #include <dirent.h>
@@ -15,10 +16,14 @@
 #include <unistd.h>
 
 #define MARKER ".fdtd"
+#define GATHERING ".gathering"
+#define POINTS "point_[0-9][0-9][0-9]*[0-9]"
+/* The workers of a sweep that start together try for its folder this many times. */
+enum { SHARING_TRIES = 200, SHARING_PAUSE_MICROSECONDS = 50000 };
 
 typedef struct {
     int directory, file;
-    bool made, written;
+    bool made, written, busy;
     unsigned long long fingerprint;
     char *text;
 } Marker;
@@ -105,10 +110,22 @@ static Status marker_read(Marker *marker, const char *path, Error *error)
     return STATUS_OK;
 }
 
-static Status marker_open(Marker *marker, const char *path, Error *error)
+/* The folder may have been moved aside while the lock was being taken. */
+static bool marker_lock(const Marker *marker, const char *path, int kind)
 {
-    marker->made = mkdir(path, 0777) == 0;
-    if (!marker->made && errno != EEXIST)
+    struct stat opened, named;
+    /* A file system that cannot lock is no reason not to run. */
+    if (flock(marker->file, kind | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return false;
+    return fstat(marker->directory, &opened) == 0 && stat(path, &named) == 0 &&
+           opened.st_ino == named.st_ino;
+}
+
+static Status marker_open(Marker *marker, const char *path, int lock, Error *error)
+{
+    if (mkdir(path, 0777) == 0)
+        marker->made = true;
+    else if (errno != EEXIST)
         return refuse(path, "make this folder", error);
     marker->directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (marker->directory < 0)
@@ -122,8 +139,8 @@ static Status marker_open(Marker *marker, const char *path, Error *error)
                            "empty one with -o");
     if (marker->file < 0)
         return refuse(path, "write here", error);
-    /* A file system that cannot lock is no reason not to run. */
-    if (flock(marker->file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    marker->busy = !marker_lock(marker, path, lock);
+    if (marker->busy)
         return error_input(error, path, 0,
                            "another fdtd is running in this folder; wait for it, or choose another "
                            "with -o");
@@ -155,11 +172,53 @@ static bool dispose(int directory, const char *name, const char *suffix, int to)
     return true;
 }
 
-/* run.h5 goes first, so that what an interruption leaves is never taken for finished. */
+static bool dispose_files(const Marker *marker, int to);
+
+static bool delete_point(int parent, const char *name)
+{
+    Error unreported;
+    Marker marker = {.directory =
+                         openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+    marker.file =
+        marker.directory < 0 ? -1 : openat(marker.directory, MARKER, O_RDONLY | O_CLOEXEC);
+    const bool ours = marker.file >= 0 && marker_read(&marker, name, &unreported) == STATUS_OK;
+    const bool good = !ours || dispose_files(&marker, -1);
+    if (ours && good && dispose(marker.directory, "config", ".cfg", -1) &&
+        visit_entries(marker.directory, ".", "[!.]*", false) == 0 &&
+        unlinkat(marker.directory, MARKER, 0) == 0)
+        unlinkat(parent, name, AT_REMOVEDIR);
+    marker_close(&marker);
+    return good;
+}
+
 static bool dispose_results(const Marker *marker, int to)
 {
+    struct dirent **entries = NULL;
+    const int count = scandirat(marker->directory, ".", &entries, NULL, NULL);
+    bool good = dispose_files(marker, to);
+    for (int n = 0; n < count; n++) {
+        const char *name = entries[n]->d_name;
+        if (good && fnmatch(POINTS, name, 0) == 0)
+            good = to < 0 ? delete_point(marker->directory, name)
+                          : renameat(marker->directory, name, to, name) == 0;
+        free(entries[n]);
+    }
+    free((void *)entries);
+    return good;
+}
+
+/* run.h5 goes first, so that what an interruption leaves is never taken for finished. */
+static bool dispose_files(const Marker *marker, int to)
+{
+    static const char *const files[][2] = {{"run", ".h5"},
+                                           {"checkpoint", ".h5"},
+                                           {"checkpoint", ".old.h5"},
+                                           {"sweep", ".h5"},
+                                           {"sweep", ".slurm"}};
     visit_entries(marker->directory, ".", ".*" DRAFT_SUFFIX, true);
-    bool good = dispose(marker->directory, "run", ".h5", to);
+    bool good = true;
+    for (int n = 0; n < COUNT_OF(files) && good; n++)
+        good = dispose(marker->directory, files[n][0], files[n][1], to);
     for (const char *at = strchr(marker->text, '\n'); at && good; at = strchr(at + 1, '\n')) {
         char name[NAME_BYTES] = "";
         memcpy(name, at + 1, MIN(strcspn(at + 1, "\n"), NAME_BYTES - 1));
@@ -201,7 +260,7 @@ static Status move_aside(Folder *folder, Marker *marker, Error *error)
         free(folder->path);
         folder->path = real;
         marker_close(marker);
-        TRY(marker_open(marker, real, error));
+        TRY(marker_open(marker, real, LOCK_EX, error));
         marker->made = true;
         return STATUS_OK;
     }
@@ -209,7 +268,7 @@ static Status move_aside(Folder *folder, Marker *marker, Error *error)
     return status;
 }
 
-bool folder_is_finished(const char *path, const Scene *scene)
+bool folder_is_finished(const char *path, uint64_t fingerprint)
 {
     Marker marker = {.directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), .file = -1};
     if (marker.directory >= 0)
@@ -218,7 +277,7 @@ bool folder_is_finished(const char *path, const Scene *scene)
     Error unreported;
     const bool finished =
         run && marker.file >= 0 && marker_read(&marker, path, &unreported) == STATUS_OK &&
-        marker.fingerprint == scene->fingerprint && archive_read_integer(run, "complete") == 1;
+        marker.fingerprint == fingerprint && archive_read_integer(run, "complete") == 1;
     marker_close(&marker);
     free(run);
     return finished;
@@ -227,17 +286,43 @@ bool folder_is_finished(const char *path, const Scene *scene)
 static Status claim(Folder *folder, Marker *marker, const Scene *scene, bool force, Error *error)
 {
     TRY(make_parents(folder->path, error));
-    TRY(marker_open(marker, folder->path, error));
+    TRY(marker_open(marker, folder->path, LOCK_EX, error));
     const bool same = marker->fingerprint == scene->fingerprint;
     if (marker->written && !same && !force)
         TRY(move_aside(folder, marker, error));
     else if (force && !dispose_results(marker, -1))
         return refuse(folder->path, "replace its results", error);
-    TRY(marker_write(marker, folder->path, scene, error));
+    if (!same || force || folder->moved_to)
+        TRY(marker_write(marker, folder->path, scene, error));
     return file_write(folder->path, "config", ".cfg", scene->text, error);
 }
 
-Status folder_open(Folder *folder, const char *path, const Scene *scene, bool force, Error *error)
+/* Joins workers that have the same input. If there are none, claims the folder first. */
+static Status share(Folder *folder, Marker *marker, const Scene *scene, bool force, Error *error)
+{
+    TRY(make_parents(folder->path, error));
+    Status status = STATUS_OK;
+    for (int try = 0; try < SHARING_TRIES; try++) {
+        status = marker_open(marker, folder->path, LOCK_SH, error);
+        if (status == STATUS_OK && marker->fingerprint == scene->fingerprint)
+            return STATUS_OK;
+        const bool made = marker->made;
+        if (status == STATUS_OK) {
+            marker_close(marker);
+            marker->made = made;
+            status = claim(folder, marker, scene, force, error);
+        }
+        if (status != STATUS_OK && !marker->busy)
+            return status;
+        marker_close(marker);
+        if (status != STATUS_OK)
+            usleep(hash_word((uint64_t)getpid(), (uint64_t)try) % SHARING_PAUSE_MICROSECONDS);
+    }
+    return status;
+}
+
+static Status take(Folder *folder, const char *path, const Scene *scene, bool force, bool shared,
+                   Error *error)
 {
     *folder = (Folder){.path = strdup(path), .lock = -1};
     if (!folder->path)
@@ -245,11 +330,37 @@ Status folder_open(Folder *folder, const char *path, const Scene *scene, bool fo
     for (size_t end = strlen(path); end > 1 && path[end - 1] == '/'; end--)
         folder->path[end - 1] = '\0';
     Marker marker = {.directory = -1, .file = -1};
-    const Status status = claim(folder, &marker, scene, force, error);
+    const Status status = (shared ? share : claim)(folder, &marker, scene, force, error);
+    folder->busy = marker.busy;
     folder->lock = marker.file;
     marker.file = -1;
     marker_close(&marker);
     return status;
+}
+
+Status folder_open(Folder *folder, const char *path, const Scene *scene, bool force, Error *error)
+{
+    return take(folder, path, scene, force, false, error);
+}
+
+Status folder_share(Folder *folder, const char *path, const Scene *scene, bool force, Error *error)
+{
+    return take(folder, path, scene, force, true, error);
+}
+
+int folder_await_turn(const Folder *folder)
+{
+    char *path = text_format("%s/" GATHERING, folder->path);
+    const int file = path ? open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666) : -1;
+    free(path);
+    if (file >= 0)
+        flock(file, LOCK_EX);
+    return file;
+}
+
+char *folder_of_point(const char *path, int64_t point)
+{
+    return text_format("%s/point_%04lld", path, (long long)point);
 }
 
 void folder_close(Folder *folder)

@@ -17,6 +17,8 @@ void scene_destroy(Scene *scene)
         free(scene->solids[s].eps);
         free(scene->solids[s].sigma);
     }
+    for (int n = 0; n < MOST_SWEPT; n++)
+        free(scene->sweep.values[n]);
     free(scene->solids);
     free(scene->path);
     free(scene->text);
@@ -42,6 +44,13 @@ bool *scene_used_materials(const Scene *scene)
             if (s->materials[n] != NO_MATERIAL)
                 used[s->materials[n]] = true;
     return used;
+}
+
+double sweep_value(const SweepValues *sweep, int64_t point, int swept)
+{
+    for (int n = sweep->count - 1; n > swept && !sweep->by_rows; n--)
+        point /= sweep->length[n];
+    return sweep->values[swept][point % sweep->length[swept]];
 }
 
 double band_frequency(const Band *band, int index)

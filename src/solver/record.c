@@ -43,6 +43,7 @@ Status record_write(const Stage *stage, const Progress *progress, const Error *f
     TRY(archive_begin(&archive, stage->folder, "run", error));
     archive_integer(&archive, "format_version", FORMAT_VERSION);
     archive_integer(&archive, "complete", progress->reason != STOP_NOT_YET && !failure);
+    archive_integer(&archive, "failed", failure != NULL);
     archive_integer(&archive, "steps", progress->all_steps);
     archive_integer(&archive, "rounds", progress->rounds);
     archive_number(&archive, "step_seconds", progress->step_seconds, "s");

@@ -1,21 +1,11 @@
 /* The time loop. */
-#include "fdtd/sources.h"
+#include "solver/run.h"
 #include "solver/record.h"
-#include "solver/watch.h"
 
-typedef struct {
-    const Plan *plan;
-    const RunOptions *options;
-    Progress *progress;
-    Stage stage;
-    Sources sources;
-    GhostFill ghosts;
-    Monitors monitors;
-    Meter meter;
-    double reported; /* when, in seconds of stepping */
-    Watch watch;
-    bool unconverged; /* in some round */
-} Run;
+#include <stdlib.h>
+
+/* Checkpoints at intervals take no more than this part of the time. */
+#define CHECKPOINT_SHARE 0.1
 
 static Status prepare(Run *run, Error *error)
 {
@@ -91,13 +81,39 @@ static Status decide(Run *run, Error *error)
     return STATUS_OK;
 }
 
+/* A run goes on without a checkpoint that it could not write, unless it is being stopped. */
+static Status consider_checkpoint(Run *run, Error *error)
+{
+    const RunOptions *options = run->options;
+    const bool stopping = options->interrupted && *options->interrupted;
+    const double now = clock_seconds();
+    if (!run->stage.folder || (!stopping && (options->checkpoint_seconds <= 0 ||
+                                             now < run->saved + options->checkpoint_seconds)))
+        return STATUS_OK;
+    const Status status = checkpoint_save(run, error);
+    const double taken = clock_seconds() - now;
+    run->saved = now + fmax(taken, taken / CHECKPOINT_SHARE - options->checkpoint_seconds);
+    if (stopping && status == STATUS_OK) {
+        error_write(error, NULL, 0,
+                    "stopped at step %lld, with a checkpoint; run the same command to go on",
+                    (long long)run->progress->all_steps);
+        return STATUS_INTERRUPTED;
+    }
+    if (!stopping && status != STATUS_OK && !run->unsaved)
+        warnings_add(&run->stage.scene->warnings, NULL, 0, "%s", error->text);
+    run->unsaved |= status != STATUS_OK;
+    return stopping ? status : STATUS_OK;
+}
+
 static Status step_until_stopped(Run *run, Error *error)
 {
     const RunOptions *options = run->options;
     Progress *progress = run->progress;
     const double start = clock_seconds() - progress->step_seconds;
-    progress->setup_seconds = start - options->started;
+    if (progress->setup_seconds == 0)
+        progress->setup_seconds = clock_seconds() - options->started;
     while (progress->reason == STOP_NOT_YET) {
+        TRY(consider_checkpoint(run, error));
         TRY(take_step(run, error));
         progress->step = run->stage.step;
         progress->all_steps++;
@@ -143,13 +159,16 @@ static Status begin_round(Run *run, Error *error)
     return backend_wait(stage->backend, error);
 }
 
-static Status execute(Run *run, Error *error)
+static Status execute(Run *run, const char *checkpoint, Error *error)
 {
     Stage *stage = &run->stage;
     Progress *progress = run->progress;
     TRY(prepare(run, error));
     for (; progress->round < progress->rounds; progress->round++) {
         TRY(begin_round(run, error));
+        if (checkpoint)
+            TRY(checkpoint_restore(run, checkpoint, error));
+        checkpoint = NULL;
         TRY(step_until_stopped(run, error));
         stage->last_step = stage->step;
         for (int n = 0; n < EXTRA_STEPS && stage->scene->monitor_count > 0; n++)
@@ -173,12 +192,21 @@ Status solver_run(const Plan *plan, Backend *backend, const RunOptions *options,
     Run run = {.plan = plan, .options = options, .progress = progress, .stage = plan_stage(plan)};
     run.stage.backend = backend;
     run.stage.folder = options->folder;
-    const Status status = execute(&run, error);
+    run.saved = clock_seconds();
+    char *checkpoint = NULL;
+    Status status = checkpoint_find(&run, &checkpoint, error);
+    if (status == STATUS_OK)
+        status = execute(&run, checkpoint, error);
+    free(checkpoint);
     monitors_destroy(&run.monitors);
     sources_destroy(&run.sources, backend);
-    if (status == STATUS_OK)
-        return record_write(&run.stage, progress, NULL, error);
     Error unreported;
-    record_write(&run.stage, progress, error, &unreported);
-    return status;
+    if (status != STATUS_OK) {
+        record_write(&run.stage, progress, status == STATUS_INTERRUPTED ? NULL : error,
+                     &unreported);
+        return status;
+    }
+    TRY(record_write(&run.stage, progress, NULL, error));
+    checkpoints_remove(options->folder);
+    return STATUS_OK;
 }

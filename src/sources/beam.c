@@ -210,7 +210,8 @@ static Status feed_sheet(Feed *feed, const Sheet *sheet, int64_t rows, Error *er
         for (int n = 0; n < 3; n++)
             cell[sheet->axis[n]] = sheet->first[n] + (n < 2 ? at[n] : 0);
         const int component = sheet->axis[at[2]];
-        if (grid_share(stage->grid, component, cell) == 0 ||
+        if (cell[component] == stage->grid->axis[component].pml[1] ||
+            grid_share(stage->grid, component, cell) == 0 ||
             !grid_fold(stage->grid, component, cell))
             continue;
         readers[count] = (TableReader){.row = (uint32_t)row};

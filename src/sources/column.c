@@ -71,7 +71,8 @@ Status column_create(Column *column, const Stage *stage, const Source *wave, boo
     const Grid grid = column_grid(stage->grid, column, layered);
     Error unreported;
     TRY(scenery_create(&column->scenery, scene, &grid, error));
-    TRY(backend_open(&column->backend, BACKEND_CPU, PRECISION_DOUBLE, &unreported, error));
+    TRY(backend_open(&column->backend, (Device){.type = BACKEND_CPU}, PRECISION_DOUBLE, &unreported,
+                     error));
     return model_assemble(&column->lattice, column->backend, &column->scenery, scene, error);
 }
 

@@ -163,9 +163,11 @@ static void fill_table(const Currents *currents, const Stage *stage)
 
 void currents_inject(Currents *currents, const Stage *stage)
 {
-    const int64_t row = (stage->step - 1) % currents->batch;
-    if (row == 0)
+    if (currents->first_step == 0 || stage->step >= currents->first_step + currents->batch) {
+        currents->first_step = stage->step;
         fill_table(currents, stage);
+    }
+    const int64_t row = stage->step - currents->first_step;
     currents->injection.fields = stage->lattice.fields;
     currents->injection.drive = currents->table + row * stage->scene->source_count;
     backend_run(stage->backend, PASS_inject, &currents->injection, currents->targets);

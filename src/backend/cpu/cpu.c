@@ -113,6 +113,14 @@ static void *sweep(Backend *backend)
     return cpu->sweep.fields;
 }
 
+static Layer layer(Backend *backend, int axis, int field)
+{
+    Layer own = ((const Cpu *)backend)->sweep.layer[axis];
+    own.psi =
+        (char *)own.psi + 2 * field * own.stride_c * (ptrdiff_t)precision_bytes(backend->precision);
+    return own;
+}
+
 static void *fence_create(Backend *backend)
 {
     return backend;
@@ -180,9 +188,9 @@ static const char *choose_instructions(Cpu *cpu)
 
 Status cpu_open(Backend **backend, Error *error)
 {
-    static const BackendOps ops = {allocate,         release, clear,        copy,   copy,
-                                   wait_for_nothing, run,     sweep_create, sweep,  fence_create,
-                                   fence_mark,       fetch,   bandwidth,    destroy};
+    static const BackendOps ops = {allocate,         release,    clear,        copy,      copy,
+                                   wait_for_nothing, run,        sweep_create, sweep,     layer,
+                                   fence_create,     fence_mark, fetch,        bandwidth, destroy};
     Cpu *cpu = calloc(1, sizeof *cpu);
     if (!cpu)
         return error_memory(error);

@@ -24,7 +24,8 @@ static void *allocate(Backend *backend, size_t bytes)
 {
     Cuda *cuda = cuda_of(backend);
     void *memory = nullptr;
-    const cudaError_t result = cudaMalloc(&memory, bytes);
+    const cudaError_t result =
+        cuda->pooled ? cudaMallocAsync(&memory, bytes, cuda->stream) : cudaMalloc(&memory, bytes);
     if (result == cudaErrorMemoryAllocation || !cuda_check(cuda, result, "cudaMalloc"))
         return nullptr;
     clear(backend, memory, bytes);
@@ -38,8 +39,13 @@ static void wait(Backend *backend)
 
 static void release(Backend *backend, void *memory)
 {
+    Cuda *cuda = cuda_of(backend);
+    if (cuda->pooled) {
+        CUDA_TRY(cuda, cudaFreeAsync(memory, cuda->stream));
+        return;
+    }
     wait(backend);
-    CUDA_TRY(cuda_of(backend), cudaFree(memory));
+    CUDA_TRY(cuda, cudaFree(memory));
 }
 
 /* The runtime has taken a copy of pageable memory by the time that it returns. */
@@ -78,6 +84,15 @@ static void *sweep(Backend *backend)
                                                   : cuda_sweep_single(cuda_of(backend));
 }
 
+static Layer layer(Backend *backend, int axis, int field)
+{
+    const Cuda *cuda = cuda_of(backend);
+    Layer own = cuda->layers[axis];
+    own.psi = static_cast<char *>(own.psi) +
+              field * (2 + 2 * cuda->up) * own.stride_c * precision_bytes(backend->precision);
+    return own;
+}
+
 static void *fence_create(Backend *backend)
 {
     Cuda *cuda = cuda_of(backend);
@@ -104,7 +119,8 @@ static void fence_mark(Backend *backend, void *fence)
 static bool fetch(Backend *backend, void *fence, void *to, const void *from, size_t bytes)
 {
     cudaStream_t stream = cuda_of(backend)->fetch_stream;
-    return cudaEventSynchronize(static_cast<Fence *>(fence)->event) == cudaSuccess &&
+    return cudaSetDevice(cuda_of(backend)->number) == cudaSuccess &&
+           cudaEventSynchronize(static_cast<Fence *>(fence)->event) == cudaSuccess &&
            cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream) == cudaSuccess &&
            cudaStreamSynchronize(stream) == cudaSuccess;
 }
@@ -157,7 +173,8 @@ static Status find_card(Cuda *cuda, Error *error)
     if (driver == 0)
         return error_failed(error, "there is no NVIDIA driver; a GPU needs one installed");
     cudaDeviceProp card;
-    cudaError_t result = cudaGetDeviceProperties(&card, 0);
+    cudaError_t result = cudaSetDevice(cuda->number);
+    result = result ? result : cudaGetDeviceProperties(&card, cuda->number);
     if (result == cudaErrorInsufficientDriver)
         return error_failed(error,
                             "the driver is for CUDA %d and this build for CUDA %d; update it",
@@ -177,6 +194,11 @@ static Status find_card(Cuda *cuda, Error *error)
                             "the %s cannot be used (%s); free it, or build with CUDA_ARCHS=%d",
                             card.name, cudaGetErrorString(result), 10 * card.major + card.minor);
     cuda->card = Card{card.multiProcessorCount, (int)card.sharedMemPerBlockOptin};
+    cuda->pooled &= card.memoryPoolsSupported != 0;
+    cudaMemPool_t pool;
+    uint64_t kept = free_bytes / 8;
+    if (cuda->pooled && cudaDeviceGetDefaultMemPool(&pool, cuda->number) == cudaSuccess)
+        cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept);
     cuda->is_hopper = kernel.ptxVersion >= 90;
     cuda->base.free_bytes = (double)free_bytes;
     cuda->base.workers = (int64_t)card.multiProcessorCount * card.maxThreadsPerMultiProcessor;
@@ -184,17 +206,25 @@ static Status find_card(Cuda *cuda, Error *error)
     return STATUS_OK;
 }
 
-Status cuda_open(Backend **backend, Error *error)
+int backend_cards(void)
 {
-    static const BackendOps ops = {allocate,   release, clear,        upload, download,
-                                   wait,       run,     sweep_create, sweep,  fence_create,
-                                   fence_mark, fetch,   bandwidth,    destroy};
+    int count = 0;
+    return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
+}
+
+Status cuda_open(Backend **backend, Device device, Error *error)
+{
+    static const BackendOps ops = {allocate,     release,    clear,        upload,    download,
+                                   wait,         run,        sweep_create, sweep,     layer,
+                                   fence_create, fence_mark, fetch,        bandwidth, destroy};
     Cuda *cuda = static_cast<Cuda *>(calloc(1, sizeof(Cuda)));
     if (!cuda)
         return error_memory(error);
     cuda->base.ops = &ops;
     cuda->base.type = BACKEND_CUDA;
     cuda->base.lanes = WARP;
+    cuda->number = device.card;
+    cuda->pooled = device.sharers > 1;
     const Status status = find_card(cuda, error);
     if (status == STATUS_OK)
         *backend = &cuda->base;

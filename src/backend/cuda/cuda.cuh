@@ -24,6 +24,10 @@ struct Cuda {
     cudaStream_t stream, fetch_stream;
     Fence *fences;
     Schedule schedule;
+    int number;  /* of the card */
+    bool pooled; /* memory comes from the stream's pool, which waits for no other run */
+    Layer layers[3];
+    int up;      /* whether the fields are in their upper place, and H's psi in its second */
     void *sweep; /* from malloc */
 };
 

@@ -19,7 +19,7 @@ using Kernel = void (*)(SweepArguments);
 struct Sweep {
     SweepArguments arguments[2]; /* by where the fields are: down, or up */
     Kernel kernel;
-    int shared_bytes, up;
+    int shared_bytes;
     Task *tasks;
     bool direct;
 };
@@ -94,15 +94,19 @@ Status plan_blocks(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma, 
         return error_input(error, scene->path, scene->tuning.line,
                            "tuning.copies: this card or this build has no TMA; use \"auto\"");
     TRY(tiling_choose(&t, &cuda->card, setup, error));
-    if (!schedule_create(&cuda->schedule, &t, &cuda->card, scene, size,
+    /* Runs side by side fill the card together, so each plans for its share. */
+    Card share = cuda->card;
+    share.multiprocessors = MAX(1, share.multiprocessors / cuda->base.sharers);
+    if (!schedule_create(&cuda->schedule, &t, &share, scene, size,
                          backend_slab(&setup->lattice->geometry.grid, &scene->tuning)))
         return error_memory(error);
+    cuda->schedule.may_balance &= cuda->base.sharers == 1;
     const Tiling usual = tiling_usual(scene->order, LANES);
     const bool is_usual = cuda->is_hopper && t.width == usual.width && t.height == usual.height;
     sweep->kernel = scene->order == 4 ? kernel_for<4>(tma, is_usual) : kernel_for<2>(tma, is_usual);
     sweep->shared_bytes = tiling_shared_bytes(&t, setup);
     CUDA_TRY(cuda, cudaFuncSetAttribute(sweep->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                        sweep->shared_bytes));
+                                        cuda->card.shared_bytes));
     snprintf(cuda->base.sweep_text, sizeof cuda->base.sweep_text,
              "tiles of %d x %d, marching %s%d, slabs of %d, %d threads, %d KiB shared, %s copies",
              t.width, t.height, cuda->schedule.may_balance ? "about " : "", cuda->schedule.march,
@@ -113,7 +117,7 @@ Status plan_blocks(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma, 
 void launch(Cuda *cuda, Sweep *sweep, uint32_t *cycles)
 {
     const Schedule &schedule = cuda->schedule;
-    SweepArguments &s = sweep->arguments[sweep->up];
+    SweepArguments &s = sweep->arguments[cuda->up];
     if (sweep->direct) {
         direct_half_step<FIELD_H>(cuda, s, schedule.order);
         direct_half_step<FIELD_E>(cuda, s, schedule.order);
@@ -121,12 +125,12 @@ void launch(Cuda *cuda, Sweep *sweep, uint32_t *cycles)
     }
     s.cycles = cycles;
     for (int n = 0; n < schedule.slabs; n++) {
-        const int64_t *start = schedule.slab_start + (sweep->up ? n : schedule.slabs - 1 - n);
+        const int64_t *start = schedule.slab_start + (cuda->up ? n : schedule.slabs - 1 - n);
         s.tasks = sweep->tasks + start[0];
         cuda_launch(cuda, sweep->kernel, start[1] - start[0], s.tiling.threads, sweep->shared_bytes,
                     s);
     }
-    sweep->up = !sweep->up;
+    cuda->up = !cuda->up;
 }
 
 /* Times the blocks while the fields are still zero, two steps at a time. */
@@ -171,7 +175,7 @@ void choose_sweep(Cuda *cuda, Sweep *sweep, const Scene *scene, const Layout &la
                      "%s:%d: tuning.sweep: \"direct\" needs the grid in one slab; use \"auto\"",
                      scene->path, scene->tuning.line);
     sweep->direct = scene->tuning.sweep == SWEEP_DIRECT;
-    if (scene->tuning.sweep == SWEEP_AUTO && possible &&
+    if (scene->tuning.sweep == SWEEP_AUTO && possible && cuda->base.sharers == 1 &&
         (box_volume(size) < SMALL_CELLS || MIN(size[1], size[2]) < FLAT_CELLS)) {
         const double tiled = trial_seconds(cuda, sweep, false);
         sweep->direct = trial_seconds(cuda, sweep, true) < tiled;
@@ -192,7 +196,7 @@ real *lay_out(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma)
     s->words = reinterpret_cast<const Words *>(lattice->words);
     s->kinds = static_cast<const Kind *>(lattice->kinds);
     s->bulk_count = tiling_bulks(setup);
-    Layer layer[3];
+    Layer *const layer = cuda->layers;
     for (int a = 0; a < 3; a++) {
         layer[a] = layer_create(&cuda->base, setup, a);
         s->size[a] = layout.size[a];
@@ -252,5 +256,5 @@ void *TYPED(cuda_sweep)(Cuda *cuda)
 {
     auto *sweep = static_cast<Sweep *>(cuda->sweep);
     launch(cuda, sweep, nullptr);
-    return const_cast<Vector *>(sweep->arguments[sweep->up].in[0]);
+    return const_cast<Vector *>(sweep->arguments[cuda->up].in[0]);
 }

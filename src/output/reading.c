@@ -1,0 +1,205 @@
+/* Reading HDF5: checkpoints, results, and users' voxels. */
+#include "fdtd/output.h"
+
+#include <errno.h>
+#include <hdf5.h>
+#include <hdf5_hl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_VOXELS 2e9
+
+static int64_t read_integer(hid_t file, const char *name)
+{
+    int64_t value = 0;
+    int rank = -1;
+    const bool read = H5LTget_dataset_ndims(file, name, &rank) >= 0 && rank == 0 &&
+                      H5LTread_dataset(file, name, H5T_NATIVE_INT64, &value) >= 0;
+    return read ? value : 0;
+}
+
+int64_t archive_read_integer(const char *path, const char *name)
+{
+    Archive archive;
+    if (!archive_open(&archive, path))
+        return 0;
+    const int64_t value = read_integer(archive.file, name);
+    archive_close(&archive);
+    return value;
+}
+
+bool archive_has(const char *path, const char *name)
+{
+    Archive archive;
+    if (!archive_open(&archive, path))
+        return false;
+    const bool has = H5Lexists(archive.file, name, H5P_DEFAULT) > 0;
+    archive_close(&archive);
+    return has;
+}
+
+/* -1 unless it is a row. */
+static int64_t row_length(hid_t file, const char *name)
+{
+    int rank = 0;
+    hsize_t size = 0;
+    return H5LTget_dataset_ndims(file, name, &rank) >= 0 && rank == 1 &&
+                   H5LTget_dataset_info(file, name, &size, NULL, NULL) >= 0
+               ? (int64_t)size
+               : -1;
+}
+
+bool archive_read_bytes(Archive *archive, const char *name, void *bytes, size_t count)
+{
+    return row_length(archive->file, name) == (int64_t)count &&
+           H5LTread_dataset(archive->file, name, H5T_NATIVE_UINT8, bytes) >= 0;
+}
+
+static herr_t add_hash(hid_t file, const char *name, const H5L_info_t *info, void *sum)
+{
+    (void)info;
+    const int64_t count = row_length(file, name);
+    void *bytes = count > 0 ? malloc((size_t)count) : NULL;
+    if (bytes && H5LTread_dataset(file, name, H5T_NATIVE_UINT8, bytes) >= 0)
+        *(uint64_t *)sum += hash_bytes(hash_text((uint64_t)count, name), bytes, (size_t)count);
+    free(bytes);
+    return 0;
+}
+
+bool archive_is_intact(const char *path)
+{
+    Archive archive;
+    uint64_t sum = 0;
+    if (!archive_open(&archive, path))
+        return false;
+    const bool intact =
+        H5Literate(archive.file, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_hash, &sum) >= 0 &&
+        sum != 0 && sum == (uint64_t)read_integer(archive.file, "checksum");
+    archive_close(&archive);
+    return intact;
+}
+
+static herr_t name_axis(hid_t set, unsigned axis, hid_t scale, void *name)
+{
+    (void)set;
+    (void)axis;
+    return H5DSget_scale_name(scale, name, NAME_BYTES) < 0 ? -1 : 1;
+}
+
+/* Returns false for what is not a small array of numbers. */
+static bool describe(Dataset *d, hid_t file)
+{
+    hsize_t size[COUNT_OF(d->size)];
+    H5T_class_t class;
+    size_t units_bytes = sizeof d->units;
+    if (H5LTget_dataset_ndims(file, d->name, &d->rank) < 0 || d->rank > COUNT_OF(d->size) ||
+        H5LTget_dataset_info(file, d->name, size, &class, NULL) < 0 || class == H5T_STRING)
+        return false;
+    const hid_t set = H5Dopen2(file, d->name, H5P_DEFAULT);
+    d->count = 1;
+    for (int a = 0; a < d->rank; a++) {
+        d->count *= d->size[a] = (int64_t)size[a];
+        memcpy(d->axis[a], d->name, NAME_BYTES);
+        H5DSiterate_scales(set, (unsigned)a, NULL, name_axis, d->axis[a]);
+    }
+    if (H5Aexists(set, "units") > 0 &&
+        H5LTget_attribute_info(file, d->name, "units", size, &class, &units_bytes) >= 0 &&
+        units_bytes < sizeof d->units)
+        H5LTget_attribute_string(file, d->name, "units", d->units);
+    H5Dclose(set);
+    return true;
+}
+
+Status datasets_load(Datasets *datasets, const char *folder, const char *name, int64_t most_values,
+                     Error *error)
+{
+    char *path = text_format("%s/%s.h5", folder, name);
+    Archive archive;
+    H5G_info_t root = {0};
+    const bool opened = path && archive_open(&archive, path);
+    bool read = opened && H5Gget_info(archive.file, &root) >= 0;
+    *datasets = (Datasets){calloc(root.nlinks + 1, sizeof(Dataset)), 0};
+    for (hsize_t n = 0; n < root.nlinks && read && datasets->sets; n++) {
+        Dataset *d = &datasets->sets[datasets->count];
+        *d = (Dataset){0};
+        H5Lget_name_by_idx(archive.file, ".", H5_INDEX_NAME, H5_ITER_INC, n, d->name, NAME_BYTES,
+                           H5P_DEFAULT);
+        if (!describe(d, archive.file))
+            continue;
+        datasets->count++;
+        if (d->count > most_values)
+            continue;
+        d->values = calloc((size_t)d->count + 1, sizeof *d->values);
+        read = d->values && H5LTread_dataset_double(archive.file, d->name, d->values) >= 0;
+    }
+    if (opened)
+        archive_close(&archive);
+    free(path);
+    return read && datasets->sets
+               ? STATUS_OK
+               : error_failed(error, "%s/%s.h5: cannot read it; run that point again with --force",
+                              folder, name);
+}
+
+const Dataset *datasets_find(const Datasets *datasets, const char *name)
+{
+    for (int n = 0; n < datasets->count; n++)
+        if (strcmp(datasets->sets[n].name, name) == 0)
+            return &datasets->sets[n];
+    return NULL;
+}
+
+void datasets_destroy(Datasets *datasets)
+{
+    for (int n = 0; n < datasets->count; n++)
+        free(datasets->sets[n].values);
+    free(datasets->sets);
+}
+
+static Status read_volume(hid_t file, const char *name, float **values, int size[3], Error *error)
+{
+    char names[512] = "", one[128] = "";
+    hsize_t count = 0, shape[3] = {1, 1, 1};
+    for (; H5Lget_name_by_idx(file, ".", H5_INDEX_NAME, H5_ITER_INC, count, one, sizeof one,
+                              H5P_DEFAULT) > 0 &&
+           count < 20;
+         count++)
+        snprintf(names + strlen(names), sizeof names - strlen(names), " %.20s", one);
+    name = name ? name : count == 1 ? one : "";
+    int rank = 0;
+    if (!name[0] || H5LTget_dataset_ndims(file, name, &rank) < 0)
+        return error_failed(error, "there is no %sdataset \"%.80s\"; name one of:%s",
+                            name[0] ? "" : "one ", name, names);
+    if (rank < 1 || rank > 3 || H5LTget_dataset_info(file, name, shape + 3 - rank, NULL, NULL) < 0)
+        return error_failed(error, "\"%.80s\" has %d axes; save it as [z][y][x]", name, rank);
+    const double voxels = (double)shape[0] * (double)shape[1] * (double)shape[2];
+    if (voxels < 1 || voxels > MOST_VOXELS)
+        return error_failed(error,
+                            "\"%.80s\" has %g values; it must have from 1 to the limit of %g", name,
+                            voxels, MOST_VOXELS);
+    *values = calloc((size_t)voxels, sizeof **values);
+    if (!*values)
+        return error_memory(error);
+    for (int a = 0; a < 3; a++)
+        size[a] = (int)shape[2 - a];
+    if (H5LTread_dataset_float(file, name, *values) < 0)
+        return error_failed(error,
+                            "cannot read \"%.80s\" as real numbers; save it as integers or floats, "
+                            "with gzip or no compression",
+                            name);
+    return STATUS_OK;
+}
+
+Status archive_read_volume(const char *path, const char *name, float **values, int size[3],
+                           Error *error)
+{
+    Archive archive;
+    errno = 0;
+    if (!archive_open(&archive, path))
+        return error_failed(error,
+                            "cannot open %.500s: %s; name an HDF5 file (from MATLAB, save -v7.3)",
+                            path, errno ? strerror(errno) : "it is not HDF5");
+    const Status status = read_volume(archive.file, name, values, size, error);
+    archive_close(&archive);
+    return status;
+}

@@ -1,0 +1,67 @@
+/* The array job of a sweep. Users' text appears only within single quotes. */
+#include "fdtd/study.h"
+
+#include <stdlib.h>
+
+/* Slurm's default limit is indices up to 1000. */
+enum { MOST_TASKS = 1000 };
+
+static void quote(FILE *out, const char *before, const char *text)
+{
+    fprintf(out, " %s'", before);
+    for (; *text; text++)
+        if (*text == '\'')
+            fputs("'\\''", out);
+        else
+            fputc(*text, out);
+    fputc('\'', out);
+}
+
+static void write_script(FILE *out, const Study *study, const char *program, const char *config,
+                         const char *folder)
+{
+    static const char *const backends[] = {
+        [BACKEND_AUTO] = "auto", [BACKEND_CUDA] = "cuda", [BACKEND_CPU] = "cpu"};
+    const int64_t tasks = MIN(study->count, study->jobs > 0 ? study->jobs : MOST_TASKS);
+    fprintf(out,
+            "#!/bin/bash\n#SBATCH --job-name=fdtd\n#SBATCH --array=0-%lld\n%s#SBATCH "
+            "--signal=B:USR1@300\n"
+            "#SBATCH --requeue\n#SBATCH --open-mode=append\n"
+            "# Give sbatch any --partition, --time or --cpus-per-task. The tasks share the points\n"
+            "# out among them, however many there are, and the last to end writes sweep.h5.\n\n"
+            "export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}\n"
+            "trap 'warned=yes; kill -USR1 $worker' USR1\ntrap 'kill -TERM $worker' TERM\n",
+            (long long)tasks - 1, study->backend == BACKEND_CUDA ? "#SBATCH --gres=gpu:1\n" : "");
+    quote(out, "", program);
+    quote(out, "sweep ", config);
+    quote(out, "-o ", folder);
+    for (int n = 0; n < study->override_count; n++)
+        quote(out, "--set=", study->overrides[n]);
+    fprintf(
+        out,
+        " \\\n    --backend %s --checkpoint-every %g \\\n"
+        "    --index $((SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN)) --stride "
+        "$SLURM_ARRAY_TASK_COUNT &\n"
+        "worker=$!\n\n"
+        "# A signal ends the wait before it ends the worker.\n"
+        "while wait $worker; status=$?; kill -0 $worker 2>/dev/null; do :; done\n"
+        "wait $worker 2>/dev/null; again=$?\n[ $again = 127 ] || status=$again\n"
+        "if [ -n \"$warned\" ] && [ $status -ge 75 ]; then\n"
+        "    scontrol requeue \"${SLURM_ARRAY_JOB_ID}_${SLURM_ARRAY_TASK_ID}\"\nfi\nexit $status\n",
+        backends[study->backend], study->options.checkpoint_seconds);
+}
+
+Status study_write_job(const Study *study, const char *program, const char *config, Error *error)
+{
+    char *text = NULL, *folder = realpath(study->folder.path, NULL);
+    size_t length;
+    FILE *out = folder ? open_memstream(&text, &length) : NULL;
+    if (out)
+        write_script(out, study, program, config, folder);
+    const Status status = out && fclose(out) == 0
+                              ? file_write(folder, "sweep", ".slurm", text, error)
+                              : error_memory(error);
+    free(text);
+    free(folder);
+    return status;
+}
