@@ -173,3 +173,18 @@ def test_the_library_has_the_published_values(fdtd, name, nanometres, index, wit
     reflected, transmitted, _ = stack(at, 0, "s", (1, 1), [(30e-9, index**2)])
     assert CubicSpline(found["f"], found["R"])(at) == pytest.approx(reflected, abs=within)
     assert CubicSpline(found["f"], found["T"])(at) == pytest.approx(transmitted, abs=within)
+
+
+@pytest.mark.parametrize("start", [0, 0.3])
+def test_a_copper_foil_far_thinner_than_a_cell_is_opaque(fdtd, start):
+    scene = dict(
+        units="mm",
+        band=dict(min=1e9, max=3e9, points=3),
+        domain=domain((0, 0, -50), (0, 0, 50), 5),
+        objects=[box((0, 0, 5 * start), (0, 0, 5 * start + 0.035), "copper")],
+        sources=[plane_wave()],
+        monitors=[monitor("diffraction")],
+    )
+    found = fdtd.run(scene)["m"]
+    assert (found["T"] < 1e-9).all()
+    assert abs(found["R"] - 1).max() < 1e-3

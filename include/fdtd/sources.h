@@ -40,8 +40,8 @@ typedef struct {
 
 /* May put off the stage's quiet step, and sets its incident wave. */
 Status sources_create(Sources *sources, Stage *stage, Error *error);
-/* Drives H before the stage's step is swept, or E after. Returns whether it changed anything. */
-bool sources_drive(Sources *sources, const Stage *stage, int field);
+/* Drives H before the stage's step is swept, or E after. */
+void sources_drive(Sources *sources, const Stage *stage, int field);
 void sources_destroy(Sources *sources, Backend *backend);
 
 /* The stage's incident wave at one frequency, as a spectrum of it would be, in stored units. */

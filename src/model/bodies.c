@@ -216,6 +216,15 @@ static Status body_place(Body *body, Scene *scene, const Object *object, const G
 {
     shape_extend(&body->exact, g);
     const double moved = body_snap(body, g);
+    for (int a = 0; a < 3 && body->material != MATERIAL_PEC; a++)
+        if (body->exact.low[a] == body->exact.high[a] && !g->grid.axis[a].invariant &&
+            body->material != g->background) {
+            warnings_add(&scene->warnings, scene->path, object->line,
+                         "objects: this one has no thickness, and so does nothing but cut metal; "
+                         "give it its "
+                         "real thickness, which may be less than a cell");
+            break;
+        }
     if (body->material != MATERIAL_PEC)
         return STATUS_OK;
     if (isinf(moved))

@@ -64,53 +64,41 @@ CELL_FN void couple_edge(const Lattice *l, int64_t edge)
             loss[edge] * flux[edge] - loss[2 * list->count + edge] * coupled;
 }
 
-/* The sweep treats ghosts as any other cell, and this replaces what it left in them. */
+/* The sweep treats ghosts as any other cell, and this replaces what it left in them. The axes are
+ * filled in order, so a corner is the image of a ghost. */
 CELL_FN void fill_ghost(const GhostFill *fill, int64_t n)
 {
     const Lattice *l = &fill->lattice;
-    real *fields = (real *)l->fields;
+    const int a = fill->axis;
+    const Axis *axis = &l->geometry.grid.axis[a];
+    const ptrdiff_t twin = layout_twin(&l->layout, &l->geometry.grid);
+    const ptrdiff_t stride = a == 0 ? 1 : a == 1 ? l->layout.stride_y : l->layout.stride_z;
     int ghost[3];
     cell_from_index(fill->box, n, ghost);
-    for (int a = 0; a < 3; a++) {
-        const Axis *each = &l->geometry.grid.axis[a];
-        if (a < fill->axis)
-            ghost[a] += each->first;
-        else if (a == fill->axis && ghost[a] >= each->first)
-            ghost[a] += each->last - each->first;
-    }
-    const ptrdiff_t twin = layout_twin(&l->layout, &l->geometry.grid);
-    const ptrdiff_t stride[3] = {1, l->layout.stride_y, l->layout.stride_z};
-    /* As grid_fold, but once for samples on nodes and once for those between. */
-    ptrdiff_t back[3][2];
-    int signs[3][2];
-    Complex turn = {1, 0};
-    UNROLL
-    for (int a = 0; a < 3; a++) {
-        const Axis *each = &l->geometry.grid.axis[a];
-        UNROLL
-        for (int half = 0; half < 2; half++) {
-            signs[a][half] = 1;
-            const int folded = axis_fold(each, ghost[a], half, &signs[a][half]);
-            signs[a][half] *= half || !axis_on_metal_wall(each, folded);
-            back[a][half] = (folded - ghost[a]) * stride[a];
-        }
-        const int span = each->last - each->first;
-        if (each->bloch && back[a][0] != 0)
-            turn = complex_product(
-                turn, fill->turn[a][(ghost[a] - each->first + MOST_PERIODS * span) / span]);
-    }
+    const int span = axis->last - axis->first, stated = a == 0   ? ghost[0]
+                                                        : a == 1 ? ghost[1]
+                                                                 : ghost[2];
+    const int index = stated + (stated >= axis->first ? span : 0);
+    real *const fields = (real *)l->fields + fill->corner + CELL_OFFSET(l->layout, 0, ghost) +
+                         (index - stated) * stride;
+    int signs[2] = {1, 1};
+    const int folded[2] = {axis_fold(axis, index, 0, &signs[0]),
+                           axis_fold(axis, index, 1, &signs[1])};
+    signs[0] *= !axis_on_metal_wall(axis, folded[0]);
+    const Complex turn =
+        fill->turn[a][MOST_PERIODS + (axis->bloch ? (index - folded[0]) / span : 0)];
     UNROLL
     for (int component = 0; component < COMPONENTS; component++) {
-        const int x = stagger(component, 0), y = stagger(component, 1), z = stagger(component, 2);
-        const int sign = signs[0][x] * signs[1][y] * signs[2][z];
-        const ptrdiff_t to = CELL_OFFSET(l->layout, component, ghost);
-        const ptrdiff_t from = to + back[0][x] + back[1][y] + back[2][z];
-        if (to == from)
-            continue;
-        const real re = sign ? (real)sign * fields[from] : 0;
-        const real im = sign && twin ? (real)sign * fields[from + twin] : 0;
-        fields[to + twin] = (real)turn.re * im + (real)turn.im * re;
-        fields[to] = (real)turn.re * re - (real)turn.im * im;
+        const bool half = stagger(component, a);
+        const int sign = half ? signs[1] : signs[0], back = (half ? folded[1] : folded[0]) - index;
+        const real cosine = (real)(sign * turn.re), sine = (real)(sign * turn.im);
+        real *to = fields + component * l->layout.stride_c;
+        const real *from = to + back * stride;
+        for (int i = 0; i < fill->run && back != 0; i++) {
+            const real re = sign ? from[i] : 0, im = sign && twin ? from[i + twin] : 0;
+            to[i + twin] = cosine * im + sine * re;
+            to[i] = cosine * re - sine * im;
+        }
     }
 }
 

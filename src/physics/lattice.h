@@ -61,7 +61,9 @@ enum { MOST_PERIODS = BLOCH_GHOSTS + 3 };
 
 typedef struct {
     Lattice lattice;
-    int axis, box[3]; /* the ghosts of both faces of one axis, short of earlier axes' */
+    int axis, box[3]; /* the ghosts of both faces of one axis, short of later axes' */
+    int run;          /* cells along x to each place in the box */
+    ptrdiff_t corner; /* of the box */
     Complex turn[3][2 * MOST_PERIODS + 1]; /* the phase of -MOST_PERIODS periods, and so on up */
 } GhostFill;
 

@@ -6,13 +6,15 @@
  *     So does one through the wall behind a PML, which leaves the last cell there plain bulk.
  *   - An E link is kept where both ends are wholly in one material and neither is listed.
  *     In a graded medium it is kept between near values, as the mean of L / eps and (1 / eps) L.
- *   - An H link runs across changes of eps, and is cut where mu changes. */
+ *   - An H link runs across changes of eps, and is cut where mu changes and at the surface of
+ *     a good conductor. */
 #ifndef FDTD_PHYSICS_LINKS_H
 #define FDTD_PHYSICS_LINKS_H
 
 #include "physics/site.h"
 
 #define NO_SLOT UINT32_MAX
+#define OPAQUE_LOSS 6.0
 
 CELL_FN bool edge_is_dead(const Assembly *as, int c, const int at[3], int axis, int by)
 {
@@ -36,13 +38,23 @@ CELL_FN bool link_ends_layer(const Axis *axis, int component, int a, int low)
                                      (low + 1 == axis->last && axis->face[1] == FACE_PML));
 }
 
+/* Whether an edge conducts so well that the skin depth is under a third of a cell. */
+CELL_FN bool edge_is_opaque(const Assembly *as, int c, const int at[3], int axis, int by)
+{
+    return sample_beside(as, c, at, axis, by).loss * as->centre_phase > OPAQUE_LOSS;
+}
+
 /* Whether metal lies on the link from the sample in cell `low` to the next along the axis. */
 SETUP_FN bool link_is_walled(const Assembly *as, int component, const int low[3], int axis)
 {
     if (!stagger(component, axis) || axis_is_still(&as->geometry.grid.axis[axis]))
         return false;
-    if (component >= 3)
-        return edge_is_dead(as, 3 - component % 3 - axis, low, axis, 1);
+    if (component >= 3) {
+        const int c = 3 - component % 3 - axis;
+        return edge_is_dead(as, c, low, axis, 1) ||
+               (edge_is_opaque(as, c, low, axis, 1) &&
+                !(edge_is_opaque(as, c, low, axis, 0) && edge_is_opaque(as, c, low, axis, 2)));
+    }
     int node[3];
     cell_step(node, low, axis, 1);
     for (int c = 0; c < 3; c++)

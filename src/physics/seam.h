@@ -107,7 +107,8 @@ SETUP_FN void stitch(const Seam *seam, int64_t index)
     int cell[3];
     seam_cell(seam, index % seam->cells, cell);
     const double gain = lattice_rule(l, component, cell)->gain[c];
-    if (gain == 0 || grid_share(&l->geometry.grid, component, cell) == 0)
+    /* H is fed just before the sweep, so its ghosts are fed too. */
+    if (gain == 0 || (component < 3 && grid_share(&l->geometry.grid, component, cell) == 0))
         return;
     CurlTap taps[CURL_TAPS];
     const int inside = cell_is_within(cell, seam->low, seam->high);

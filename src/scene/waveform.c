@@ -2,6 +2,7 @@
 
 /* An envelope starts and ends this many widths from its peak, where it is 2e-9. */
 #define TAIL 4.5
+enum { FEWEST_SMOOTH = 8 };
 
 /* The width of the Gaussian envelope whose spectrum is down to a fifth at this offset. */
 static double width_covering(double offset)
@@ -69,9 +70,9 @@ static double interpolate(const Waveform *w, double time)
         value += weight * sample[i][1];
         spread += fabs(weight);
     }
-    if (spread < 2)
+    if (spread < 2 && w->sample_count >= FEWEST_SMOOTH)
         return value;
-    /* Spacing this uneven marks corners, as of a trapezoid, which a cubic would overshoot. */
+    /* Samples this few or uneven mark corners, as of a trapezoid, which a cubic would overshoot. */
     const double part = (time - sample[below][0]) / (sample[above][0] - sample[below][0]);
     return (1 - part) * sample[below][1] + part * sample[above][1];
 }

@@ -145,10 +145,18 @@ static Status settle_bloch(Scene *scene, const Source *wave, bool first, Error *
     const double centre = band_centre(&scene->band);
     const double k = 2 * PI * centre / LIGHT_SPEED *
                      creal(material_complex_index(&scene->materials[wave->material], centre));
-    for (int a = 0; a < 3 && !domain->bloch_stated; a++) {
+    for (int a = 0; a < 3; a++) {
         const bool repeats = domain_is_invariant(domain, a) || domain->face[a][0] == FACE_PERIODIC;
         const double along = repeats ? k * wave->direction[a] : 0;
         if (along != 0 && wave->type == SOURCE_BEAM && !domain_is_invariant(domain, a))
+            continue;
+        if (domain->bloch_stated && along != 0 && domain->bloch[a] == 0)
+            return REFUSE(
+                wave->line,
+                "sources: the wave is slanted along %c, where boundaries.bloch is zero; leave "
+                "bloch out, and the wave sets it",
+                'x' + a);
+        if (domain->bloch_stated)
             continue;
         if (!first && fabs(along - domain->bloch[a]) > 1e-9 * k)
             return REFUSE(wave->line,

@@ -32,11 +32,18 @@ static void fill_ghosts(Run *run)
         if (ghosts == 0)
             continue;
         fill->lattice = stage->lattice;
-        for (int b = 0; b < 3; b++)
+        int corner[3] = {0, 0, 0};
+        for (int b = 0; b < 3; b++) {
+            const Axis *other = &stage->grid->axis[b];
+            corner[b] = b > fill->axis ? other->first : 0;
             fill->box[b] = b == fill->axis ? ghosts
-                           : b > fill->axis
-                               ? axis_extent(&stage->grid->axis[b])
-                               : stage->grid->axis[b].last - stage->grid->axis[b].first;
+                           : b < fill->axis
+                               ? axis_extent(other)
+                               : other->last - other->first + (other->face[1] == FACE_PMC);
+        }
+        fill->corner = CELL_OFFSET(stage->lattice.layout, 0, corner);
+        fill->run = fill->axis > 0 && stage->backend->lanes == 1 ? fill->box[0] : 1;
+        fill->box[0] /= fill->run;
         backend_run(stage->backend, PASS_fill_ghost, fill, box_volume(fill->box));
     }
 }
@@ -46,8 +53,7 @@ static Status take_step(Run *run, Error *error)
     Stage *stage = &run->stage;
     Backend *backend = stage->backend;
     stage->step++;
-    if (sources_drive(&run->sources, stage, FIELD_H))
-        fill_ghosts(run);
+    sources_drive(&run->sources, stage, FIELD_H);
     stage->lattice.fields = backend->ops->sweep(backend);
     sources_drive(&run->sources, stage, FIELD_E);
     for (int part = 0; part < grid_parts(stage->grid); part++) {

@@ -99,32 +99,28 @@ Status sources_create(Sources *sources, Stage *stage, Error *error)
 }
 
 /* H is fed E of the step before, and E is fed H of half a step before. */
-static bool wave_drive(Wave *wave, const Stage *stage, int field)
+static void wave_drive(Wave *wave, const Stage *stage, int field)
 {
     const Waveform *waveform = &wave->source->waveform;
     Feed *feed = &wave->feed[field];
     double time = ((double)stage->step - (field == FIELD_H ? 1 : 0.5)) * stage->grid->dt;
     if (feed->target_count == 0 || (time > wave->end && waveform->type != WAVEFORM_SINE))
-        return false;
+        return;
     if (time > wave->end)
         time = wave->end + fmod(time - wave->end, 1 / waveform->frequency);
     feed->fields = stage->lattice.fields;
     feed->now = time / wave->step;
     backend_run(stage->backend, PASS_read_table, feed, feed->reader_count);
     backend_run(stage->backend, PASS_feed_sample, feed, feed->target_count);
-    return true;
 }
 
-bool sources_drive(Sources *sources, const Stage *stage, int field)
+void sources_drive(Sources *sources, const Stage *stage, int field)
 {
-    bool driven = false;
     for (int n = 0; n < sources->wave_count; n++)
-        driven |= wave_drive(&sources->waves[n], stage, field);
-    if (field == FIELD_H || sources->currents.targets == 0 ||
-        (stage->step > stage->quiet_step && !sources->endless))
-        return driven;
-    currents_inject(&sources->currents, stage);
-    return true;
+        wave_drive(&sources->waves[n], stage, field);
+    if (field == FIELD_E && sources->currents.targets > 0 &&
+        (stage->step <= stage->quiet_step || sources->endless))
+        currents_inject(&sources->currents, stage);
 }
 
 void sources_destroy(Sources *sources, Backend *backend)

@@ -17,6 +17,21 @@ BENCH = (ROOT / "configs/bench.cfg").read_text()
 Results = dict[str, dict[str, Any]]
 
 
+def sweep_rate(config: str, settings: Iterable[str]) -> float:
+    """Gcell-steps/s of a whole sweep, from launch to exit."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "sim.cfg")
+        path.write_text(config)
+        command = [str(BINARY), "sweep", str(path), "--backend", "cuda"]
+        start = time.perf_counter()
+        subprocess.run(command + [f"--set={s}" for s in settings], capture_output=True, check=True)
+        wall, work = time.perf_counter() - start, 0.0
+        for record in path.with_suffix(".out").glob("point_*/run.h5"):
+            with h5py.File(record) as file:
+                work += float(file["cells"][()]) * float(file["steps"][()])
+    return work / wall / 1e9
+
+
 def run(
     config: str,
     settings: Iterable[str] = (),

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from program import BENCH, run
+from program import BENCH, run, sweep_rate
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from meshes import ball, write_binary_stl
@@ -90,7 +90,12 @@ def main(names: list[str], folder: Path) -> None:
     if "mesh" in (names or CASES):
         write_binary_stl(folder / "ball.stl", ball(128, 9))
     print("case      Gcell-steps/s  set-up (s)  memory (GB)  tiling")
-    for name in names or CASES:
+    for name in names or [*CASES, "sweep"]:
+        if name == "sweep":
+            points = "sweep={ p = { min = 1; max = 64; points = 64; }; }"
+            config = BENCH.replace("params = {", "params = { p = 0;")
+            print(f"{name:9} {sweep_rate(config, ['n=64', 'stop.steps=10000', points]):13.1f}")
+            continue
         config, settings = CASES[name]
         try:
             record = run(
