@@ -188,3 +188,15 @@ def test_a_copper_foil_far_thinner_than_a_cell_is_opaque(fdtd, start):
     found = fdtd.run(scene)["m"]
     assert (found["T"] < 1e-9).all()
     assert abs(found["R"] - 1).max() < 1e-3
+
+
+@pytest.mark.host
+def test_a_table_is_read_by_its_heading_and_hides_no_error(fdtd):
+    def check(table, status=0):
+        fdtd.write(table, "t.csv")
+        scene = film("m", (400, 800), [dict(name="m", file="t.csv")])
+        return fdtd.call("check", fdtd.write(scene), status=status)
+
+    plain = check("400 1.52 0.02\n800 1.5 0.01\n")
+    assert check("Glass\r\nk;Wavelength (nm);N\r\n0,01;800;1,5\r\n0,02;400;1,52") == plain
+    assert "t.csv:3: a cell holds" in check("w,n,k\n400,1.5,0\n#DIV/0!,1.5,0\n800,1.5,0", status=2)

@@ -167,6 +167,26 @@ static int compare_rows(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* If the heading has three columns, two of them n and k, puts them in the usual order. */
+static void order_columns(Table *table, const char *text)
+{
+    char *line = table_heading(text), *rest;
+    const char *separators = line && strpbrk(line, ",;\t") ? ",;\t" : " #%";
+    int count = 0, from[3] = {-1, -1, -1};
+    for (char *name = line ? strtok_r(line, separators, &rest) : NULL; name;
+         name = strtok_r(NULL, separators, &rest)) {
+        name += strspn(name, " \"#%");
+        name[strcspn(name, " \"")] = '\0';
+        from[words_find("n k", name) + 1] = count++;
+    }
+    for (ptrdiff_t n = 0;
+         n < table->rows && count == 3 && from[0] >= 0 && from[1] >= 0 && from[2] >= 0; n++) {
+        double *row = table->values + 3 * n;
+        memcpy(row, (double[]){row[from[0]], row[from[1]], row[from[2]]}, 3 * sizeof *row);
+    }
+    free(line);
+}
+
 /* The first column becomes micrometres, rising. */
 static void tidy_optics(Reader *r, Setting *group, Table *table, const char *path)
 {
@@ -203,6 +223,8 @@ static void read_measured(Reader *r, Setting *group, Material *material)
     Table table = {0};
     if (text)
         r->status = table_parse(&table, path, text, 3, r->error);
+    if (r->status == STATUS_OK)
+        order_columns(&table, text);
     tidy_optics(r, group, &table, path);
     const Optics optics = {(const double(*)[3])table.values, table.rows};
     const double shortest = 1e6 * LIGHT_SPEED / band->high, longest = 1e6 * LIGHT_SPEED / band->low;

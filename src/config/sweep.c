@@ -8,7 +8,7 @@
 #include <strings.h>
 
 enum { MOST_POINTS = 1000000 };
-#define HEADING_SEPARATORS ",; \t\"#"
+#define HEADING_SEPARATORS ",; \t\"#%"
 
 /* Returns its place among the swept. A name in another letter case will do if none is exact. */
 static int add_swept(Reader *r, Setting *setting, const char *name)
@@ -79,18 +79,9 @@ static void read_values(Reader *r, Setting *setting, int n)
     }
 }
 
-/* The heading is the last line with words in it before the first with numbers. */
 static void read_heading(Reader *r, Setting *setting, const char *text)
 {
-    const char *heading = NULL;
-    for (const char *at = text_after_bom(text); *at; at += text_line_break(at)) {
-        const char first = at[strspn(at, ",; \t\"+-.")];
-        if (first >= '0' && first <= '9')
-            break;
-        heading = strchr("\r\n", first) || (heading && strchr("#%", first)) ? heading : at;
-        at += strcspn(at, "\r\n");
-    }
-    char *line = heading ? strndup(heading, strcspn(heading, "\r\n")) : NULL, *rest;
+    char *line = table_heading(text), *rest;
     for (char *name = line ? strtok_r(line, HEADING_SEPARATORS, &rest) : NULL; name;
          name = strtok_r(NULL, HEADING_SEPARATORS, &rest))
         add_swept(r, setting, name);

@@ -67,6 +67,17 @@ static Status add_row(Table *table, const char *path, int number, const char *li
     return STATUS_OK;
 }
 
+/* Which would otherwise pass for a comment. */
+static bool is_spreadsheet_error(const char *at)
+{
+    static const char *const errors[] = {"#DIV/0!", "#N/A",  "#NAME?", "#NULL!",
+                                         "#NUM!",   "#REF!", "#VALUE!"};
+    for (int n = 0; n < COUNT_OF(errors); n++)
+        if (strncmp(at, errors[n], strlen(errors[n])) == 0)
+            return true;
+    return false;
+}
+
 Status table_parse(Table *table, const char *path, const char *text, int columns, Error *error)
 {
     size_t most = 1;
@@ -84,12 +95,31 @@ Status table_parse(Table *table, const char *path, const char *text, int columns
                 error, path, number,
                 "this line is past the limit of %d characters; put one row on a line",
                 LINE_BYTES - 1);
+        if (is_spreadsheet_error(at + length))
+            return error_input(error, path, number,
+                               "a cell holds a spreadsheet's error; mend it, or remove the row");
         memcpy(line, at, length);
         TRY(add_row(table, path, number, line, columns, error));
         at += strcspn(at, "\r\n");
         at += text_line_break(at);
     }
     return STATUS_OK;
+}
+
+char *table_heading(const char *text)
+{
+    const char *heading = NULL;
+    for (const char *at = text_after_bom(text); *at; at += text_line_break(at)) {
+        const char first = at[strspn(at, ",; \t\"+-.")];
+        if ((first >= '0' && first <= '9') || is_spreadsheet_error(at + strspn(at, "\"")))
+            break;
+        heading =
+            strchr("\r\n", first) || (heading && strchr("#%", first) && !strchr("#%", *heading))
+                ? heading
+                : at;
+        at += strcspn(at, "\r\n");
+    }
+    return heading ? strndup(heading, strcspn(heading, "\r\n")) : NULL;
 }
 
 void table_destroy(Table *table)

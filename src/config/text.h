@@ -24,6 +24,8 @@ typedef struct {
 } Table;
 
 Status table_parse(Table *table, const char *path, const char *text, int columns, Error *error);
+/* The last line with words in it before the first with numbers, or null. The caller frees it. */
+char *table_heading(const char *text);
 void table_destroy(Table *table);
 
 #endif
