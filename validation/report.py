@@ -22,6 +22,10 @@ def draw(plots: list[Any]) -> None:
     figure.savefig(DOCS / "validation.png", dpi=100)
 
 
+def two_digits(error: float) -> str:
+    return f"{error:.0f}" if abs(error) >= 100 else f"{error:.2g}"
+
+
 def main(folder: Path) -> None:
     """Where several cases share a title, the worst stands."""
     rows = sorted(
@@ -31,7 +35,8 @@ def main(folder: Path) -> None:
         {row["title"]: row for row in rows}.values(), key=lambda r: (r["file"], r["title"])
     )
     table = "".join(
-        f"| {r['title']} | {r['error']:.2g} | {r['limit']:g} | `{r['file']}` |\n" for r in worst
+        f"| {r['title']} | {two_digits(r['error'])} | {r['limit']:g} | `{r['file']}` |\n"
+        for r in worst
     )
     page = DOCS / "validation.md"
     before, after = page.read_text().split(HEADING)
