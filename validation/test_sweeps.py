@@ -233,3 +233,38 @@ def test_converge_finds_the_order_and_the_error(fdtd, order):
     rows = {name: re.search(rf"^{name} +\S+ +(\S+) +(\S+)$", printed, re.M) for name in ("p0", "m")}
     assert [float(row[1]) for row in rows.values()] == pytest.approx([order] * 2, abs=0.3)
     assert float(rows["p0"][2]) == pytest.approx(true_error, rel=0.3)
+
+
+@pytest.mark.host
+@pytest.mark.parametrize(
+    "table",
+    [
+        'd,e\n5,2.5\n"1,200",3\n',
+        "d;e\n5;2,5\n1.200;3\n",
+        "d;e\n5;2\n1.200;3\n",
+        "d\te\n5\t2\n1,200\t3\n",
+        "d\te\n5\t2,5\n1.200\t3\n",
+    ],
+)
+def test_a_thousands_separator_is_not_taken_for_a_decimal_mark(fdtd, table):
+    fdtd.write(table, "points.csv")
+    message = sweep(fdtd, fdtd.write(slab("points.csv")), status=2)
+    assert "points.csv:3" in message and "thousands" in message
+
+
+@pytest.mark.host
+@pytest.mark.parametrize(
+    "table",
+    [
+        "d,e\n5,2.125\n",
+        "d;e\n5;2,125\n",
+        "d;e\n5.0;2.125\n",
+        "d\te\n5,0\t2,125\n",
+        "d;e\n5;2.1250\n",
+    ],
+)
+def test_three_decimals_are_read_where_the_table_settles_them(fdtd, table):
+    fdtd.write(table, "points.csv")
+    path = fdtd.write(slab("points.csv"))
+    sweep(fdtd, path)
+    assert list(load(path.with_suffix(".out") / "sweep.h5")["e"]) == [2.125]
