@@ -118,6 +118,19 @@ CELL_FN double lagrange_weight(int first, int last, int n, double t)
     return above / below;
 }
 
+/* The same among `count` points at any places, which are `stride` apart in memory. */
+CELL_FN double lagrange_weight_among(const double *places, ptrdiff_t stride, int count, int n,
+                                     double t)
+{
+    const double own = places[n * stride];
+    double weight = 1;
+    for (int m = 0; m < count; m++) {
+        const double other = places[m * stride];
+        weight *= other == own ? 1 : (t - other) / (own - other);
+    }
+    return weight;
+}
+
 /* Scales v to unit length, unless it is zero, and returns the length that it had. */
 CELL_FN double normalise(double v[3])
 {

@@ -52,6 +52,8 @@ typedef struct {
 
 Status archive_begin(Archive *archive, const char *folder, const char *name, Error *error);
 Status archive_commit(Archive *archive, Error *error);
+/* Commits if `status`, that of filling it, is good. Otherwise discards it, and keeps that error. */
+Status archive_end(Archive *archive, Status status, Error *error);
 void archive_integer(Archive *archive, const char *name, int64_t value);
 void archive_number(Archive *archive, const char *name, double value, const char *units);
 void archive_text(Archive *archive, const char *name, const char *text);

@@ -179,9 +179,8 @@ static double complex optics_index(const Optics *optics, double micrometres)
               end = MIN(first + 4, optics->count);
     double part[2] = {0, 0};
     for (int i = first; i < end; i++) {
-        double weight = 1;
-        for (int j = first; j < end; j++)
-            weight *= j == i ? 1 : (micrometres - rows[j][0]) / (rows[i][0] - rows[j][0]);
+        const double weight =
+            lagrange_weight_among(rows[first], 3, end - first, i - first, micrometres);
         part[0] += weight * rows[i][1];
         part[1] += weight * rows[i][2];
     }

@@ -343,13 +343,9 @@ static Status recording_write(const Recording *r, const Stage *stage, Error *err
     Status status = room ? archive_begin(&archive, stage->folder, r->monitor->name, error)
                          : error_memory(error);
     if (status == STATUS_OK) {
-        Error unreported;
         archive_frequencies(&archive, stage->scene, r->converged);
         status = types[r->monitor->type]->write(r, stage, &archive, room, error);
-        archive.cause = status == STATUS_OK ? archive.cause : -1;
-        const Status committed =
-            archive_commit(&archive, status == STATUS_OK ? error : &unreported);
-        status = status == STATUS_OK ? committed : status;
+        status = archive_end(&archive, status, error);
     }
     free(room);
     return status;
@@ -404,5 +400,13 @@ static void destroy(void *recorder)
     free(fourier->reference);
 }
 
-const MonitorKind fourier_kind = {add_needs, sizeof(Fourier), create, begin,   conclude, observe,
-                                  assess,    finish,          keep,   destroy, NULL};
+const MonitorKind fourier_kind = {.add_needs = add_needs,
+                                  .recorder_bytes = sizeof(Fourier),
+                                  .create = create,
+                                  .begin = begin,
+                                  .conclude = conclude,
+                                  .observe = observe,
+                                  .assess = assess,
+                                  .finish = finish,
+                                  .keep = keep,
+                                  .destroy = destroy};

@@ -54,6 +54,16 @@ Status archive_commit(Archive *archive, Error *error)
     return draft_end(&archive->draft, archive->cause ? cause : NULL, error);
 }
 
+Status archive_end(Archive *archive, Status status, Error *error)
+{
+    if (status == STATUS_OK)
+        return archive_commit(archive, error);
+    Error unreported;
+    archive->cause = -1;
+    archive_commit(archive, &unreported);
+    return status;
+}
+
 /* Takes over both spaces. */
 static hid_t write_dataset(Archive *archive, const char *name, hid_t type, hid_t space,
                            hid_t memory_space, const void *values, const char *units)

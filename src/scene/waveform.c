@@ -63,10 +63,7 @@ static double interpolate(const Waveform *w, double time)
     const int end = MIN(first + 4, w->sample_count);
     double value = 0, spread = 0;
     for (int i = first; i < end; i++) {
-        double weight = 1;
-        for (int j = first; j < end; j++)
-            if (j != i)
-                weight *= (time - sample[j][0]) / (sample[i][0] - sample[j][0]);
+        const double weight = lagrange_weight_among(sample[first], 2, end - first, i - first, time);
         value += weight * sample[i][1];
         spread += fabs(weight);
     }

@@ -41,7 +41,6 @@ Status checkpoint_save(Run *run, Error *error)
 {
     const char *folder = run->stage.folder;
     Keeper keeper = {.saving = true, .backend = run->stage.backend};
-    Error unreported;
     TRY(monitors_settle(&run->monitors, error));
     TRY(archive_begin(&keeper.archive, folder, "checkpoint", error));
     archive_integer(&keeper.archive, "format_version", FORMAT_VERSION);
@@ -51,15 +50,11 @@ Status checkpoint_save(Run *run, Error *error)
     archive_integer(&keeper.archive, "checksum", (int64_t)keeper.checksum);
     char *latest = text_format("%s/%s", folder, names[0]),
          *older = text_format("%s/%s", folder, names[1]);
-    if (status != STATUS_OK)
-        keeper.archive.cause = -1;
-    else if (keeper.archive.cause == 0 && latest && older)
+    if (status == STATUS_OK && keeper.archive.cause == 0 && latest && older)
         rename(latest, older);
     free(latest);
     free(older);
-    const Status committed =
-        archive_commit(&keeper.archive, status == STATUS_OK ? error : &unreported);
-    return status == STATUS_OK ? committed : status;
+    return archive_end(&keeper.archive, status, error);
 }
 
 Status checkpoint_find(Run *run, char **path, Error *error)

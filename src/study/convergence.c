@@ -27,11 +27,8 @@ static Stencil stencil_at(const Dataset *axis, double x)
                        (int)MIN(POINTS, axis->count),
                        {0}};
     const double *at = axis->values + stencil.first;
-    for (int i = 0; i < stencil.count; i++) {
-        stencil.weight[i] = 1;
-        for (int j = 0; j < stencil.count; j++)
-            stencil.weight[i] *= i == j || at[i] == at[j] ? 1 : (x - at[j]) / (at[i] - at[j]);
-    }
+    for (int i = 0; i < stencil.count; i++)
+        stencil.weight[i] = lagrange_weight_among(at, 1, stencil.count, i, x);
     return stencil;
 }
 
