@@ -15,7 +15,7 @@ CFLAGS ?= -O2 -g
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 
 HDF5 := $(shell for p in hdf5-serial hdf5; do pkg-config --exists $$p 2>/dev/null && echo $$p && break; done)
-PACKAGES := $(or $(HDF5),hdf5) libconfig muparser assimp lapacke
+PACKAGES := $(or $(HDF5),hdf5) libconfig muparser assimp lapacke arpack superlu
 PACKAGE_CFLAGS ?= $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS ?= $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lhdf5_hl
 

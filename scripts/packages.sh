@@ -19,6 +19,8 @@ need libconfig-dev pkg-config --exists libconfig
 need libmuparser-dev pkg-config --exists muparser
 need libassimp-dev pkg-config --exists assimp
 need liblapacke-dev pkg-config --exists lapacke
+need libarpack2-dev pkg-config --exists arpack
+need libsuperlu-dev pkg-config --exists superlu
 if [ "${2:-}" = python ]; then
     need "python3-h5py python3-scipy python3-pytest python3-pytest-xdist" "$here/python.sh"
 fi
