@@ -8,23 +8,36 @@
 # make lint       clang-format, clang-tidy, ruff and mypy
 #
 # NVCC= builds without CUDA. CUDA_ARCHS="80 90" builds for those cards alone, and sooner.
+# MPI= builds without MPI; otherwise it names a pkg-config package, or set MPI_CFLAGS and MPI_LIBS.
+# PYTHON=python runs the tests with a Python of your own.
 
 BUILD ?= build
-PYTHON ?= $(shell scripts/python.sh)
+PYTHON ?= $(BUILD)/python/bin/python
 CFLAGS ?= -O2 -g
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 
-HDF5 := $(shell for p in hdf5-serial hdf5; do pkg-config --exists $$p 2>/dev/null && echo $$p && break; done)
+first_package = $(shell for p in $(1); do pkg-config --exists $$p 2>/dev/null && echo $$p && break; done)
+package_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1) 2>/dev/null))
+
+HDF5 := $(call first_package,hdf5-serial hdf5)
 PACKAGES := $(or $(HDF5),hdf5) libconfig muparser assimp lapacke arpack superlu
-PACKAGE_CFLAGS ?= $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
+PACKAGE_CFLAGS ?= $(call package_cflags,$(PACKAGES))
 PACKAGE_LIBS ?= $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lhdf5_hl
 
+MPI ?= $(call first_package,mpi-c ompi-c mpich)
+ifneq ($(MPI),)
+MPI_CFLAGS ?= $(call package_cflags,$(MPI))
+MPI_LIBS ?= $(shell pkg-config --libs $(MPI))
+endif
+
 INCLUDES := -Iinclude -Isrc -D_GNU_SOURCE
+# Expanded once, so that pkg-config does not run for every file.
+LIBRARY_FLAGS := $(PACKAGE_CFLAGS) $(if $(MPI),-DFDTD_MPI $(MPI_CFLAGS))
 # Contraction is off so that the CPU and the GPU round alike; the code fuses where it means to.
 # GCC 12 can mistake a loop's index for a null pointer, and then drop stores that a callee reads.
 C_FLAGS = -std=c11 -Wall -Wextra -Wshadow -fopenmp -ffp-contract=off -fno-math-errno -fcx-fortran-rules \
-          -fno-delete-null-pointer-checks $(INCLUDES) $(PACKAGE_CFLAGS) $(CPPFLAGS)
-LIBS = $(PACKAGE_LIBS) -lm -lpthread
+          -fno-delete-null-pointer-checks $(INCLUDES) $(LIBRARY_FLAGS) $(CPPFLAGS)
+LIBS = $(PACKAGE_LIBS) $(if $(MPI),$(MPI_LIBS)) -lm -lpthread
 
 # These are compiled once for each precision, and the sweep also for each instruction set.
 CPU_SWEEP := src/backend/cpu/sweep.c
@@ -56,7 +69,7 @@ C_FLAGS += -DFDTD_CUDA
 LIBS += $(addprefix -L,$(wildcard $(CUDA_ROOT)/lib64 $(CUDA_ROOT)/lib)) -lcudart_static -lstdc++ -ldl -lrt
 endif
 
-.PHONY: all demo test test-gpu validate bench ptx lint sanitized clean FORCE
+.PHONY: all demo test test-gpu validate bench ptx lint sanitized python clean FORCE
 all: $(BUILD)/fdtd
 
 $(BUILD)/fdtd: $(OBJECTS)
@@ -98,20 +111,23 @@ sanitized:
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized NVCC= SETS='$(SETS)' \
 	    CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
+python:
+	$(if $(filter file,$(origin PYTHON)),scripts/python.sh $(BUILD)/python)
+
 test:
-	scripts/packages.sh install python
-	$(MAKE) $(JOBS) all sanitized
+	scripts/packages.sh install tests
+	$(MAKE) $(JOBS) python all sanitized
 	FDTD=$(BUILD)/fdtd $(PYTHON) -m pytest validation -n auto $(PYTEST_FLAGS)
 
 test-gpu:
-	scripts/packages.sh install python
-	$(MAKE) $(JOBS) all
+	scripts/packages.sh install tests
+	$(MAKE) $(JOBS) python all
 	FDTD=$(BUILD)/fdtd $(PYTHON) -m pytest validation -n 8 --backend cuda $(PYTEST_FLAGS)
 
 BACKEND ?= $(if $(shell nvidia-smi -L 2>/dev/null),cuda,cpu)
 validate:
-	scripts/packages.sh install python plots
-	$(MAKE) $(JOBS) all
+	scripts/packages.sh install tests
+	$(MAKE) $(JOBS) python all
 	rm -rf $(BUILD)/figures
 	FDTD=$(BUILD)/fdtd $(PYTHON) -m pytest validation -n auto --backend $(BACKEND) --long \
 	    -m 'not host' --figures $(BUILD)/figures $(PYTEST_FLAGS)
@@ -131,6 +147,8 @@ $(BUILD)/directives: $(BENCHMARKS)/directives.c $(BENCHMARKS)/plain_step.h $(BUI
 
 bench: export FDTD := $(BUILD)/fdtd
 bench: all $(BUILD)/naive
+	scripts/packages.sh install tests
+	$(MAKE) python
 	-$(MAKE) $(BUILD)/directives
 	$(FDTD) bench
 	$(PYTHON) $(BENCHMARKS)/throughput.py
@@ -150,7 +168,7 @@ C_FILES = $(shell find src include validation -name '*.[ch]' -o -name '*.cu' -o 
 lint:
 	clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- \
-	    -std=c11 -fopenmp $(INCLUDES) $(PACKAGE_CFLAGS) -DINSTRUCTION_SET=base \
+	    -std=c11 -fopenmp $(INCLUDES) $(LIBRARY_FLAGS) -DINSTRUCTION_SET=base \
 	    -idirafter $(shell gcc -print-file-name=include)
 	ruff check --config validation/ruff.toml validation
 	ruff format --config validation/ruff.toml --check validation

@@ -1,8 +1,7 @@
 #!/bin/sh
-# packages.sh check             fails, naming the packages, if any that the build needs is missing
-# packages.sh install [python [plots]]  installs those with apt, and what tests and plots need
+# packages.sh check            fails, naming the packages, if any that the build needs is missing
+# packages.sh install [tests]  installs those with apt, and what the tests need
 set -eu
-here=$(dirname "$0")
 
 missing=
 need() {
@@ -11,6 +10,8 @@ need() {
     "$@" >/dev/null 2>&1 || missing="$missing $package"
 }
 has_hdf5() { pkg-config --exists hdf5-serial || pkg-config --exists hdf5; }
+has_mpi() { pkg-config --exists mpi-c || pkg-config --exists ompi-c || pkg-config --exists mpich; }
+has_module() { /usr/bin/python3 -c "import importlib.util as u; assert u.find_spec('$1')"; }
 
 need build-essential ${CC:-cc} --version
 need pkg-config pkg-config --version
@@ -21,11 +22,12 @@ need libassimp-dev pkg-config --exists assimp
 need liblapacke-dev pkg-config --exists lapacke
 need libarpack2-dev pkg-config --exists arpack
 need libsuperlu-dev pkg-config --exists superlu
-if [ "${2:-}" = python ]; then
-    need "python3-h5py python3-scipy python3-pytest python3-pytest-xdist" "$here/python.sh"
-fi
-if [ "${3:-}" = plots ]; then
-    need python3-matplotlib "$("$here/python.sh" || true)" -c "import matplotlib"
+if [ "${2:-}" = tests ]; then
+    need libopenmpi-dev has_mpi
+    need openmpi-bin command -v mpirun
+    for module in h5py scipy matplotlib pytest pytest-xdist:xdist pip; do
+        need "python3-${module%:*}" has_module "${module#*:}"
+    done
 fi
 [ -n "$missing" ] || exit 0
 
