@@ -33,6 +33,9 @@ SAME = {
     "no semicolons": CLEAN.replace(";", ""),
     "trailing comma": edited("} );", "}, );"),
     "letter case": edited('"sphere"', '"Sphere"').replace('= "glass"; }', '= "GLASS"; }'),
+    "case of keys": edited("domain = { min", "Domain = { MIN").replace("radius", "Radius"),
+    "pasted spaces": CLEAN.replace(" = ", "\u00a0=\u00a0").replace('"r + gap"', '"r \u2212 -gap"'),
+    "no spaces": CLEAN.replace(" ", ""),
     "numbers": edited("r = 3", "r = 003.").replace("steps = 60", "steps = +6E1"),
     "index": edited("eps = 2.25", 'index = "sqrt(9) / 2"'),
     "named direction": edited("[0, 0, 1]", '"z"'),
@@ -104,6 +107,10 @@ REFUSED = [
     ("2.25", ".", 5, "not a number"),
     ("2.25", "2.25; index = 1.5", 5, "keep one"),
     ("2.25", "2.25; eps = 3", 5, "set already"),
+    ("2.25", "2.25; EPS = 3", 5, "set already"),
+    ("stop", "sweep = { r = [2,5]; }; stop", 9, "could be a decimal mark"),
+    ("stop", "sweep = { r = [2,5, 3, 3,5]; }; stop", 9, "could be a decimal mark"),
+    ("min = 10000000000; max = 2e10", "wavelengths = [15,5]", 3, "could be a decimal mark"),
     ("2.25", "1500", 4, "use a cell of 0.0387 mm"),
     ("2e10", "20GHz", 3, "no unit"),
     ("2e10", "2e9", 3, "swap"),
@@ -151,6 +158,48 @@ def test_files_that_are_no_config(fdtd, content, cause):
 
 
 @pytest.mark.parametrize(
+    "text, cause",
+    [
+        (lambda: CLEAN + " " * (64 << 20), "limit of 64 MiB"),
+        (lambda: "".join(f"k{n} = 1;" for n in range(10_001)), "limit of 10000"),
+        (lambda: "x = [" + "1, " * 4_000_001 + "];", "limit of 4000000"),
+        (lambda: edited('"r";', '"r' + " + 0" * 500 + '";'), "limit of 2000"),
+        (lambda: edited("monitors = (", "monitors = (" + "{}, " * 10_000), "limit of 10000"),
+    ],
+    ids=["size", "keys", "items", "expression", "monitors"],
+)
+def test_limits(fdtd, text, cause):
+    assert cause in fdtd.call("check", fdtd.write(text()), status=2)
+
+
+def test_snapshots_that_the_disk_cannot_hold_are_refused(fdtd):
+    path = fdtd.write(edited(PROBE, 'type = "snapshot"; name = "movie"; every = 1;'))
+    printed = fdtd.call("run", path, "--set", "stop.steps=9e11", status=2)
+    assert "GB of disk" in printed and "raise every or stride" in printed
+    assert list(fdtd.folder.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    "groups, files",
+    [
+        ("0::/job/step", {"job/memory.max": 3000, "job/step/memory.max": "max"}),
+        ("5:cpu:/\n4:memory:/job", {"memory/job/memory.limit_in_bytes": 3000}),
+    ],
+)
+def test_memory_is_what_the_control_group_allows(fdtd, groups, files):
+    files = {f"sys/fs/cgroup/{name}": limit for name, limit in files.items()}
+    for name, content in {"proc/self/cgroup": groups, **files}.items():
+        (fdtd.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        fdtd.write(f"{content}\n", name)
+    main = fdtd.write(
+        '#include "core/memory.c"\nint main() { return host_memory_bytes() / 100; }', "main.c"
+    )
+    flags = ["-D_GNU_SOURCE", '-DSYSTEM_ROOT="."', f"-I{ROOT}/include", f"-I{ROOT}/src"]
+    fdtd.call(*flags, main, ROOT / "src/core/core.c", "-lm", command=["cc"])
+    fdtd.call(command=["./a.out"], status=30)
+
+
+@pytest.mark.parametrize(
     "setting, old, new",
     [
         ("r=2", "r = 3", "r = 2"),
@@ -160,6 +209,7 @@ def test_files_that_are_no_config(fdtd, content, cause):
         ("objects[0].radius=2", 'radius = "r"', "radius = 2"),
         ("materials.glass.eps=1.2", "2.25", "1.2"),
         ('monitors.rx.position=[1, "r", 2]', "[-5, 0, 2.5]", "[1, 3, 2]"),
+        ("Materials.GLASS.Eps=1.2", "2.25", "1.2"),
         ("domain.max[0]=7", "max = [6,", "max = [7,"),
     ],
 )

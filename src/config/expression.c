@@ -1,5 +1,6 @@
 /* Parameters, and expressions in them. */
 #include "config/reader.h"
+#include "config/text.h"
 
 #include <muParserDLL.h>
 #include <stdio.h>
@@ -30,8 +31,11 @@ double expression_value(Reader *r, Setting *setting)
                     MOST_EXPRESSION_BYTES);
         return 1;
     }
-    int count = 0;
-    mupSetExpr(r->parser, expression);
+    char plain[MOST_EXPRESSION_BYTES + 1], *end = plain;
+    int count = 0, length;
+    for (const char *at = expression; (*end++ = text_plain(at, &length));)
+        at += length;
+    mupSetExpr(r->parser, plain);
     const double *values = mupError(r->parser) ? NULL : mupEvalMulti(r->parser, &count);
     if (mupError(r->parser) || !values)
         refuse_expression(r, setting, expression);

@@ -12,6 +12,7 @@ enum { MOST_MATERIALS = 1000000, MOST_POLES = 1000 };
 #define LEAST_CONSTANT 1e-6
 #define MOST_CONSTANT 1e12
 #define MOST_HERTZ 1e20
+#define HERTZ_PER_EV (1.602176634e-19 / 6.62607015e-34)
 /* A fit that misses by more than this is worth a warning. */
 #define POOR_FIT 0.05
 
@@ -167,31 +168,55 @@ static int compare_rows(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* If the heading has three columns, two of them n and k, puts them in the usual order. */
-static void order_columns(Table *table, const char *text)
+static void refuse_permittivity(Reader *r, const Table *table, const char *path)
 {
-    char *line = table_heading(text), *rest;
-    const char *separators = line && strpbrk(line, ",;\t") ? ",;\t" : " #%";
-    int count = 0, from[3] = {-1, -1, -1};
-    for (char *name = line ? strtok_r(line, separators, &rest) : NULL; name;
-         name = strtok_r(NULL, separators, &rest)) {
-        name += strspn(name, " \"#%");
-        name[strcspn(name, " \"")] = '\0';
-        from[words_find("n k", name) + 1] = count++;
+    for (int c = 0; c < 3 && r->status == STATUS_OK; c++)
+        if (strcasestr(table->names[c], "eps") || strstr(table->names[c], "\u03b5"))
+            r->status = error_input(r->error, path, table->heading_line,
+                                    "the column \"%s\" looks like a permittivity; give n and k, "
+                                    "the parts of its square root",
+                                    table->names[c]);
+}
+
+/* If the heading names n and k, puts them after the other column. */
+static void order_columns(Table *table)
+{
+    int from[3] = {-1, -1, -1};
+    for (int c = 0; c < 3; c++) {
+        table->names[c][strcspn(table->names[c], " ([")] = '\0';
+        from[words_find("n k", table->names[c]) + 1] = c;
     }
-    for (ptrdiff_t n = 0;
-         n < table->rows && count == 3 && from[0] >= 0 && from[1] >= 0 && from[2] >= 0; n++) {
+    for (ptrdiff_t n = 0; n < table->rows && from[0] >= 0 && from[1] >= 0 && from[2] >= 0; n++) {
         double *row = table->values + 3 * n;
         memcpy(row, (double[]){row[from[0]], row[from[1]], row[from[2]]}, 3 * sizeof *row);
     }
-    free(line);
+}
+
+/* The unit of the first column: metres, or if it is negative, hertz. */
+static double read_table_unit(Reader *r, Setting *group, const Table *table)
+{
+    /* Wavenumbers come first, since their names hold that of a length. */
+    static const char *const names[] = {"cm-1", "cm^-1", "1/cm",    "m",       "cm",
+                                        "mm",   "um",    "\u00b5m", "\u03bcm", "nm",
+                                        "Hz",   "MHz",   "GHz",     "THz",     "eV"};
+    const double wavenumber = 100 * LIGHT_SPEED;
+    const double sizes[] = {-wavenumber, -wavenumber, -wavenumber, 1,     1e-2,
+                            1e-3,        1e-6,        1e-6,        1e-6,  1e-9,
+                            -1,          -1e6,        -1e9,        -1e12, -HERTZ_PER_EV};
+    int unit = table_unit(table, names, COUNT_OF(names));
+    if (member(group, "units")) {
+        char choices[128] = "", *end = choices;
+        for (int n = 0; n < COUNT_OF(names); n++)
+            end = stpcpy(stpcpy(end, n ? " " : ""), names[n]);
+        unit = value_choice(r, member(group, "units"), choices);
+    }
+    return unit < 0 ? r->scene->unit : sizes[unit];
 }
 
 /* The first column becomes micrometres, rising. */
 static void tidy_optics(Reader *r, Setting *group, Table *table, const char *path)
 {
-    static const double metres[] = {1, 1e-2, 1e-3, 1e-6, 1e-9};
-    const int choice = read_choice(r, group, "units", "m cm mm um nm Hz", COUNT_OF(metres) + 1);
+    const double unit = read_table_unit(r, group, table);
     double(*rows)[3] = (double(*)[3])table->values;
     for (int n = 0; n < table->rows && r->status == STATUS_OK; n++) {
         if (rows[n][0] <= 0 || rows[n][1] <= 0 || rows[n][2] < 0)
@@ -199,14 +224,11 @@ static void tidy_optics(Reader *r, Setting *group, Table *table, const char *pat
                 error_input(r->error, path, table->lines[n],
                             "the columns are wavelength, n and k; the first two must be above "
                             "zero, and k, which is loss, zero or more");
-        rows[n][0] = 1e6 * (choice == COUNT_OF(metres)
-                                ? LIGHT_SPEED / rows[n][0]
-                                : rows[n][0] * (choice < COUNT_OF(metres) ? metres[choice]
-                                                                          : r->scene->unit));
+        rows[n][0] = 1e6 * (unit > 0 ? rows[n][0] * unit : LIGHT_SPEED / (rows[n][0] * -unit));
     }
     if (table->rows == 0)
         reader_fail(r, member(group, "file"), "it holds no rows; give wavelength, n and k on each");
-    if (r->status == STATUS_OK)
+    if (r->status == STATUS_OK && rows)
         qsort(rows, (size_t)table->rows, sizeof *rows, compare_rows);
     for (int n = 1; n < table->rows; n++)
         if (rows[n][0] == rows[n - 1][0])
@@ -221,10 +243,11 @@ static void read_measured(Reader *r, Setting *group, Material *material)
         read_exclusive(r, group, "file", others[n]);
     char *path, *text = read_file(r, group, "file", &path);
     Table table = {0};
+    const TableForm form = {3, (const char *[]){"n", "k"}, 2, INT32_MAX};
     if (text)
-        r->status = table_parse(&table, path, text, 3, r->error);
-    if (r->status == STATUS_OK)
-        order_columns(&table, text);
+        r->status = table_read(&table, path, text, &form, r->error);
+    refuse_permittivity(r, &table, path);
+    order_columns(&table);
     tidy_optics(r, group, &table, path);
     const Optics optics = {(const double(*)[3])table.values, table.rows};
     const double shortest = 1e6 * LIGHT_SPEED / band->high, longest = 1e6 * LIGHT_SPEED / band->low;

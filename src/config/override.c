@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define REFUSE(r, override, format, ...)                                                           \
     ((r)->status = error_input((r)->error, (r)->scene->path, 0, "--set %.200s: " format, override, \
@@ -29,20 +30,31 @@ static config_setting_t *find_item(config_setting_t *list, const char *key)
     char *end;
     const long index = strtol(key, &end, 10);
     for (int n = 0; n < list_length(list); n++) {
-        const char *name = "";
         config_setting_t *item = config_setting_get_elem(list, (unsigned)n);
-        config_setting_lookup_string(item, "name", &name);
-        if (*end ? strcmp(name, key) == 0 : n == index)
+        const char *name =
+            member(item, "name") ? config_setting_get_string(member(item, "name")) : NULL;
+        if (*end ? name && strcasecmp(name, key) == 0 : n == index)
             return item;
     }
     return NULL;
+}
+
+/* Letter case counts in the names of params alone. */
+static config_setting_t *find_place(config_setting_t *parent, const char *key)
+{
+    if (config_setting_is_list(parent))
+        return find_item(parent, key);
+    Setting *root = config_setting_parent(parent);
+    const bool named = root && !config_setting_parent(root) &&
+                       words_find("params sweep", config_setting_name(parent)) >= 0;
+    return named ? config_setting_get_member(parent, key) : (config_setting_t *)member(parent, key);
 }
 
 /* Puts the value in the place of any that is there, since the order of params and lists counts. */
 static bool replace(config_setting_t *parent, const char *key, Setting *value)
 {
     const bool listed = config_setting_is_list(parent);
-    Setting *old = listed ? find_item(parent, key) : member(parent, key);
+    Setting *old = find_place(parent, key);
     if (listed && !old)
         return false;
     const int place = old ? config_setting_index(old) : list_length(parent);
@@ -64,8 +76,8 @@ static bool replace(config_setting_t *parent, const char *key, Setting *value)
 static void set_path(Reader *r, config_setting_t *root, const char *override, char *path,
                      Setting *value)
 {
-    config_setting_t *parent = root, *params = config_setting_get_member(root, "params");
-    if (member(params, path)) {
+    config_setting_t *parent = root, *params = find_place(root, "params");
+    if (params && config_setting_is_group(params) && find_place(params, path)) {
         parent = params;
     } else if (!strpbrk(path, ".[") && !member(root, path) && !config_setting_is_aggregate(value) &&
                words_find("units background sweep", path) < 0) {
@@ -81,14 +93,12 @@ static void set_path(Reader *r, config_setting_t *root, const char *override, ch
     }
     char *rest, *key = strtok_r(path, ".[]", &rest);
     for (char *next; parent && key && (next = strtok_r(NULL, ".[]", &rest)); key = next) {
-        if (config_setting_is_list(parent))
-            parent = find_item(parent, key);
-        else if (member(parent, key))
-            parent = config_setting_get_member(parent, key);
-        else
-            parent = config_setting_add(parent, key, CONFIG_TYPE_GROUP);
+        config_setting_t *place = find_place(parent, key);
+        parent = place || !config_setting_is_group(parent)
+                     ? place
+                     : config_setting_add(parent, key, CONFIG_TYPE_GROUP);
     }
-    if (!parent || !key || (parent == params && !member(params, key)) ||
+    if (!parent || !key || (parent == params && !find_place(params, key)) ||
         !replace(parent, key, value))
         REFUSE(r, override,
                "the file has no such place; a path looks like solver.order, "

@@ -56,7 +56,10 @@ void *reader_allocate(Reader *r, int count, size_t size)
 
 Setting *member(Setting *group, const char *key)
 {
-    return group ? config_setting_get_member(group, key) : NULL;
+    for (int n = 0; n < list_length(group) && config_setting_is_group(group); n++)
+        if (strcasecmp(config_setting_name(list_item(group, n)), key) == 0)
+            return list_item(group, n);
+    return NULL;
 }
 
 int list_length(Setting *list)
@@ -75,18 +78,12 @@ static const char *next_word(const char *words)
     return words + strspn(words, " ");
 }
 
-static int find_word(const char *words, const char *word,
-                     int (*compare)(const char *, const char *, size_t))
-{
-    for (int n = 0; *words; words = next_word(words), n++)
-        if (strcspn(words, " ") == strlen(word) && compare(words, word, strlen(word)) == 0)
-            return n;
-    return -1;
-}
-
 int words_find(const char *words, const char *word)
 {
-    return find_word(words, word, strncasecmp);
+    for (int n = 0; *words; words = next_word(words), n++)
+        if (strcspn(words, " ") == strlen(word) && strncasecmp(words, word, strlen(word)) == 0)
+            return n;
+    return -1;
 }
 
 /* Edits, a swap of neighbours being one, that turn one word into the other in any case. */
@@ -134,9 +131,12 @@ Setting *read_group(Reader *r, Setting *group, const char *keys)
                     (int)strcspn(keys, " "), keys);
     for (int n = 0; n < list_length(group) && r->status == STATUS_OK; n++) {
         const char *key = config_setting_name(list_item(group, n));
-        if (find_word(keys, key, strncmp) < 0)
+        if (words_find(keys, key) < 0)
             reader_fail(r, list_item(group, n), "unknown key; %sThe keys here are: %s",
                         suggest_among(key, keys).hint, keys);
+        if (member(group, key) != list_item(group, n))
+            reader_fail(r, list_item(group, n),
+                        "this key is set already in another letter case; remove one of the two");
     }
     return r->status == STATUS_OK ? group : NULL;
 }

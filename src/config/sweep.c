@@ -8,7 +8,6 @@
 #include <strings.h>
 
 enum { MOST_POINTS = 1000000 };
-#define HEADING_SEPARATORS ",; \t\"#%"
 
 /* Returns its place among the swept. A name in another letter case will do if none is exact. */
 static int add_swept(Reader *r, Setting *setting, const char *name)
@@ -79,17 +78,28 @@ static void read_values(Reader *r, Setting *setting, int n)
     }
 }
 
-static void read_heading(Reader *r, Setting *setting, const char *text)
+static void read_table(Reader *r, Setting *setting, Table *table, const char *path,
+                       const char *text)
 {
-    char *line = table_heading(text), *rest;
-    for (char *name = line ? strtok_r(line, HEADING_SEPARATORS, &rest) : NULL; name;
-         name = strtok_r(NULL, HEADING_SEPARATORS, &rest))
-        add_swept(r, setting, name);
-    if (r->scene->sweep.count == 0)
-        reader_fail(
-            r, setting,
-            "the table has no heading; put the params' names on the line above the numbers");
-    free(line);
+    const Scene *scene = r->scene;
+    const char **names = (const char **)reader_allocate(r, scene->parameter_count, sizeof *names);
+    for (int p = 0; p < scene->parameter_count && names; p++)
+        names[p] = scene->parameters[p].name;
+    const TableForm form = {0, names, scene->parameter_count, MOST_POINTS};
+    if (r->status == STATUS_OK)
+        r->status = table_read(table, path, text, &form, r->error);
+    free((void *)names);
+    if (table->rows == 0)
+        reader_fail(r, setting,
+                    "the table has no rows of numbers; put one on a line for each point");
+    for (int c = 0; c < table->columns && r->status == STATUS_OK; c++) {
+        if (!table->names[c][0])
+            reader_fail(
+                r, setting,
+                "a column of the table has no heading; put the params' names on the line "
+                "above the numbers, and with decimal commas part the columns by semicolons");
+        add_swept(r, setting, table->names[c]);
+    }
 }
 
 static void read_rows(Reader *r, Setting *setting)
@@ -101,12 +111,7 @@ static void read_rows(Reader *r, Setting *setting)
     /* A single run does not depend on the table. */
     r->scene->fingerprint = fingerprint;
     if (text)
-        read_heading(r, setting, text);
-    if (r->status == STATUS_OK)
-        r->status = table_parse(&table, path, text, sweep->count, r->error);
-    if (table.rows == 0 || table.rows > MOST_POINTS)
-        reader_fail(r, setting, "the table must have from 1 to the limit of %d rows of numbers",
-                    MOST_POINTS);
+        read_table(r, setting, &table, path, text);
     sweep->by_rows = true;
     sweep->points = table.rows;
     for (int n = 0; n < sweep->count && r->status == STATUS_OK; n++) {

@@ -6,8 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
-enum { MOST_FILE_BYTES = 64 << 20, MOST_NESTING = 16 };
+enum { MOST_FILE_BYTES = 64 << 20, MOST_NESTING = 16, MOST_KEYS = 10000, MOST_ITEMS = 4000000 };
 
 static Status read_stream(FILE *file, const char *path, char **text, Error *error)
 {
@@ -58,12 +59,35 @@ int text_line_break(const char *at)
     return starts(at, "\r\n") ? 2 : *at == '\r' || *at == '\n';
 }
 
+char text_plain(const char *at, int *length)
+{
+    static const struct {
+        const char *typed;
+        char plain;
+    } forms[] = {{"\u00a0", ' '}, {"\u2007", ' '}, {"\u2009", ' '}, {"\u202f", ' '},
+                 {"\u3000", ' '}, {"\u200b", ' '}, {"\ufeff", ' '}, {"\u2212", '-'}};
+    *length = 1;
+    for (int n = 0; n < COUNT_OF(forms) && (unsigned char)*at >= 0x80; n++)
+        if (starts(at, forms[n].typed)) {
+            *length = (int)strlen(forms[n].typed);
+            return forms[n].plain;
+        }
+    return *at;
+}
+
+typedef struct {
+    char opening;
+    int line, values;
+    const char *key; /* the latest within it */
+    int tight;       /* commas between digits, as in 2,5 */
+    bool pointed;    /* a number has a decimal point */
+} Bracket;
+
 typedef struct {
     const char *path, *at;
     char *out;
     int line;
-    int depth, opened_line[MOST_NESTING];
-    char opened[MOST_NESTING];
+    Bracket brackets[MOST_NESTING + 1], *inner; /* the first stands for the file */
     bool after_value;
     char *comma; /* in the output, if one was the last thing written */
     Error *error;
@@ -74,9 +98,11 @@ typedef struct {
 static void pass_space(Scanner *s)
 {
     const int line_break = text_line_break(s->at);
+    int length;
+    text_plain(s->at, &length);
     *s->out++ = line_break ? '\n' : ' ';
     s->line += line_break > 0;
-    s->at += MAX(line_break, 1);
+    s->at += MAX(line_break, length);
 }
 
 static Status scan_block_comment(Scanner *s)
@@ -120,13 +146,17 @@ static Status scan_number(Scanner *s)
     s->out = mempcpy(s->out, s->at, length);
     if (strspn(s->at, "0123456789+-") >= length)
         s->out = mempcpy(s->out, ".0", 2);
+    s->inner->pointed |= memchr(s->at, '.', length) != NULL;
     s->at = end;
     return STATUS_OK;
 }
 
 static Status scan_value(Scanner *s)
 {
-    const bool in_list = s->depth > 0 && s->opened[s->depth - 1] != '{';
+    const bool in_list = s->inner->opening != '{';
+    if (++s->inner->values > (in_list ? MOST_ITEMS : MOST_KEYS))
+        return REFUSE(s, "this %s is past the limit of %d; use fewer",
+                      in_list ? "list" : "group of keys", in_list ? MOST_ITEMS : MOST_KEYS);
     if (s->after_value && in_list)
         return REFUSE(s, "two values stand side by side; put a comma between them");
     if (s->after_value)
@@ -140,22 +170,41 @@ static Status scan_value(Scanner *s)
         s->after_value = true;
         return scan_number(s);
     }
-    if (s->depth == MOST_NESTING)
+    if (s->inner == s->brackets + MOST_NESTING)
         return REFUSE(s, "brackets nest past the limit of %d; close some", MOST_NESTING);
-    s->opened_line[s->depth] = s->line;
-    s->opened[s->depth++] = *s->at;
+    *++s->inner = (Bracket){.opening = *s->at, .line = s->line};
     *s->out++ = *s->at++ == '{' ? '{' : '(';
     return STATUS_OK;
+}
+
+static bool has_key(const Bracket *bracket, const char *key)
+{
+    return bracket->key && strspn(bracket->key, WORD_CHARACTERS) == strlen(key) &&
+           strncasecmp(bracket->key, key, strlen(key)) == 0;
+}
+
+/* Whether [2,5] could be 2.5, or [1,5, 2] be 1.5 and 2. Other lists than these have a set length,
+ * which tells. */
+static bool may_have_decimal_commas(const Scanner *s, const Bracket *list)
+{
+    const bool free_length = list == s->brackets + 2 && list->opening != '{' &&
+                             (has_key(s->brackets, "sweep") || has_key(list - 1, "wavelengths"));
+    return free_length && !list->pointed && list->tight > 0 &&
+           (list->values == 2 || list->tight < list->values - 1);
 }
 
 static Status scan_closing(Scanner *s, char *comma)
 {
     const char opening = *s->at == '}' ? '{' : *s->at == ']' ? '[' : '(';
-    if (s->depth == 0)
+    if (s->inner == s->brackets)
         return REFUSE(s, "this %c closes nothing; remove it", *s->at);
-    if (s->opened[--s->depth] != opening)
+    const Bracket *closed = s->inner--;
+    if (closed->opening != opening)
         return REFUSE(s, "this %c meets the %c of line %d; close that first", *s->at,
-                      s->opened[s->depth], s->opened_line[s->depth]);
+                      closed->opening, closed->line);
+    if (may_have_decimal_commas(s, closed))
+        return REFUSE(s, "a comma in this list could be a decimal mark; put a space after every "
+                         "comma, or write a decimal with a point, as in 2.5");
     if (comma)
         *comma = ' ';
     *s->out++ = *s->at++ == '}' ? '}' : ')';
@@ -177,8 +226,8 @@ static Status refuse_character(const Scanner *s)
         return REFUSE(s, "%c cannot stand here; put an expression or a word in double quotes",
                       *s->at);
     return REFUSE(s,
-                  "a special character (byte 0x%02X), such as a no-break space or an accent, "
-                  "stands outside quotes; retype the line in plain ASCII",
+                  "a special character (byte 0x%02X), such as an accent, stands outside "
+                  "quotes; retype the line in plain ASCII",
                   (unsigned char)*s->at);
 }
 
@@ -188,13 +237,17 @@ static Status scan_token(Scanner *s)
     char *comma = s->comma;
     s->comma = c == ',' ? s->out : NULL;
     if (isdigit((unsigned char)c) || strchr("\"[({.+-", c)) {
-        if (comma && isdigit((unsigned char)c) && (s->depth == 0 || s->opened[s->depth - 1] == '{'))
+        if (comma && isdigit((unsigned char)c) && s->inner->opening == '{')
             return REFUSE(s, "a comma stands between two numbers; write a decimal with a point, as "
                              "in 2.5, and a list in brackets");
         return scan_value(s);
     }
     if (strchr("])}", c))
         return scan_closing(s, comma);
+    if (c == ',' && s->after_value)
+        s->inner->tight += isdigit((unsigned char)s->at[-1]) && isdigit((unsigned char)s->at[1]);
+    else if (isalpha((unsigned char)c))
+        s->inner->key = s->at;
     const size_t length = strchr("=:;,", c) ? 1 : strspn(s->at, WORD_CHARACTERS);
     if (length == 0)
         return refuse_character(s);
@@ -211,8 +264,9 @@ Status text_prepare(const char *path, const char *text, char **prepared, Error *
         return error_memory(error);
     Scanner s = {
         .path = path, .at = text_after_bom(text), .out = *prepared, .line = 1, .error = error};
-    while (*s.at) {
-        if (isspace((unsigned char)*s.at))
+    *(s.inner = s.brackets) = (Bracket){.opening = '{'};
+    for (int length; *s.at;) {
+        if (isspace((unsigned char)text_plain(s.at, &length)))
             pass_space(&s);
         else if (*s.at == '#' || starts(s.at, "//"))
             s.at += strcspn(s.at, "\r\n");
@@ -220,8 +274,8 @@ Status text_prepare(const char *path, const char *text, char **prepared, Error *
             TRY(starts(s.at, "/*") ? scan_block_comment(&s) : scan_token(&s));
     }
     *s.out = '\n';
-    if (s.depth > 0)
-        return error_input(error, path, s.opened_line[s.depth - 1],
-                           "this %c is never closed; add its partner", s.opened[s.depth - 1]);
+    if (s.inner > s.brackets)
+        return error_input(error, path, s.inner->line, "this %c is never closed; add its partner",
+                           s.inner->opening);
     return STATUS_OK;
 }
