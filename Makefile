@@ -5,6 +5,7 @@
 # make validate   all cases, the long ones too, and rewrites docs/validation.md; BACKEND=cpu or cuda
 # make bench      speed, beside other solvers
 # make ptx        the kernels' PTX and register report, in build/ptx
+# make fuzz       20 minutes of libFuzzer on the readers of configs and tables
 # make lint       clang-format, clang-tidy, ruff and mypy
 #
 # NVCC= builds without CUDA. CUDA_ARCHS="80 90" builds for those cards alone, and sooner.
@@ -69,7 +70,7 @@ C_FLAGS += -DFDTD_CUDA
 LIBS += $(addprefix -L,$(wildcard $(CUDA_ROOT)/lib64 $(CUDA_ROOT)/lib)) -lcudart_static -lstdc++ -ldl -lrt
 endif
 
-.PHONY: all demo test test-gpu validate bench ptx lint sanitized python clean FORCE
+.PHONY: all demo test test-gpu validate bench ptx fuzz lint sanitized python clean FORCE
 all: $(BUILD)/fdtd
 
 $(BUILD)/fdtd: $(OBJECTS)
@@ -123,6 +124,25 @@ test-gpu:
 	scripts/packages.sh install tests
 	$(MAKE) $(JOBS) python all
 	FDTD=$(BUILD)/fdtd $(PYTHON) -m pytest validation -n 8 --backend cuda $(PYTEST_FLAGS)
+
+# The readers are compiled again for libFuzzer, and the rest is linked as it is.
+FUZZ_FLAGS ?= -max_total_time=1200
+FUZZ_CC := clang -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(wildcard src/config/*.c) validation/fuzz.c)
+
+$(BUILD)/fuzz/%.o: %.c $(BUILD)/options
+	@mkdir -p $(@D)
+	$(FUZZ_CC) -std=c11 $(INCLUDES) $(LIBRARY_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/fuzz/fuzz: $(FUZZ_OBJECTS) $(filter-out $(BUILD)/src/cli/% $(BUILD)/src/config/%,$(OBJECTS))
+	$(FUZZ_CC) $(LDFLAGS) $^ $(LIBS) -lgomp -o $@
+
+-include $(wildcard $(FUZZ_OBJECTS:.o=.d))
+
+fuzz:
+	scripts/packages.sh install fuzz
+	$(MAKE) $(JOBS) $(BUILD)/fuzz/fuzz
+	validation/fuzz.sh $(BUILD)/fuzz $(FUZZ_FLAGS)
 
 BACKEND ?= $(if $(shell nvidia-smi -L 2>/dev/null),cuda,cpu)
 validate:

@@ -1,6 +1,6 @@
 #!/bin/sh
-# packages.sh check            fails, naming the packages, if any that the build needs is missing
-# packages.sh install [tests]  installs those with apt, and what the tests need
+# packages.sh check                 fails, naming the packages, if the build lacks any
+# packages.sh install [PURPOSE]...  installs those with apt, and what tests, fuzz or lint need
 set -eu
 
 missing=
@@ -11,6 +11,7 @@ need() {
 }
 has_hdf5() { pkg-config --exists hdf5-serial || pkg-config --exists hdf5; }
 has_mpi() { pkg-config --exists mpi-c || pkg-config --exists ompi-c || pkg-config --exists mpich; }
+has_fuzzer() { ls "$(clang -print-resource-dir)"/lib/*/libclang_rt.fuzzer*; }
 has_module() { /usr/bin/python3 -c "import importlib.util as u; assert u.find_spec('$1')"; }
 
 need build-essential ${CC:-cc} --version
@@ -22,13 +23,27 @@ need libassimp-dev pkg-config --exists assimp
 need liblapacke-dev pkg-config --exists lapacke
 need libarpack2-dev pkg-config --exists arpack
 need libsuperlu-dev pkg-config --exists superlu
-if [ "${2:-}" = tests ]; then
-    need libopenmpi-dev has_mpi
-    need openmpi-bin command -v mpirun
-    for module in h5py scipy matplotlib pytest pytest-xdist:xdist pip; do
-        need "python3-${module%:*}" has_module "${module#*:}"
-    done
-fi
+for purpose; do
+    case $purpose in
+    tests)
+        need libopenmpi-dev has_mpi
+        need openmpi-bin command -v mpirun
+        need octave command -v octave-cli
+        need git command -v git
+        for module in h5py scipy matplotlib pytest pytest-xdist:xdist pip setuptools wheel; do
+            need "python3-${module%:*}" has_module "${module#*:}"
+        done
+        ;;
+    fuzz)
+        need "clang libclang-rt-dev" has_fuzzer
+        ;;
+    lint)
+        need clang-format command -v clang-format
+        need clang-tidy command -v clang-tidy
+        need python3-venv has_module ensurepip
+        ;;
+    esac
+done
 [ -n "$missing" ] || exit 0
 
 if [ "$1" = check ] || ! command -v apt-get >/dev/null; then
