@@ -13,9 +13,11 @@
 /* Each pass's function and the type of its arguments. The second list depends on the precision. */
 #define SETUP_PASSES(PASS)       \
     PASS(mark_cell, Assembly)    \
+    PASS(mark_lumped, Assembly)  \
     PASS(count_row, Assembly)    \
     PASS(number_row, Assembly)   \
     PASS(measure_site, Assembly) \
+    PASS(open_lumped, Assembly)  \
     PASS(find_shift, Assembly)   \
     PASS(apply_shift, Assembly)  \
     PASS(couple_site, Assembly)  \
@@ -31,26 +33,27 @@
     PASS(scan_sum, Scan)         \
     PASS(scan_spread, Scan)
 
-#define FIELD_PASSES(PASS)      \
-    PASS(inject, Injection)     \
-    PASS(advance_flux, Lattice) \
-    PASS(couple_edge, Lattice)  \
-    PASS(relax_quad, Lattice)   \
-    PASS(relax_blend, Lattice)  \
-    PASS(aim_reader, Seam)      \
-    PASS(stitch, Seam)          \
-    PASS(read_table, Feed)      \
-    PASS(feed_sample, Feed)     \
-    PASS(take_frame, Transform) \
-    PASS(add_frames, Transform) \
-    PASS(pick_sum, Transform)   \
-    PASS(radiate, Radiation)    \
-    PASS(fill_ghost, GhostFill) \
-    PASS(gather, Gather)        \
-    PASS(find_taps, TapSearch)  \
-    PASS(resample, Resample)    \
-    PASS(tally_squares, Census) \
-    PASS(tally_energy, Census)  \
+#define FIELD_PASSES(PASS)        \
+    PASS(inject, Injection)       \
+    PASS(step_lumped, LumpedStep) \
+    PASS(advance_flux, Lattice)   \
+    PASS(couple_edge, Lattice)    \
+    PASS(relax_quad, Lattice)     \
+    PASS(relax_blend, Lattice)    \
+    PASS(aim_reader, Seam)        \
+    PASS(stitch, Seam)            \
+    PASS(read_table, Feed)        \
+    PASS(feed_sample, Feed)       \
+    PASS(take_frame, Transform)   \
+    PASS(add_frames, Transform)   \
+    PASS(pick_sum, Transform)     \
+    PASS(radiate, Radiation)      \
+    PASS(fill_ghost, GhostFill)   \
+    PASS(gather, Gather)          \
+    PASS(find_taps, TapSearch)    \
+    PASS(resample, Resample)      \
+    PASS(tally_squares, Census)   \
+    PASS(tally_energy, Census)    \
     PASS(merge_tallies, TallyMerge)
 
 #define PASS_ENUMERATOR(name, Arguments) PASS_##name,
@@ -146,6 +149,8 @@ void *backend_allocate(Backend *backend, int64_t count, size_t size);
 void *backend_allocate_state(Backend *backend, int64_t count, size_t size);
 void backend_clear_state(Backend *backend);
 void backend_release(Backend *backend, const void *memory);
+/* Releases all that was allocated after `memory`, which is still held. */
+void backend_release_after(Backend *backend, const void *memory);
 /* Allocates and uploads. */
 void *backend_copy(Backend *backend, const void *from, int64_t count, size_t size);
 /* The same for numbers, which it rounds to the run's precision. */

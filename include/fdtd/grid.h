@@ -25,9 +25,11 @@ typedef struct {
     bool bloch;     /* periodic or invariant, but for a phase */
     /* Complex fields are two real ones, the imaginary this many cells further along one axis. */
     int twin;
-    double step;   /* the cell in metres */
+    double step;   /* the cell in metres; if the axis is graded, the largest */
     double origin; /* where node `low` is, in metres */
-    double pitch;  /* the cell in units of Grid.unit */
+    double pitch;  /* the same cell in units of Grid.unit */
+    /* Null unless it is graded: axis_position of the nodes from `low` to `high`. */
+    const double *planes;
 } Axis;
 
 typedef struct {
@@ -36,6 +38,7 @@ typedef struct {
     double unit; /* the smallest cell, in metres: geometry is in these units, from node `low` */
     double dt;
     double fastest; /* the highest wave speed, over c */
+    bool conformal; /* metal may cut cells, and the time step has room for that */
 } Grid;
 
 /* Six flat arrays, stride_c apart; x is contiguous. Offsets count from Ex of cell (0, 0, 0). */
@@ -48,7 +51,9 @@ typedef struct {
     ((c) * (layout).stride_c + (k) * (layout).stride_z + (j) * (layout).stride_y + (i))
 #define CELL_OFFSET(layout, c, cell) OFFSET(layout, c, (cell)[0], (cell)[1], (cell)[2])
 
+/* The caller destroys the grid, also after a failure. Copies of it share its planes. */
 Status grid_create(Grid *grid, Scene *scene, Error *error);
+void grid_destroy(Grid *grid);
 
 /* Cells that are simulated: the domain and its PML, without ghosts. */
 int64_t grid_cells(const Grid *grid);
@@ -70,25 +75,86 @@ CELL_FN int stagger(int component, int axis)
     return (component < 3) == (component % 3 == axis);
 }
 
-/* The index, with its fraction, of a coordinate in metres. A hair off a node or a midpoint is
- * taken to be on it. */
+CELL_FN bool axis_is_periodic(const Axis *axis)
+{
+    return axis->face[0] == FACE_PERIODIC;
+}
+
+/* Graded cells repeat past a periodic face, are mirrored in a wall, and stay as they are through a
+ * PML. Takes a place between 0 and `end` to the original there, in cells or in lengths. Returns 1,
+ * or -1 in a mirror, and adds to *laps how many whole domains further on the place was. */
+CELL_FN double axis_bring_in(const Axis *axis, double *place, double end, double *laps)
+{
+    const int side = *place > end;
+    if (axis_is_periodic(axis)) {
+        *laps = floor(*place / end);
+        *place -= *laps * end;
+    } else if ((side || *place < 0) && axis->face[side] != FACE_PML) {
+        *laps = 2 * side;
+        *place = *laps * end - *place;
+        return -1;
+    }
+    return 1;
+}
+
+/* In units of Grid.unit, from the low face of the domain. */
+CELL_FN double axis_position(const Axis *axis, double index)
+{
+    double from_low = index - axis->low, laps = 0;
+    if (!axis->planes)
+        return from_low * axis->pitch;
+    const int cells = axis->high - axis->low;
+    const double way = axis_bring_in(axis, &from_low, cells, &laps);
+    const int cell = (int)clamp(from_low, 0, cells - 1);
+    const double *plane = axis->planes + cell;
+    return laps * axis->planes[cells] +
+           way * (plane[0] + (from_low - cell) * (plane[1] - plane[0]));
+}
+
+/* The index, with its fraction, of such a position. */
+CELL_FN double axis_locate(const Axis *axis, double position)
+{
+    if (!axis->planes)
+        return axis->low + position / axis->pitch;
+    const int cells = axis->high - axis->low;
+    double laps = 0;
+    const double way = axis_bring_in(axis, &position, axis->planes[cells], &laps);
+    int cell = 0;
+    for (int above = cells; above - cell > 1;) {
+        const int middle = (cell + above) / 2;
+        *(axis->planes[middle] <= position ? &cell : &above) = middle;
+    }
+    const double *plane = axis->planes + cell;
+    return axis->low + laps * cells + way * (cell + (position - plane[0]) / (plane[1] - plane[0]));
+}
+
+/* The index of a coordinate in metres. A hair off a node or a midpoint is taken to be on it. */
 CELL_FN double axis_index(const Axis *axis, double metres)
 {
     if (axis->invariant)
         return axis->low;
-    const double index = axis->low + (metres - axis->origin) / axis->step;
+    const double index = axis_locate(axis, (metres - axis->origin) / axis->step * axis->pitch);
     const double nearest = floor(2 * index + 0.5) / 2;
     return fabs(index - nearest) < 1e-6 ? nearest : index;
 }
 
 CELL_FN double axis_metres(const Axis *axis, double index)
 {
-    return axis->origin + (axis->invariant ? 0 : (index - axis->low) * axis->step);
+    const double cells =
+        axis->planes ? axis_position(axis, index) / axis->pitch : index - axis->low;
+    return axis->origin + (axis->invariant ? 0 : cells * axis->step);
 }
 
-CELL_FN bool axis_is_periodic(const Axis *axis)
+/* The cell that is centred on an index, in units of Grid.unit and in metres. */
+CELL_FN double axis_pitch(const Axis *axis, double index)
 {
-    return axis->face[0] == FACE_PERIODIC;
+    return axis->planes ? axis_position(axis, index + 0.5) - axis_position(axis, index - 0.5)
+                        : axis->pitch;
+}
+
+CELL_FN double axis_width(const Axis *axis, double index)
+{
+    return axis->step * (axis_pitch(axis, index) / axis->pitch);
 }
 
 /* Whether not even the fields vary along it. */
@@ -104,15 +170,9 @@ CELL_FN int axis_extent(const Axis *axis)
 }
 
 /* The length of a cell in volumes and areas. */
-CELL_FN double axis_measure(const Axis *axis)
+CELL_FN double axis_measure(const Axis *axis, double index)
 {
-    return axis->invariant ? 1 : axis->step;
-}
-
-/* In units of Grid.unit, from the low face of the domain. */
-CELL_FN double axis_position(const Axis *axis, double index)
-{
-    return (index - axis->low) * axis->pitch;
+    return axis->invariant ? 1 : axis_width(axis, index);
 }
 
 CELL_FN double axis_length(const Axis *axis)
@@ -213,16 +273,39 @@ CELL_FN double grid_share(const Grid *grid, int component, const int cell[3])
     return share;
 }
 
-CELL_FN double grid_cell_volume(const Grid *grid)
+/* The volume that a sample stands for, in cubic metres. */
+CELL_FN double grid_volume(const Grid *grid, int component, const int cell[3])
 {
-    return axis_measure(&grid->axis[0]) * axis_measure(&grid->axis[1]) *
-           axis_measure(&grid->axis[2]);
+    double volume = 1;
+    for (int a = 0; a < 3; a++)
+        volume *= axis_measure(&grid->axis[a], cell[a] + 0.5 * stagger(component, a));
+    return volume;
 }
 
-/* c dt over the cell; zero on an axis along which nothing varies. */
+/* That of the largest cell. */
+CELL_FN double grid_cell_volume(const Grid *grid)
+{
+    double volume = 1;
+    for (int a = 0; a < 3; a++)
+        volume *= grid->axis[a].invariant ? 1 : grid->axis[a].step;
+    return volume;
+}
+
+/* c dt over the largest cell; zero on an axis along which nothing varies. */
 CELL_FN double grid_courant(const Grid *grid, int axis)
 {
     return axis_is_still(&grid->axis[axis]) ? 0 : LIGHT_SPEED * grid->dt / grid->axis[axis].step;
+}
+
+/* The same for the cell that is centred on an index. */
+CELL_FN double grid_courant_at(const Grid *grid, int a, double index)
+{
+    return grid_courant(grid, a) * (grid->axis[a].pitch / axis_pitch(&grid->axis[a], index));
+}
+
+CELL_FN bool grid_is_graded(const Grid *grid)
+{
+    return grid->axis[0].planes || grid->axis[1].planes || grid->axis[2].planes;
 }
 
 CELL_FN bool layout_contains(const Layout *layout, const int cell[3])

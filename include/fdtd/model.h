@@ -4,12 +4,20 @@
 
 #include "fdtd/backend.h"
 
+/* A lumped element's edges, and its size on the grid in metres. */
+typedef struct {
+    int64_t first, count;
+    double length, area;
+} LumpedPlace;
+
 /* The geometry in host memory. Its size follows the objects, not the grid. */
 typedef struct {
     Geometry geometry;
     int64_t body_count, outline_count, pool_bytes;
     double *sections; /* Geometry.sections before they are rounded */
     int64_t section_count;
+    Lumps lumped; /* with no states */
+    LumpedPlace *lumped_places;
     bool conducting, blended; /* whether any medium in use is */
     /* About how many cells the objects' surfaces cross, and how many of those are smoothed. */
     double surface_cells, curved_cells, blended_cells;

@@ -30,6 +30,7 @@ typedef struct {
     bool fitted;
     double fit_error;   /* the largest in the band, of n + i k and relative to it */
     const char *origin; /* of the data, if they are the library's */
+    bool sheet;         /* it stands for a lossy sheet, of one thickness */
     int line;
 } Material;
 
@@ -68,7 +69,8 @@ typedef struct {
 typedef struct {
     Shape shape;
     int material;
-    int line; /* of the config, here and below */
+    bool wire; /* a cylinder of metal that may be far thinner than a cell */
+    int line;  /* of the config, here and below */
 } Object;
 
 typedef enum {
@@ -88,7 +90,33 @@ typedef struct {
     int sample_count;
 } Waveform;
 
-typedef enum { SOURCE_DIPOLE, SOURCE_PLANE_WAVE, SOURCE_BEAM } SourceType;
+typedef enum { PORT_LUMPED, PORT_MODE } PortType;
+
+/* A lumped port's positive end, and a mode port's device, lie towards `sign` along the axis. */
+typedef struct {
+    PortType type;
+    double low[3], high[3];
+    int axis, sign;
+    double impedance;
+    int mode;               /* from 1, in falling order of effective index */
+    double polarization[3]; /* or zeros */
+    bool driven;
+    int line;
+} Port;
+
+/* A part that is absent is zero. The current runs along the axis, all through the box. */
+typedef struct {
+    double low[3], high[3];
+    int axis;
+    double resistance, inductance, capacitance;
+    bool series;
+    int port; /* whose resistance this is, or -1 */
+    int line;
+} Lumped;
+
+/* A scene that has ports and no sources gets one SOURCE_PORT, which drives each port in turn with
+ * a wave of one watt. */
+typedef enum { SOURCE_DIPOLE, SOURCE_PLANE_WAVE, SOURCE_BEAM, SOURCE_MODE, SOURCE_PORT } SourceType;
 
 /* A dipole's current moment, or a wave's E, is amplitude * waveform(t - delay). */
 typedef struct {
@@ -99,13 +127,16 @@ typedef struct {
     bool boxed; /* a plane wave fills only the box from low to high, not the domain */
     double low[3], high[3];
     int axis, material; /* a wave enters through a face of this axis, in this material */
+    Port port;          /* of a mode */
     double amplitude, delay;
     Waveform waveform;
     int line;
 } Source;
 
-/* The types from MONITOR_FIELD on are made of running Fourier transforms. */
+/* The types from MONITOR_FIELD on are made of running Fourier transforms. Ports bring the first
+ * and the last with them. */
 typedef enum {
+    MONITOR_PORTS,
     MONITOR_SNAPSHOT,
     MONITOR_PROBE,
     MONITOR_ENERGY,
@@ -115,6 +146,7 @@ typedef enum {
     MONITOR_CROSS_SECTION,
     MONITOR_DIFFRACTION,
     MONITOR_FAR_FIELD,
+    MONITOR_PORT_MODE,
     MONITOR_TYPES
 } MonitorType;
 
@@ -126,7 +158,8 @@ typedef struct {
 
 typedef struct {
     MonitorType type;
-    char name[NAME_BYTES];
+    char name[NAME_BYTES];  /* empty if it writes no file */
+    int port;               /* of a MONITOR_PORT_MODE */
     double low[3], high[3]; /* both are at the position of one that has a position */
     bool boxed;             /* false if the box is left to the monitor */
     bool wanted[COMPONENTS];
@@ -143,10 +176,21 @@ typedef struct {
     int line;
 } Band;
 
+/* No cell that meets the box is larger than these; zero leaves an axis as it is. */
+typedef struct {
+    double low[3], high[3], cell[3];
+} Refinement;
+
+typedef enum { GRADING_AUTO, GRADING_ALWAYS, GRADING_NEVER } Grading;
+
 typedef struct {
     double low[3], high[3];
     double cell[3]; /* zero when it follows from cells_per_wavelength */
     double cells_per_wavelength;
+    double finer; /* every cell is smaller by this factor than all else would make it */
+    Grading grading;
+    Refinement *refinements;
+    int refinement_count;
     Boundary face[3][2];
     int pml_cells;
     int margin[3][2]; /* cells between the domain and its PML, in which a wave is launched */
@@ -218,8 +262,11 @@ typedef struct {
     Solid *solids;
     Object *objects;
     Source *sources;
-    Monitor *monitors;
+    Monitor *monitors; /* the same number for each driven port, one set after another */
+    Port *ports;
+    Lumped *lumped;
     int parameter_count, material_count, solid_count, object_count, source_count, monitor_count;
+    int port_count, lumped_count;
 
     Warnings warnings;
 } Scene;
@@ -228,6 +275,12 @@ void scene_destroy(Scene *scene);
 
 /* Marks the materials that the background or an object uses. The caller frees the array. */
 bool *scene_used_materials(const Scene *scene);
+
+/* How many ports are driven, each in a round of its own, and which is in a round. */
+int scene_drives(const Scene *scene);
+int scene_driven_port(const Scene *scene, int round);
+/* A shallow copy that has only the monitors of that round. */
+Scene scene_of_drive(const Scene *scene, int round);
 
 /* The band's frequencies rise with the index. */
 double band_frequency(const Band *band, int index);
@@ -252,6 +305,8 @@ bool object_is_layer(const Domain *domain, const Object *object, int axis);
 bool domain_is_closed(const Domain *domain, int axis);
 /* Whether nothing but the two faces of this axis lets a wave in or out. */
 bool domain_is_cell(const Domain *domain, int axis);
+/* Whether it is a plane wave or a beam, which comes in from outside the domain. */
+bool source_is_wave(const Source *source);
 /* The side of its axis through which a wave enters. */
 int wave_side(const Source *wave);
 

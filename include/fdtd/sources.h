@@ -42,6 +42,8 @@ typedef struct {
 Status sources_create(Sources *sources, Stage *stage, Error *error);
 /* Drives H before the stage's step is swept, or E after. */
 void sources_drive(Sources *sources, const Stage *stage, int field);
+/* After the sweep and all else that drives E, for the real part (0) or the imaginary. */
+void circuits_drive(const Stage *stage, const Lattice *lattice, int part);
 void sources_destroy(Sources *sources, Backend *backend);
 
 /* The stage's incident wave at one frequency, as a spectrum of it would be, in stored units. */

@@ -3,6 +3,7 @@
 #define FDTD_STAGE_H
 
 #include "fdtd/model.h"
+#include "fdtd/ports.h"
 
 /* H at a whole step is interpolated from this many half steps on either side, so a run takes this
  * many steps more than it reports. */
@@ -25,8 +26,9 @@ typedef struct {
 
 typedef struct Wave Wave;
 
-/* A slanted wave in a periodic cell needs a round of stepping for each frequency. Otherwise there
- * is one round. Only the final one is recorded in time. */
+/* A slanted wave in a periodic cell needs a round of stepping for each frequency, and only the
+ * final one is recorded in time. Ports need one for each that is driven, and each is final, with
+ * monitors of its own. Otherwise there is one round. */
 typedef struct {
     Scene *scene;
     const Grid *grid;
@@ -42,6 +44,8 @@ typedef struct {
     bool automatic;     /* the run stops at the end of a window, when they have */
     bool final;
     int first_frequency, end_frequency; /* of this round */
+    const Port *port;                   /* the one that this round drives, or null */
+    Network *network;
     Launch launch;
     const Wave *incident; /* the first source, if it is a plane wave */
 } Stage;

@@ -120,6 +120,12 @@ void backend_release(Backend *backend, const void *memory)
     free(block);
 }
 
+void backend_release_after(Backend *backend, const void *memory)
+{
+    while (backend->blocks && backend->blocks->memory != memory)
+        backend_release(backend, backend->blocks->memory);
+}
+
 void *backend_copy(Backend *backend, const void *from, int64_t count, size_t size)
 {
     void *to = backend_allocate(backend, count, size);

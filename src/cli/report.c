@@ -88,7 +88,8 @@ void print_progress(const Plan *plan, const Progress *progress)
         llround(progress->step_seconds * (double)to_come / (double)progress->all_steps);
     clear_progress();
     if (progress->rounds > 1)
-        printf("Frequency %d of %d. ", progress->round + 1, progress->rounds);
+        printf("%s %d of %d. ", scene_drives(plan->scene) > 0 ? "Port" : "Frequency",
+               progress->round + 1, progress->rounds);
     printf("Step %lld of %s%lld, %.3g Gcell-steps/s, %s%lld:%02lld:%02lld left%s",
            (long long)progress->step, hedge, (long long)steps, progress_rate(plan, progress), hedge,
            left / 3600, left / 60 % 60, left % 60, isatty(STDOUT_FILENO) ? "" : "\n");

@@ -144,6 +144,8 @@ static Status converge(Study *study, const Arguments *arguments, Error *error)
     for (const Monitor *m = study->scene->monitors;
          m < study->scene->monitors + study->scene->monitor_count; m++) {
         Convergence c = {NAN, NAN, NAN};
+        if (!m->name[0])
+            continue;
         if (m->type != MONITOR_SNAPSHOT)
             TRY(study_convergence(study, m, &c, error));
         if (isnan(c.change))

@@ -1,5 +1,5 @@
 /* Parses the file, and reads the settings that concern the whole run. */
-#include "config/reader.h"
+#include "config/ports.h"
 #include "config/text.h"
 #include "fdtd/config.h"
 
@@ -109,7 +109,7 @@ Status config_load(Scene **loaded, const char *path, const char *text, char *con
         override_apply(&r, config_root_setting(&parsed), overrides[n]);
     Setting *root = read_group(&r, config_root_setting(&parsed),
                                "units params band domain boundaries solver stop materials "
-                               "background objects sources monitors tuning sweep");
+                               "background objects lumped ports sources monitors tuning sweep");
     read_units(&r, root);
     expressions_open(&r, member(root, "params"));
     read_sweep(&r, member(root, "sweep"));
@@ -117,9 +117,11 @@ Status config_load(Scene **loaded, const char *path, const char *text, char *con
     read_solver(&r, root);
     read_stop(&r, root);
     read_tuning(&r, root);
+    read_ports_and_lumped(&r, root);
     read_band_and_sources(&r, root);
     read_materials_and_objects(&r, root);
     read_monitors(&r, root);
+    add_port_monitors(&r);
     expressions_close(&r);
     config_destroy(&parsed);
     return r.status == STATUS_OK ? waves_settle(scene, error) : r.status;

@@ -103,9 +103,10 @@ static void read_monitor(Reader *r, Setting *item, Monitor *monitor)
         [MONITOR_CROSS_SECTION] = "type name min max",
         [MONITOR_DIFFRACTION] = "type name",
         [MONITOR_FAR_FIELD] = "type name min max theta phi"};
-    monitor->type = read_variant(
-        r, item, "type",
-        "snapshot probe energy resonances field flux cross_section diffraction far_field", keys);
+    const char *const types =
+        "snapshot probe energy resonances field flux cross_section diffraction far_field";
+    monitor->type =
+        MONITOR_SNAPSHOT + read_variant(r, item, "type", types, keys + MONITOR_SNAPSHOT);
     monitor->line = setting_line(item);
     read_name(r, item, monitor);
     read_fields(r, item, monitor);

@@ -138,9 +138,12 @@ void read_band_and_sources(Reader *r, Setting *root)
     Setting *list = read_list(r, root, "sources");
     if (list_length(list) > MOST_SOURCES)
         reader_fail(r, list, "there are more than the limit of %d; use fewer", MOST_SOURCES);
-    scene->sources = reader_allocate(r, list_length(list), sizeof *scene->sources);
+    scene->sources = reader_allocate(r, list_length(list) + 1, sizeof *scene->sources);
     for (int s = 0; s < list_length(list) && r->status == STATUS_OK; s++)
         read_source(r, list_item(list, s), &scene->sources[scene->source_count++]);
+    if (scene_drives(scene) > 0 && r->status == STATUS_OK)
+        scene->sources[scene->source_count++] =
+            (Source){SOURCE_PORT, .amplitude = 1, .line = scene->ports[0].line};
 
     Band *band = &scene->band;
     Setting *group = read_group(r, member(root, "band"), "min max wavelengths points");

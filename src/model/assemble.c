@@ -12,6 +12,10 @@ static Geometry upload_geometry(Backend *backend, const Scenery *scenery)
 {
     Geometry g = scenery->geometry;
     const int64_t bricks = box_volume(g.bricks), entries = g.brick_start[bricks];
+    for (Axis *axis = g.grid.axis; axis < g.grid.axis + 3; axis++)
+        if (axis->planes)
+            axis->planes =
+                backend_copy(backend, axis->planes, axis->high - axis->low + 1, sizeof(double));
     g.media = backend_copy(backend, g.media, g.material_count, sizeof *g.media);
     g.bodies = backend_copy(backend, g.bodies, scenery->body_count, sizeof *g.bodies);
     g.brick_start = backend_copy(backend, g.brick_start, bricks + 1, sizeof *g.brick_start);
@@ -23,6 +27,15 @@ static Geometry upload_geometry(Backend *backend, const Scenery *scenery)
     return g;
 }
 
+static Lumps upload_lumped(Backend *backend, const Scenery *scenery, const Scene *scene)
+{
+    const Lumps *own = &scenery->lumped;
+    const int64_t states = grid_parts(&scenery->geometry.grid) * own->count;
+    return (Lumps){own->count, backend_copy(backend, own->edges, own->count, sizeof *own->edges),
+                   backend_copy(backend, own->circuits, scene->lumped_count, sizeof *own->circuits),
+                   backend_allocate_state(backend, states, sizeof *own->states)};
+}
+
 static void find_sites(Backend *backend, Assembly *as, bool blended)
 {
     const int64_t rows = (int64_t)as->layout.size[1] * as->layout.size[2];
@@ -30,6 +43,7 @@ static void find_sites(Backend *backend, Assembly *as, bool blended)
         backend_allocate(backend, as->layout.stride_z * as->layout.size[2], sizeof *as->words);
     as->row_start = backend_allocate(backend, rows + 1, sizeof *as->row_start);
     backend_run(backend, PASS_mark_cell, as, box_volume(as->layout.size));
+    backend_run(backend, PASS_mark_lumped, as, as->lumped.count);
     backend_run(backend, PASS_count_row, as, rows);
     as->site_count = backend_scan(backend, as->row_start, rows);
     as->sites = backend_allocate(backend, as->site_count, sizeof *as->sites);
@@ -37,6 +51,7 @@ static void find_sites(Backend *backend, Assembly *as, bool blended)
     backend_run(backend, PASS_number_row, as, rows);
     backend_release(backend, as->row_start);
     backend_run(backend, PASS_measure_site, as, as->site_count);
+    backend_run(backend, PASS_open_lumped, as, as->lumped.count);
     if (as->order == 4) {
         as->shifts = backend_allocate(backend, 3 * as->site_count, sizeof *as->shifts);
         backend_run(backend, PASS_find_shift, as, 3 * as->site_count);
@@ -144,6 +159,7 @@ Status model_assemble(Lattice *lattice, Backend *backend, const Scenery *scenery
                    .layout = backend_layout(backend->type, grid, scene->precision, &scene->tuning),
                    .precision = scene->precision,
                    .order = scene->order,
+                   .lumped = upload_lumped(backend, scenery, scene),
                    .centre_phase = 2 * PI * band_centre(&scene->band) * grid->dt,
                    .top_phase = 2 * PI * scene->band.high * grid->dt};
     find_sites(backend, &as, scenery->blended);
@@ -157,10 +173,16 @@ Status model_assemble(Lattice *lattice, Backend *backend, const Scenery *scenery
     const size_t bytes = (size_t)grid_parts(grid) * precision_bytes(as.precision);
     as.interfaces.states = backend_allocate_state(backend, as.interfaces.state_count, bytes);
     as.poles.states = backend_allocate_state(backend, as.poles.state_count * 3 * QUAD, bytes);
-    *lattice = (Lattice){as.geometry,   as.layout, as.words,
-                         as.kinds,      as.tags,   kinds,
-                         as.interfaces, as.poles,  count_plain(&scenery->geometry),
-                         NULL};
+    *lattice = (Lattice){.geometry = as.geometry,
+                         .layout = as.layout,
+                         .words = as.words,
+                         .kinds = as.kinds,
+                         .tags = as.tags,
+                         .kind_count = kinds,
+                         .interfaces = as.interfaces,
+                         .poles = as.poles,
+                         .lumped = as.lumped,
+                         .plain_media = count_plain(&scenery->geometry)};
     return backend_wait(backend, error);
 }
 

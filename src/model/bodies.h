@@ -15,6 +15,9 @@ double shape_surface_cells(const Shape *shape, const Grid *grid);
 /* Sets the media and their sections. The bodies must be placed. */
 Status media_create(Scenery *scenery, const Scene *scene, Error *error);
 
+/* Sets the lumped elements' edges and circuits. The bodies must be in their bricks. */
+Status lumped_place(Scenery *scenery, const Scene *scene, Error *error);
+
 /* Sets the outlines and their pool. */
 Status outlines_create(Scenery *scenery, const Scene *scene, Error *error);
 

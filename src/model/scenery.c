@@ -90,13 +90,17 @@ Status scenery_create(Scenery *scenery, Scene *scene, const Grid *grid, Error *e
     TRY(outlines_create(scenery, scene, error));
     TRY(bodies_place(scenery, scene, error));
     TRY(media_create(scenery, scene, error));
-    return sort_into_bricks(scenery, scene, error);
+    TRY(sort_into_bricks(scenery, scene, error));
+    return lumped_place(scenery, scene, error);
 }
 
 void scenery_destroy(Scenery *scenery)
 {
     free((void *)scenery->geometry.media);
     free(scenery->sections);
+    free(scenery->lumped_places);
+    free((void *)scenery->lumped.edges);
+    free((void *)scenery->lumped.circuits);
     free((void *)scenery->geometry.outlines);
     free((void *)scenery->geometry.pool);
     free((void *)scenery->geometry.bodies);

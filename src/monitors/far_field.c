@@ -61,7 +61,10 @@ static Status check(const Scene *scene, const Grid *grid, Monitor *monitor, Erro
     for (const Source *s = scene->sources; s < scene->sources + scene->source_count; s++)
         TRY(s->type == SOURCE_DIPOLE
                 ? check_enclosed(scene, monitor, s->position, s->position, s->line, error)
-                : require_plane_wave(scene, monitor, error));
+            : source_is_wave(s) ? require_plane_wave(scene, monitor, error)
+                                : STATUS_OK);
+    for (const Lumped *l = scene->lumped; l < scene->lumped + scene->lumped_count; l++)
+        TRY(check_enclosed(scene, monitor, l->low, l->high, l->line, error));
     for (const Object *o = scene->objects; o < scene->objects + scene->object_count; o++)
         TRY(check_enclosed(scene, monitor, o->shape.low, o->shape.high, o->line, error));
     for (int64_t n = 0; n < (int64_t)monitor->theta.count * monitor->phi.count; n++) {
@@ -219,6 +222,28 @@ static void archive_pattern(const Work *w, Archive *archive)
                              : "m2");
 }
 
+/* Gain is over the power that the driven port gives up, and realised gain over what it offers. */
+static void archive_gain(const Work *w, Archive *archive)
+{
+    const Stage *stage = w->stage;
+    const int64_t directions = w->radiation.directions;
+    for (int realised = 0; realised < 2; realised++) {
+        for (int f = 0; f < scene_frequencies(stage->scene); f++) {
+            const double accepted = network_accepted(stage->network, stage->scene, f);
+            const double part = realised
+                                    ? accepted / network_offered(stage->network, stage->scene, f)
+                                    : w->power[f] / accepted;
+            w->power[f] = realised ? w->power[f] * part : part;
+            for (int64_t n = 0; n < directions; n++)
+                w->pattern[f * directions + n] *= part;
+        }
+        archive_array(archive, realised ? "total_efficiency" : "efficiency", ELEMENT_DOUBLE,
+                      w->power, "f", NULL);
+        archive_array(archive, realised ? "realized_gain" : "gain", ELEMENT_DOUBLE, w->pattern,
+                      "f theta phi", NULL);
+    }
+}
+
 static Status write(const Recording *recording, const Stage *stage, Archive *archive,
                     double complex *room, Error *error)
 {
@@ -241,6 +266,8 @@ static Status write(const Recording *recording, const Stage *stage, Archive *arc
                               : error_memory(error);
     if (status == STATUS_OK)
         archive_pattern(&w, archive);
+    if (status == STATUS_OK && stage->port)
+        archive_gain(&w, archive);
     free(w.sums);
     free(w.field[0]);
     free(w.field[1]);

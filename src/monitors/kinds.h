@@ -5,7 +5,8 @@
 #include "fdtd/monitors.h"
 #include "fdtd/output.h"
 
-extern const MonitorKind probe_kind, snapshot_kind, energy_kind, resonances_kind, fourier_kind;
+extern const MonitorKind ports_kind, probe_kind, snapshot_kind, energy_kind, resonances_kind,
+    fourier_kind;
 
 /* A loop over the scene's monitors of one type. */
 #define EACH_MONITOR(monitor, scene, of_type)                                 \

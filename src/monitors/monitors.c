@@ -4,11 +4,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static const MonitorKind *const kinds[RECORDERS] = {[MONITOR_PROBE] = &probe_kind,
-                                                    [MONITOR_SNAPSHOT] = &snapshot_kind,
-                                                    [MONITOR_ENERGY] = &energy_kind,
-                                                    [MONITOR_RESONANCES] = &resonances_kind,
-                                                    [MONITOR_FIELD] = &fourier_kind};
+static const MonitorKind *const kinds[RECORDERS] = {
+    [MONITOR_PORTS] = &ports_kind,           [MONITOR_PROBE] = &probe_kind,
+    [MONITOR_SNAPSHOT] = &snapshot_kind,     [MONITOR_ENERGY] = &energy_kind,
+    [MONITOR_RESONANCES] = &resonances_kind, [MONITOR_FIELD] = &fourier_kind};
 
 static int recorder_of(const Monitor *monitor)
 {

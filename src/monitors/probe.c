@@ -60,20 +60,16 @@ static Status conclude(void *recorder, const Stage *stage, Error *error)
     Spectra *spectra = &probes->spectra;
     Trend *trend = &spectra->trend;
     TRY(signals_flush(&probes->signals, stage, error));
-    const int64_t last = stage->last_step, span = trend_closing_span(stage);
+    const int64_t span = spectra_close(spectra, stage, &probes->signals);
     const int64_t all = scene_frequencies(stage->scene);
-    const bool assessed = spectra->summed_steps > last - EXTRA_STEPS && trend->updates > 0;
-    for (int back = 2; back >= 0 && !assessed; back--)
-        spectra_update(spectra, stage, &probes->signals,
-                       MAX(last - back * span, spectra->summed_steps - 1));
     for (int64_t point = 0; point < trend->columns / COMPONENTS; point++) {
         trend_residuals(trend, point * COMPONENTS, COMPONENTS);
         for (int f = 0; f < trend->count; f++)
             probes->converged[point * all + stage->first_frequency + f] =
                 trend_has_converged(trend, stage, f, span);
     }
-    if (assessed)
-        spectra_update(spectra, stage, &probes->signals, last);
+    if (spectra->summed_steps <= stage->last_step)
+        spectra_update(spectra, stage, &probes->signals, stage->last_step);
     for (int f = 0; f < trend->count; f++) {
         probes->driven[stage->first_frequency + f] = trend->driven[f];
         for (int64_t column = 0; column < trend->columns; column++)
@@ -131,12 +127,9 @@ static Status finish(void *recorder, const Stage *stage, Error *error)
 static Status keep(void *recorder, const Stage *stage, Keeper *keeper, Error *error)
 {
     Probes *probes = recorder;
-    Spectra *spectra = &probes->spectra;
     const int64_t columns = probes->signals.columns, count = scene_frequencies(stage->scene);
     keep_scope(keeper, "probes");
-    trend_keep(&spectra->trend, keeper);
-    KEEP(keeper, spectra, summed_steps);
-    KEEP_ARRAY(keeper, spectra, sums, (columns + 1) * spectra->trend.count);
+    spectra_keep(&probes->spectra, keeper);
     KEEP_ARRAY(keeper, probes, results, columns * count);
     KEEP_ARRAY(keeper, probes, converged, columns / COMPONENTS * count);
     KEEP_ARRAY(keeper, probes, driven, count);

@@ -36,16 +36,22 @@ static Status upload_taps(Signals *signals, const Stage *stage, const TapList *l
     return STATUS_OK;
 }
 
-Status signals_create(Signals *signals, const Stage *stage, MonitorType type, Error *error)
+Status signals_of_taps(Signals *signals, const Stage *stage, const TapList *list, int64_t count,
+                       Error *error)
 {
-    const int64_t count = (int64_t)COMPONENTS * monitor_count(stage->scene, type);
     const int64_t columns = count * grid_parts(stage->grid);
     *signals = (Signals){.group_start = calloc((size_t)columns + 1, sizeof(int64_t)),
                          .columns = count,
                          .history.columns = columns};
-    const bool enough = signals->group_start && history_append(&signals->history);
-    TapRequest *requests = enough ? calloc((size_t)count, sizeof *requests) : NULL,
-               *next = requests;
+    if (!signals->group_start || !history_append(&signals->history))
+        return error_memory(error);
+    return upload_taps(signals, stage, list, error);
+}
+
+Status signals_create(Signals *signals, const Stage *stage, MonitorType type, Error *error)
+{
+    const int64_t count = (int64_t)COMPONENTS * monitor_count(stage->scene, type);
+    TapRequest *requests = calloc((size_t)count, sizeof *requests), *next = requests;
     if (!requests)
         return error_memory(error);
     EACH_MONITOR (monitor, stage->scene, type) {
@@ -55,7 +61,8 @@ Status signals_create(Signals *signals, const Stage *stage, MonitorType type, Er
     TapList list;
     Status status = taps_find(&list, stage->backend, &stage->lattice, requests, count, error);
     if (status == STATUS_OK)
-        status = upload_taps(signals, stage, &list, error);
+        status = signals_of_taps(signals, stage, &list, count, error);
+    signals->magnetic = true;
     taps_destroy(&list);
     free(requests);
     return status;
@@ -97,7 +104,7 @@ static double part_value(const Signals *signals, int64_t step, int64_t column)
 {
     static const double midpoint[EXTRA_STEPS] = {150.0 / 256, -25.0 / 256, 3.0 / 256};
     const History *history = &signals->history;
-    if (column % COMPONENTS < 3)
+    if (!signals->magnetic || column % COMPONENTS < 3)
         return *history_at(history, step, column);
     double value = 0;
     for (int n = 0; n < EXTRA_STEPS; n++)

@@ -14,11 +14,15 @@ typedef struct {
     double *ring, *host_ring;
     int batch, waiting;
     int64_t columns; /* of each part */
+    bool magnetic;   /* the last three of every six are of H */
     History history; /* [step][part][point][component] as stored, so H is half a step early */
 } Signals;
 
 /* At the positions of the monitors of a type. */
 Status signals_create(Signals *signals, const Stage *stage, MonitorType type, Error *error);
+/* Sums of E, with the taps of each column. */
+Status signals_of_taps(Signals *signals, const Stage *stage, const TapList *list, int64_t count,
+                       Error *error);
 /* Forgets all but step zero. */
 void signals_restart(Signals *signals);
 Status signals_observe(Signals *signals, const Stage *stage, Error *error);

@@ -77,6 +77,22 @@ void spectra_update(Spectra *spectra, const Stage *stage, const Signals *signals
     }
 }
 
+int64_t spectra_close(Spectra *spectra, const Stage *stage, const Signals *signals)
+{
+    const int64_t last = stage->last_step, span = trend_closing_span(stage);
+    const bool assessed = spectra->summed_steps > last - EXTRA_STEPS && spectra->trend.updates > 0;
+    for (int back = 2; back >= 0 && !assessed; back--)
+        spectra_update(spectra, stage, signals, MAX(last - back * span, spectra->summed_steps - 1));
+    return span;
+}
+
+void spectra_keep(Spectra *spectra, Keeper *keeper)
+{
+    trend_keep(&spectra->trend, keeper);
+    KEEP(keeper, spectra, summed_steps);
+    KEEP_ARRAY(keeper, spectra, sums, (spectra->trend.columns + 1) * spectra->trend.count);
+}
+
 void spectra_destroy(Spectra *spectra)
 {
     trend_destroy(&spectra->trend);

@@ -54,7 +54,7 @@ static double *weigh_axis(Points *points, const Grid *grid, const IndexBox *box,
     points->count[a] = last - first + 1;
     double *weight = calloc((size_t)points->count[a], sizeof *weight);
     for (int n = 0; n < points->count[a] && weight && box->repeats[a]; n++)
-        weight[n] = axis_measure(axis);
+        weight[n] = axis_measure(axis, points->first[a] + n);
     for (int cell = (int)floor(low); cell < high && weight && !box->repeats[a]; cell++) {
         const double from = fmax(cell, low), length = fmin(cell + 1, high) - from;
         const int start = MAX(first, MIN(cell - 1, last - 3)), end = MIN(start + 3, last);
@@ -116,6 +116,10 @@ void monitor_enclose(Monitor *monitor, const Scene *scene, const Grid *grid)
                 low = fmin(low, axis_index(axis, s->position[u]) - DIPOLE_CLEARANCE);
                 high = fmax(high, axis_index(axis, s->position[u]) + DIPOLE_CLEARANCE);
             }
+        for (const Lumped *l = scene->lumped; l < scene->lumped + scene->lumped_count; l++) {
+            low = fmin(low, axis_index(axis, l->low[u]) - OBJECT_CLEARANCE);
+            high = fmax(high, axis_index(axis, l->high[u]) + OBJECT_CLEARANCE);
+        }
         const bool whole = !(low < axis->high && high > axis->low) || axis_is_periodic(axis);
         if (!whole && !domain_is_mirrored(domain, u, 0))
             monitor->low[u] = axis_metres(axis, fmax(floor(low), axis->low));

@@ -1,7 +1,7 @@
 /* A folder is ours if it holds the marker, which is also the lock. The marker's first line says
  * whether fdtd made the folder or found it empty, and gives the input's fingerprint; the others
- * name the monitors. Nothing but the files that those names account for is ever deleted, and of a
- * sweep the points that have markers of their own. */
+ * name the monitors and any Touchstone file. Nothing but the files that those names account for is
+ * ever deleted, and of a sweep the points that have markers of their own. */
 #include "fdtd/output.h"
 
 #include <dirent.h>
@@ -17,6 +17,7 @@
 
 #define MARKER ".fdtd"
 #define GATHERING ".gathering"
+#define TOUCHSTONE "sparams.s"
 #define POINTS "point_[0-9][0-9][0-9]*[0-9]"
 /* The workers of a sweep that start together try for its folder this many times. */
 enum { SHARING_TRIES = 200, SHARING_PAUSE_MICROSECONDS = 50000 };
@@ -154,6 +155,8 @@ static Status marker_write(const Marker *marker, const char *path, const Scene *
                         (unsigned long long)scene->fingerprint) > 0;
     for (int m = 0; m < scene->monitor_count && good; m++)
         good = dprintf(marker->file, "%s\n", scene->monitors[m].name) > 0;
+    if (good && scene->port_count > 0)
+        good = dprintf(marker->file, TOUCHSTONE "%dp\n", scene->port_count) > 0;
     return good && fsync(marker->file) == 0 ? STATUS_OK : refuse(path, "write here", error);
 }
 
@@ -222,9 +225,12 @@ static bool dispose_files(const Marker *marker, int to)
     for (const char *at = strchr(marker->text, '\n'); at && good; at = strchr(at + 1, '\n')) {
         char name[NAME_BYTES] = "";
         memcpy(name, at + 1, MIN(strcspn(at + 1, "\n"), NAME_BYTES - 1));
-        good = !monitor_name_is_safe(name) || (dispose(marker->directory, name, ".h5", to) &&
-                                               dispose(marker->directory, name, ".xdmf", to) &&
-                                               dispose(marker->directory, name, "", to));
+        if (fnmatch(TOUCHSTONE "[0-9]*p", name, FNM_PATHNAME) == 0)
+            good = dispose(marker->directory, "", name, to);
+        else
+            good = !monitor_name_is_safe(name) || (dispose(marker->directory, name, ".h5", to) &&
+                                                   dispose(marker->directory, name, ".xdmf", to) &&
+                                                   dispose(marker->directory, name, "", to));
     }
     return good && (to < 0 || dispose(marker->directory, "config", ".cfg", to));
 }

@@ -2,8 +2,8 @@
 #ifndef FDTD_PHYSICS_ENERGY_H
 #define FDTD_PHYSICS_ENERGY_H
 
+#include "physics/lumped.h"
 #include "physics/poles.h"
-#include "physics/sampling.h"
 
 /* eps or mu as the update sees it; zero where the sweep keeps no field of its own. */
 CELL_FN real rule_inertia(const Lattice *l, const Rule *rule, int component, uint32_t tag)
@@ -24,10 +24,17 @@ CELL_FN void tally_add(Tally *tally, int component, double energy, int64_t offse
     tally_merge(tally, &one);
 }
 
-/* The share of a sample that lies in the user's domain. */
+/* The volume that a sample stands for, in cells of the largest size. */
+CELL_FN double sample_share(const Grid *grid, int component, const int cell[3])
+{
+    return grid_share(grid, component, cell) * grid_volume(grid, component, cell) /
+           grid_cell_volume(grid);
+}
+
+/* The part of that which lies in the user's domain. */
 CELL_FN double domain_share(const Grid *grid, int component, const int cell[3])
 {
-    double share = grid_share(grid, component, cell);
+    double share = sample_share(grid, component, cell);
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &grid->axis[a];
         const double at = cell[a] + 0.5 * stagger(component, a);
@@ -78,9 +85,16 @@ CELL_FN void tally_edges(const Census *census, int64_t worker, bool exact, Tally
             int cell[3];
             const int c = layout_locate(&l->layout, offset, cell);
             energy =
-                grid_share(&l->geometry.grid, c, cell) * flux * ((const real *)l->fields)[offset];
+                sample_share(&l->geometry.grid, c, cell) * flux * ((const real *)l->fields)[offset];
         }
         tally_add(tally, 0, energy, offset);
+    }
+    for (int64_t n = worker; n < l->lumped.count; n += census->workers) {
+        const LumpedEdge *edge = &l->lumped.edges[n];
+        const double share =
+            exact ? sample_share(&l->geometry.grid, edge->component, edge->cell) : 1;
+        tally_add(tally, 0, share * lumped_energy(&l->lumped, n),
+                  CELL_OFFSET(l->layout, 0, edge->cell));
     }
     for (int64_t n = worker; n < 3 * l->poles.count; n += census->workers) {
         const PoleQuad *quad = &l->poles.quads[n / 3];

@@ -32,7 +32,7 @@ SETUP_FN void shift_add(Shift *shift, const Assembly *as, int c, const int cell[
     Sample row[5];
     for (int n = 0; n < 5; n++) {
         row[n] = sample_beside(as, c, cell, axis, (n - 2) * way);
-        if (row[n].tag & TAG_DEAD || (n != 2 && row[n].tag & TAG_MIXED))
+        if (row[n].tag & (TAG_DEAD | TAG_CUT) || (n != 2 && row[n].tag & TAG_MIXED))
             return;
     }
     const Medium *light = &as->geometry.media[row[1].medium],

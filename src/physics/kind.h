@@ -21,12 +21,13 @@ typedef struct {
 
 /* What sources and monitors need to know about a sample: its medium above these flags. */
 enum {
-    TAG_DEAD = 1,    /* held at zero by metal */
-    TAG_JUMPS = 2,   /* the component is discontinuous at an interface close by */
-    TAG_MIXED = 4,   /* in more than one medium */
-    TAG_LISTED = 8,  /* updated by the interface list, not by the sweep */
-    TAG_WALLED = 16, /* six bits: metal lies between this sample and its neighbour */
-    TAG_MEDIUM_SHIFT = 10
+    TAG_DEAD = 1,   /* held at zero by metal */
+    TAG_JUMPS = 2,  /* the component is discontinuous at an interface close by */
+    TAG_MIXED = 4,  /* in more than one medium */
+    TAG_LISTED = 8, /* updated by the interface list, not by the sweep */
+    TAG_CUT = 16,   /* metal or a lumped element changes its update; if dead, it is on no surface */
+    TAG_WALLED = 32, /* six bits: metal lies between this sample and its neighbour */
+    TAG_MEDIUM_SHIFT = 11
 };
 #define TAG_WALL(axis, side) ((uint32_t)TAG_WALLED << (2 * (axis) + (side)))
 

@@ -14,6 +14,7 @@ typedef struct {
     int64_t kind_count;
     Interfaces interfaces;
     Poles poles;
+    Lumps lumped;
     int plain_media; /* the first that is anisotropic, or else their count */
     void *fields;    /* Ex of cell (0, 0, 0), which a sweep may move */
 } Lattice;
@@ -29,6 +30,7 @@ CELL_FN Lattice lattice_part(const Lattice *l, Precision precision, int part)
     list->carry = (char *)list->carry + bytes * list->count;
     list->states = (char *)list->states + bytes * list->state_count;
     own.poles.states = (char *)l->poles.states + bytes * 3 * QUAD * l->poles.state_count;
+    own.lumped.states += part * l->lumped.count;
     return own;
 }
 
@@ -74,6 +76,12 @@ typedef struct {
     const Tap *taps;
     const double *drive; /* each source's value in this step */
 } Injection;
+
+typedef struct {
+    Lattice lattice;
+    int driven;   /* the circuit that has a source in it, or -1 */
+    double drive; /* the field of that source in this step */
+} LumpedStep;
 
 enum { GATHER_GROUP = 16 };
 

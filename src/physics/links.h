@@ -51,7 +51,7 @@ SETUP_FN bool link_is_walled(const Assembly *as, int component, const int low[3]
         return false;
     if (component >= 3) {
         const int c = 3 - component % 3 - axis;
-        return edge_is_dead(as, c, low, axis, 1) ||
+        return sample_beside(as, c, low, axis, 1).tag & (TAG_DEAD | TAG_CUT) ||
                (edge_is_opaque(as, c, low, axis, 1) &&
                 !(edge_is_opaque(as, c, low, axis, 0) && edge_is_opaque(as, c, low, axis, 2)));
     }

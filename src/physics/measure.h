@@ -61,8 +61,6 @@ SETUP_FN Sample measure_sample(const Assembly *as, const Nearby *nearby, int com
 {
     const Geometry *g = &as->geometry;
     const int field = component / 3, c = component % 3, p = (c + 1) % 3, q = (c + 2) % 3;
-    if (field == FIELD_E && nearby_shorts(nearby, point, c))
-        return sample_of_bulk(g, component, MATERIAL_PEC);
     double normal[3], value[2];
     const uint32_t smooth = nearby_smooth(nearby, point, value);
     if (smooth && nearby_is_alone(nearby, point))
@@ -129,8 +127,11 @@ SETUP_FN void measure_site(const Assembly *as, int64_t index)
         site_look(&nearby, g, site, halves, SAMPLE_REACH, point);
         Recipe *recipe = as->recipes && component < 3 ? &as->recipes[3 * index + component] : NULL;
         site->sample[component] =
-            nearby.count > 0 ? measure_sample(as, &nearby, component, point, recipe)
-                             : sample_of_bulk(g, component, nearby_medium(&nearby, nearby.beneath));
+            nearby.count > 0 && component < 3 && nearby_shorts(&nearby, point, component)
+                ? sample_of_bulk(g, component, MATERIAL_PEC)
+            : nearby.count > 0
+                ? measure_sample(as, &nearby, component, point, recipe)
+                : sample_of_bulk(g, component, nearby_medium(&nearby, nearby.beneath));
     }
     site_look(&nearby, g, site, centre, SAMPLE_REACH / 10, point);
     site->speed2 = speed2_at(&nearby, point, -1);
@@ -141,6 +142,24 @@ SETUP_FN void measure_site(const Assembly *as, int64_t index)
     nearby_normal(&nearby, FIELD_E, point, NODE_REACH * g->diagonal, normal);
     for (int a = 0; a < 3; a++)
         site->normal[a] = (float)normal[a];
+}
+
+/* Over the lumped edges. One takes the place of any metal, and has no poles. */
+SETUP_FN void open_lumped(const Assembly *as, int64_t index)
+{
+    const LumpedEdge *edge = &as->lumped.edges[index];
+    const int c = edge->component, halves[3] = {c == 0, c == 1, c == 2};
+    uint32_t material;
+    Site *site = site_at(as, edge->cell, &material);
+    Nearby nearby;
+    double point[3];
+    site_look(&nearby, &as->geometry, site, halves, SAMPLE_REACH, point);
+    Sample sample = measure_sample(as, &nearby, c, point, NULL);
+    sample.tag = TAG_MIXED | TAG_CUT;
+    sample.medium = 0;
+    site->sample[c] = sample;
+    if (as->recipes)
+        memset(&as->recipes[3 * (site - as->sites) + c], 0, sizeof(Recipe));
 }
 
 /* Couplings inside a PML can grow without bound, a ghost's are never read, and those across a Bloch
@@ -176,7 +195,7 @@ SETUP_FN void couple_site(const Assembly *as, int64_t index)
             means.line[c][side] = edge.line;
             means.face[c][side] = edge.face;
         }
-    if (tags & TAG_DEAD || !(tags & TAG_MIXED))
+    if (tags & (TAG_DEAD | TAG_CUT) || !(tags & TAG_MIXED))
         return;
     Junction junction;
     if (as->recipes && junction_find(&junction, as, site)) {

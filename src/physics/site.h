@@ -90,6 +90,29 @@ typedef struct {
     void *states; /* [quad][component][state][QUAD] */
 } Poles;
 
+/* A lumped element between the stored E and what its current takes from that in a step. In series,
+ * coil is L and plates is 1/C. In parallel, coil is 1/L and plates is C. */
+typedef struct {
+    double conductance; /* of all its parts, over one step */
+    double coil, plates;
+    bool series;
+} Circuit;
+
+typedef struct {
+    double field, current, charge;
+} CircuitState;
+
+typedef struct {
+    int cell[3], component, circuit;
+} LumpedEdge;
+
+typedef struct {
+    int64_t count;
+    const LumpedEdge *edges;
+    const Circuit *circuits;
+    CircuitState *states;
+} Lumps;
+
 /* While a model is assembled, a site's word is material_count plus its number. */
 typedef struct {
     Geometry geometry;
@@ -107,6 +130,7 @@ typedef struct {
     Recipe *recipes;                    /* [site][component]; null if nothing is blended */
     uint32_t *item_start, *state_start; /* of blends by edge, then of quads by row */
     Poles poles;
+    Lumps lumped;
 
     uint64_t *slot_key; /* a hash table of kinds */
     uint32_t *slot_site, slot_mask;
@@ -169,6 +193,11 @@ CELL_FN bool tag_is_pure(uint32_t tag)
     return !(tag & (TAG_DEAD | TAG_MIXED | TAG_LISTED));
 }
 
+CELL_FN bool tag_is_linked(uint32_t tag)
+{
+    return tag_is_pure(tag) && !(tag & TAG_CUT);
+}
+
 CELL_FN Sample sample_beside(const Assembly *as, int component, const int at[3], int axis, int by)
 {
     int cell[3];
@@ -196,6 +225,31 @@ SETUP_FN void mark_cell(const Assembly *as, int64_t index)
     const bool bulk = nearby.count == 0 && (!at_wall || nearby.beneath == MATERIAL_PEC);
     as->words[CELL_OFFSET(as->layout, 0, cell)] =
         bulk ? nearby_medium(&nearby, nearby.beneath) : WORD_UNNUMBERED;
+}
+
+/* Over the lumped edges: makes sites of the cells whose kinds each can change. */
+SETUP_FN void mark_lumped(const Assembly *as, int64_t index)
+{
+    const int *cell = as->lumped.edges[index].cell;
+    for (int n = 0; n < 125; n++) {
+        const int there[3] = {cell[0] + n % 5 - 2, cell[1] + n / 5 % 5 - 2, cell[2] + n / 25 - 2};
+        int images[3][2 * BLOCH_GHOSTS + 2], count[3] = {0, 0, 0}, at[3];
+        for (int a = 0; a < 3; a++) {
+            const Axis *axis = &as->geometry.grid.axis[a];
+            int sign = 1;
+            const int own = images[a][count[a]++] = axis_fold(axis, there[a], 1, &sign);
+            for (int i = axis->first ? 0 : axis->last; i < axis_extent(axis);
+                 i = i + 1 == axis->first ? axis->last : i + 1)
+                if (axis_fold(axis, i, 1, &sign) == own)
+                    images[a][count[a]++] = i;
+        }
+        for (int64_t k = 0; k < grid_parts(&as->geometry.grid) * box_volume(count); k++) {
+            cell_from_index(count, k % box_volume(count), at);
+            as->words[OFFSET(as->layout, 0, images[0][at[0]], images[1][at[1]], images[2][at[2]]) +
+                      k / box_volume(count) * layout_twin(&as->layout, &as->geometry.grid)] =
+                WORD_UNNUMBERED;
+        }
+    }
 }
 
 CELL_FN uint32_t *row_words(const Assembly *as, int64_t row)

@@ -162,6 +162,12 @@ Status grid_create(Grid *grid, Scene *scene, Error *error)
     return STATUS_OK;
 }
 
+void grid_destroy(Grid *grid)
+{
+    for (int a = 0; a < 3; a++)
+        free((void *)grid->axis[a].planes);
+}
+
 int64_t grid_cells(const Grid *grid)
 {
     int64_t cells = 1;

@@ -28,6 +28,9 @@ void scene_destroy(Scene *scene)
     free(scene->objects);
     free(scene->sources);
     free(scene->monitors);
+    free(scene->ports);
+    free(scene->lumped);
+    free(scene->domain.refinements);
     free(scene);
 }
 
@@ -44,6 +47,30 @@ bool *scene_used_materials(const Scene *scene)
             if (s->materials[n] != NO_MATERIAL)
                 used[s->materials[n]] = true;
     return used;
+}
+
+int scene_drives(const Scene *scene)
+{
+    int count = 0;
+    for (int p = 0; p < scene->port_count; p++)
+        count += scene->ports[p].driven;
+    return count;
+}
+
+int scene_driven_port(const Scene *scene, int round)
+{
+    for (int p = 0; p < scene->port_count; p++)
+        if (scene->ports[p].driven && round-- == 0)
+            return p;
+    return -1;
+}
+
+Scene scene_of_drive(const Scene *scene, int round)
+{
+    Scene own = *scene;
+    own.monitor_count /= MAX(scene_drives(scene), 1);
+    own.monitors += (ptrdiff_t)round * own.monitor_count;
+    return own;
 }
 
 double sweep_value(const SweepValues *sweep, int64_t point, int swept)

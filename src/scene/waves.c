@@ -8,6 +8,11 @@
 
 #define REFUSE(line, ...) error_input(error, scene->path, line, __VA_ARGS__)
 
+bool source_is_wave(const Source *source)
+{
+    return source->type == SOURCE_PLANE_WAVE || source->type == SOURCE_BEAM;
+}
+
 int wave_side(const Source *wave)
 {
     return wave->direction[wave->axis] < 0;
@@ -173,7 +178,7 @@ Status waves_settle(Scene *scene, Error *error)
     Domain *domain = &scene->domain;
     int waves = 0;
     for (Source *wave = scene->sources; wave < scene->sources + scene->source_count; wave++) {
-        if (wave->type == SOURCE_DIPOLE)
+        if (!source_is_wave(wave))
             continue;
         TRY(choose_axis(scene, wave, error));
         TRY(check_mirrors(scene, wave, error));

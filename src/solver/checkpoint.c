@@ -31,6 +31,9 @@ static Status keep_run(Run *run, Keeper *keeper, Error *error)
     keep_device(keeper, "carry", list->carry, list->loss ? (size_t)list->count * bytes : 0);
     keep_device(keeper, "blends", list->states, (size_t)list->state_count * bytes);
     keep_device(keeper, "poles", poles->states, (size_t)poles->state_count * 3 * QUAD * bytes);
+    keep_device(keeper, "lumped", stage->lattice.lumped.states,
+                (size_t)(grid_parts(stage->grid) * stage->lattice.lumped.count) *
+                    sizeof(CircuitState));
     keep_sweep(keeper, &stage->lattice);
     const Status status = monitors_keep(&run->monitors, stage, keeper, error);
     free(keeper->buffer);

@@ -41,6 +41,8 @@ static bool fields_can_decay(const Scene *scene, const Grid *grid)
         if (grid->axis[a].face[0] == FACE_PML || grid->axis[a].face[1] == FACE_PML)
             return true;
     bool *used = scene_used_materials(scene), lossy = !used;
+    for (int n = 0; n < scene->lumped_count; n++)
+        lossy |= scene->lumped[n].resistance > 0;
     for (int m = 0; m < scene->material_count && used; m++)
         lossy |= used[m] && material_is_lossy(&scene->materials[m]);
     free(used);
@@ -108,6 +110,7 @@ Status plan_create(Plan *plan, Scene *scene, Error *error)
 void plan_destroy(Plan *plan)
 {
     scenery_destroy(&plan->scenery);
+    grid_destroy(&plan->grid);
 }
 
 Stage plan_stage(const Plan *plan)
@@ -125,8 +128,11 @@ Stage plan_stage(const Plan *plan)
 Needs plan_needs(const Plan *plan, BackendType type)
 {
     const Scene *scene = plan->scene;
-    const Stage stage = plan_stage(plan);
+    Scene one_drive = scene_of_drive(scene, 0);
+    Stage stage = plan_stage(plan);
+    stage.scene = &one_drive;
     Needs needs = monitors_needs(&stage, plan->least_steps);
+    needs.disk *= MAX(scene_drives(scene), 1);
     needs.device += backend_grid_bytes(type, &plan->grid, scene->precision, &scene->tuning);
     needs.device += sources_bytes(scene, &plan->grid);
     needs.device = fmax(needs.device, model_assembly_bytes(&plan->scenery)) +

@@ -13,12 +13,13 @@ static Status prepare(Run *run, Error *error)
     const Scene *scene = stage->scene;
     TRY(record_write(stage, run->progress, NULL, error));
     TRY(model_assemble(&stage->lattice, stage->backend, &run->plan->scenery, scene, error));
-    TRY(monitors_create(&run->monitors, stage, error));
+    TRY(network_create(&run->network, scene, error));
     run->meter = meter_create(stage);
     TRY(backend_status(stage->backend, error));
     const SweepSetup setup = {&stage->lattice, scene,
                               2 * PI * sources_lowest_frequency(scene) * stage->grid->dt};
     stage->lattice.fields = stage->backend->ops->sweep_create(stage->backend, &setup);
+    run->lasting = backend_allocate(stage->backend, 1, 1);
     return backend_wait(stage->backend, error);
 }
 
@@ -58,6 +59,8 @@ static Status take_step(Run *run, Error *error)
     sources_drive(&run->sources, stage, FIELD_E);
     for (int part = 0; part < grid_parts(stage->grid); part++) {
         const Lattice own = lattice_part(&stage->lattice, backend->precision, part);
+        if (own.lumped.count > 0)
+            circuits_drive(stage, &own, part);
         backend_run(backend, PASS_relax_quad, &own, 3 * own.poles.count);
         backend_run(backend, PASS_advance_flux, &own, own.interfaces.count);
         backend_run(backend, PASS_couple_edge, &own, own.interfaces.count);
@@ -134,16 +137,32 @@ static Status step_until_stopped(Run *run, Error *error)
     return STATUS_OK;
 }
 
-/* The rounds take the frequencies in order, but for the middle one, which comes last. */
-static Status begin_round(Run *run, Error *error)
+/* Each driven port has monitors of its own. */
+static Status begin_drive(Run *run, int drive, Error *error)
+{
+    Stage *stage = &run->stage;
+    const Scene own = scene_of_drive(run->plan->scene, drive);
+    monitors_destroy(&run->monitors);
+    backend_release_after(stage->backend, run->lasting);
+    run->scene.monitors = own.monitors;
+    run->scene.monitor_count = own.monitor_count;
+    run->network.round = drive;
+    stage->port = scene_drives(&own) > 0 ? &own.ports[scene_driven_port(&own, drive)] : NULL;
+    return monitors_create(&run->monitors, stage, error);
+}
+
+/* Rounds that are by frequency take them in order, but for the middle one, which comes last. */
+static Status begin_round(Run *run, bool first, Error *error)
 {
     Stage *stage = &run->stage;
     Progress *progress = run->progress;
     const int round = progress->round, middle = progress->rounds / 2;
-    stage->final = round + 1 == progress->rounds;
-    stage->first_frequency = stage->final ? middle : round + (round >= middle);
+    const bool by_frequency = sources_need_rounds(stage->scene);
+    sources_destroy(&run->sources, stage->backend);
+    stage->final = !by_frequency || round + 1 == progress->rounds;
+    stage->first_frequency = !by_frequency ? 0 : stage->final ? middle : round + (round >= middle);
     stage->end_frequency =
-        progress->rounds > 1 ? stage->first_frequency + 1 : scene_frequencies(stage->scene);
+        by_frequency ? stage->first_frequency + 1 : scene_frequencies(stage->scene);
     stage->launch = launch_create(stage->scene, stage->grid, stage->first_frequency);
     stage->step = 0;
     stage->last_step = run->plan->most_steps;
@@ -152,13 +171,15 @@ static Status begin_round(Run *run, Error *error)
     progress->expected_steps = run->plan->least_steps;
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &stage->grid->axis[a];
-        const double phase = stage->launch.bloch[a] * axis->step * (axis->last - axis->first);
+        const double phase =
+            stage->launch.bloch[a] * axis->step * (axis_length(axis) / axis->pitch);
         for (int n = -MOST_PERIODS; n <= MOST_PERIODS; n++)
             run->ghosts.turn[a][MOST_PERIODS + n] = (Complex){cos(n * phase), sin(n * phase)};
     }
     if (round > 0)
         backend_clear_state(stage->backend);
-    sources_destroy(&run->sources, stage->backend);
+    if (first || !by_frequency)
+        TRY(begin_drive(run, by_frequency ? 0 : round, error));
     TRY(sources_create(&run->sources, stage, error));
     TRY(monitors_begin(&run->monitors, stage, error));
     run->watch = watch_create(run->plan, run->meter);
@@ -170,8 +191,8 @@ static Status execute(Run *run, const char *checkpoint, Error *error)
     Stage *stage = &run->stage;
     Progress *progress = run->progress;
     TRY(prepare(run, error));
-    for (; progress->round < progress->rounds; progress->round++) {
-        TRY(begin_round(run, error));
+    for (const int first = progress->round; progress->round < progress->rounds; progress->round++) {
+        TRY(begin_round(run, progress->round == first, error));
         if (checkpoint)
             TRY(checkpoint_restore(run, checkpoint, error));
         checkpoint = NULL;
@@ -181,21 +202,30 @@ static Status execute(Run *run, const char *checkpoint, Error *error)
             TRY(take_step(run, error));
         TRY(monitors_conclude(&run->monitors, stage, error));
         run->unconverged |= progress->reason == STOP_MAX_TIME;
+        if (stage->final && stage->folder)
+            TRY(monitors_finish(&run->monitors, stage, error));
     }
     if (run->unconverged) {
         progress->reason = STOP_MAX_TIME;
         warnings_add(&stage->scene->warnings, stage->scene->path, stage->scene->stop.line,
                      "the run reached its time limit before it converged; raise stop.max_time");
     }
-    return stage->folder ? monitors_finish(&run->monitors, stage, error) : STATUS_OK;
+    return STATUS_OK;
 }
 
 Status solver_run(const Plan *plan, Backend *backend, const RunOptions *options, Progress *progress,
                   Error *error)
 {
     *progress =
-        (Progress){.rounds = sources_need_rounds(plan->scene) ? scene_frequencies(plan->scene) : 1};
-    Run run = {.plan = plan, .options = options, .progress = progress, .stage = plan_stage(plan)};
+        (Progress){.rounds = sources_need_rounds(plan->scene) ? scene_frequencies(plan->scene)
+                                                              : MAX(scene_drives(plan->scene), 1)};
+    Run run = {.plan = plan,
+               .options = options,
+               .progress = progress,
+               .scene = *plan->scene,
+               .stage = plan_stage(plan)};
+    run.stage.scene = &run.scene;
+    run.stage.network = &run.network;
     run.stage.backend = backend;
     run.stage.folder = options->folder;
     run.saved = clock_seconds();
@@ -206,6 +236,8 @@ Status solver_run(const Plan *plan, Backend *backend, const RunOptions *options,
     free(checkpoint);
     monitors_destroy(&run.monitors);
     sources_destroy(&run.sources, backend);
+    network_destroy(&run.network);
+    plan->scene->warnings = run.scene.warnings;
     Error unreported;
     if (status != STATUS_OK) {
         record_write(&run.stage, progress, status == STATUS_INTERRUPTED ? NULL : error,

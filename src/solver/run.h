@@ -9,7 +9,10 @@ typedef struct {
     const Plan *plan;
     const RunOptions *options;
     Progress *progress;
+    Scene scene; /* the plan's, with the monitors of one driven port */
     Stage stage;
+    Network network;
+    const void *lasting; /* the back end's memory after this belongs to one driven port */
     Sources sources;
     GhostFill ghosts;
     Monitors monitors;

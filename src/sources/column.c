@@ -59,7 +59,7 @@ Status column_create(Column *column, const Stage *stage, const Source *wave, boo
     *scene = *whole;
     scene->precision = PRECISION_DOUBLE;
     scene->background = layered ? whole->background : wave->material;
-    scene->object_count = scene->solid_count = 0;
+    scene->object_count = scene->solid_count = scene->lumped_count = 0;
     scene->objects = calloc((size_t)whole->object_count + 1, sizeof *scene->objects);
     if (!scene->objects)
         return error_memory(error);

@@ -107,7 +107,7 @@ Launch launch_create(const Scene *scene, const Grid *grid, int frequency)
         launch.bloch[a] *=
             f * index_at(scene, scene->sources, f) / (centre * wave_index(scene, scene->sources));
     for (const Source *wave = scene->sources; wave < end; wave++)
-        if (wave->type != SOURCE_DIPOLE)
+        if (source_is_wave(wave))
             choose_filters(&launch, scene, wave, f);
     const double widths[3] = {launch.gap / FILTER_REACH, launch.softness[0], launch.softness[1]};
     for (int n = 0; n < 3; n++)
@@ -117,7 +117,7 @@ Launch launch_create(const Scene *scene, const Grid *grid, int frequency)
     double latest = 0;
     for (const Source *source = scene->sources; source < end; source++) {
         double time[2] = {0, 0}, top = waveform_top(&source->waveform);
-        if (source->type != SOURCE_DIPOLE) {
+        if (source_is_wave(source)) {
             wave_times(scene, grid, source, time);
             time[0] += launch.precursor;
             time[1] += launch.precursor;
@@ -178,7 +178,7 @@ double complex launch_gain(const Stage *stage, double frequency)
     const Scene *scene = stage->scene;
     const Source *first = scene->sources;
     double phase = 2 * PI * frequency * stage->launch.lead;
-    if (scene->source_count == 0 || first->type == SOURCE_DIPOLE)
+    if (scene->source_count == 0 || !source_is_wave(first))
         return cexp(I * phase);
     if (first->type == SOURCE_PLANE_WAVE) {
         double complex k[3];

@@ -53,7 +53,9 @@ double sources_scale(const Scene *scene, const Grid *grid)
     double largest = 0;
     EACH_SOURCE (source, scene)
         largest = fmax(largest, fabs(source->amplitude) * waveform_largest(&source->waveform) *
-                                    (source->type == SOURCE_DIPOLE ? per_moment : 1));
+                                    (source->type == SOURCE_DIPOLE ? per_moment
+                                     : source_is_wave(source)      ? 1
+                                                                   : sqrt(ETA0) / grid->unit));
     return largest > 0 ? largest : 1;
 }
 
@@ -61,7 +63,7 @@ double sources_bytes(const Scene *scene, const Grid *grid)
 {
     double bytes = 0;
     EACH_SOURCE (source, scene)
-        for (int n = 0; n < 6 && source->type != SOURCE_DIPOLE; n++) {
+        for (int n = 0; n < 6 && source_is_wave(source); n++) {
             const int a = grid_axis(grid, n / 2);
             const Axis *p = &grid->axis[(a + 1) % 3], *q = &grid->axis[(a + 2) % 3];
             const double cells = (double)(p->pml[1] - p->pml[0]) * (q->pml[1] - q->pml[0]);
@@ -79,13 +81,13 @@ Status sources_create(Sources *sources, Stage *stage, Error *error)
     const Scene *scene = stage->scene;
     size_t waves = 0;
     EACH_SOURCE (source, scene)
-        waves += source->type != SOURCE_DIPOLE;
+        waves += source_is_wave(source);
     *sources =
         (Sources){.waves = calloc(waves + 1, sizeof(Wave)), .endless = sources_are_endless(scene)};
     if (!sources->waves)
         return error_memory(error);
     EACH_SOURCE (source, scene) {
-        if (source->type == SOURCE_DIPOLE)
+        if (!source_is_wave(source))
             continue;
         Wave *wave = &sources->waves[sources->wave_count++];
         wave->source = source;

@@ -179,7 +179,7 @@ Status study_gather(const Study *study, int64_t *finished, Error *error)
     }
     for (int m = 0; m < scene->monitor_count && status == STATUS_OK; m++) {
         stacks[m] = (Stack){.study = study, .name = scene->monitors[m].name};
-        if (scene->monitors[m].type != MONITOR_SNAPSHOT)
+        if (scene->monitors[m].type != MONITOR_SNAPSHOT && scene->monitors[m].name[0])
             status = load_stack(&stacks[m], complete, error);
     }
     if (status == STATUS_OK)
