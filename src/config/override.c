@@ -17,6 +17,8 @@ static void copy_value(config_setting_t *to, Setting *from) /* NOLINT(misc-no-re
         config_setting_set_float(to, config_setting_get_float(from));
     else if (config_setting_type(from) == CONFIG_TYPE_STRING)
         config_setting_set_string(to, config_setting_get_string(from));
+    else if (config_setting_type(from) == CONFIG_TYPE_BOOL)
+        config_setting_set_bool(to, config_setting_get_bool(from));
     for (int n = 0; n < list_length(from); n++) {
         Setting *item = list_item(from, n);
         copy_value(config_setting_add(to, config_setting_name(item), config_setting_type(item)),
@@ -77,12 +79,13 @@ static void set_path(Reader *r, config_setting_t *root, const char *override, ch
                      Setting *value)
 {
     config_setting_t *parent = root, *params = find_place(root, "params");
-    if (params && config_setting_is_group(params) && find_place(params, path)) {
+    params = params && config_setting_is_group(params) ? params : NULL;
+    if (params && find_place(params, path)) {
         parent = params;
     } else if (!strpbrk(path, ".[") && !member(root, path) && !config_setting_is_aggregate(value) &&
                words_find("units background sweep", path) < 0) {
         Suggestion suggestion = {.typed = path};
-        for (int p = 0; p < list_length(params) && config_setting_is_group(params); p++)
+        for (int p = 0; p < list_length(params); p++)
             suggestion_offer(&suggestion, config_setting_name(list_item(params, p)),
                              strlen(config_setting_name(list_item(params, p))));
         REFUSE(r, override,
@@ -114,7 +117,7 @@ void override_apply(Reader *r, config_setting_t *root, const char *override)
     }
     /* A bare value is taken as text, which may be a word, a number or an expression. */
     const char *value = equals + 1 + strspn(equals + 1, " ");
-    const bool bare = !*value || !strchr("[{\"", *value);
+    const bool bare = !*value || (!strchr("[{\"", *value) && words_find("true false", value) < 0);
     char *path = strndup(override, strcspn(override, " ="));
     char *text = text_format(bare ? "value = \"%s\";" : "value = %s;", value), *prepared = NULL;
     config_t parsed;

@@ -236,7 +236,8 @@ static Status read_lines(Parser *p, const char *text, const char *heading)
                           "row on a line",
                           ROW_BYTES, MOST_COLUMNS);
         const bool sound = pattern && row->numbers == pattern && !row->broken;
-        if (p->at == heading && pattern && table->rows == 0 && (!sound || row->comment)) {
+        if (heading && p->at == heading && pattern && table->rows == 0 &&
+            (!sound || row->comment)) {
             TRY(read_heading(p, heading));
             table->columns = p->form->columns ? p->form->columns : count_bits(p->layout.numbers);
         } else if (row->comment || row->count == 0) {
