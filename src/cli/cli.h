@@ -12,6 +12,7 @@ typedef struct {
     bool force, slurm, gather;
     int64_t index, stride, jobs; /* -1, 0 and 0 if they are not given */
     double checkpoint_seconds;
+    double at[3]; /* in metres; NaN if it is not given */
     double started;
 } Arguments;
 
@@ -19,6 +20,8 @@ Status command_run(const Arguments *arguments, Error *error);
 Status command_sweep(const Arguments *arguments, Error *error);
 Status command_converge(const Arguments *arguments, Error *error);
 Status command_check(const Arguments *arguments, Error *error);
+Status command_init(const Arguments *arguments, Error *error);
+Status command_layout(const Arguments *arguments, Error *error);
 Status command_bench(const Arguments *arguments, Error *error);
 
 /* run.c. The folder that -o names, or else the config's name with this ending; the caller frees it.

@@ -11,10 +11,12 @@ static const char usage[] =
     "fdtd: a fourth-order FDTD solver for Maxwell's equations\n"
     "\n"
     "Usage:\n"
+    "  fdtd init NAME                 write NAME.cfg, a commented example to start from\n"
     "  fdtd run sim.cfg [options]     run a simulation and write HDF5 results\n"
     "  fdtd check sim.cfg [options]   show grid, time step, memory and warnings; run nothing\n"
     "  fdtd sweep sim.cfg [options]   run every point of the file's sweep\n"
     "  fdtd converge sim.cfg [options]  run on three grids, and estimate each monitor's error\n"
+    "  fdtd layout sim.cfg [options]  write the geometry, grid, sources and monitors, to be drawn\n"
     "  fdtd bench [--backend B]       measure throughput against the memory bandwidth\n"
     "\n"
     "Options:\n"
@@ -32,8 +34,13 @@ static const char usage[] =
     "  --slurm                 write a Slurm array job, and run nothing\n"
     "  --gather                write sweep.h5 from the finished points, and run nothing\n"
     "\n"
+    "Options of layout:\n"
+    "  -o FILE.h5              the file to write (default: sim.layout.h5)\n"
+    "  --at AXIS=METRES        where to slice, as in z=1.5e-3 (default: through most objects)\n"
+    "\n"
     "Exit status: 0 finished, 1 the run failed, 2 bad input, 75 stopped with a checkpoint.\n"
-    "The keys of a config are in docs/config.md, and examples in configs/.\n";
+    "fdtd-plot draws configs and results. The keys of a config are in config.md, which is in\n"
+    "docs/ of the source and in share/doc/fdtd/ of an installation.\n";
 
 #define MISUSE(error, format, ...) \
     error_input(error, NULL, 0, format "; see fdtd --help", ##__VA_ARGS__)
@@ -59,10 +66,23 @@ static Status parse_whole(const char *name, const char *text, int64_t least, int
     return STATUS_OK;
 }
 
+static Status parse_plane(const char *text, double at[3], Error *error)
+{
+    char *end = NULL;
+    const bool named = text[0] >= 'x' && text[0] <= 'z' && text[1] == '=';
+    const double metres = named ? strtod(text + 2, &end) : 0;
+    if (!named || end == text + 2 || *end || !isfinite(metres))
+        return MISUSE(error, "--at %.80s: give an axis and metres, as in z=1.5e-3", text);
+    at[text[0] - 'x'] = metres;
+    return STATUS_OK;
+}
+
 static Status parse_value(int option, Arguments *arguments, Error *error)
 {
     char *end;
     switch (option) {
+    case 'a':
+        return parse_plane(optarg, arguments->at, error);
     case 'b':
         return parse_backend(optarg, &arguments->backend, error);
     case 'i':
@@ -95,6 +115,7 @@ static Status parse_options(int count, char **words, Arguments *arguments, bool 
                                             {"jobs", required_argument, NULL, 'j'},
                                             {"slurm", no_argument, NULL, 'l'},
                                             {"gather", no_argument, NULL, 'g'},
+                                            {"at", required_argument, NULL, 'a'},
                                             {"help", no_argument, NULL, 'h'},
                                             {"version", no_argument, NULL, 'v'},
                                             {0}};
@@ -127,10 +148,9 @@ static Status dispatch(int count, char **words, Arguments *arguments, Error *err
         const char *name;
         int files;
         Status (*perform)(const Arguments *, Error *);
-    } commands[] = {{"run", 1, command_run},
-                    {"check", 1, command_check},
-                    {"sweep", 1, command_sweep},
-                    {"converge", 1, command_converge},
+    } commands[] = {{"run", 1, command_run},       {"check", 1, command_check},
+                    {"sweep", 1, command_sweep},   {"converge", 1, command_converge},
+                    {"layout", 1, command_layout}, {"init", 1, command_init},
                     {"bench", 0, command_bench}};
     bool answered = false;
     TRY(parse_options(count, words, arguments, &answered, error));
@@ -149,12 +169,16 @@ static Status dispatch(int count, char **words, Arguments *arguments, Error *err
              arguments->gather))
             return MISUSE(error,
                           "--index, --stride, --jobs, --slurm and --gather are for fdtd sweep");
+        if (commands[n].perform != command_layout &&
+            !isnan(fmax(arguments->at[0], fmax(arguments->at[1], arguments->at[2]))))
+            return MISUSE(error, "--at is for fdtd layout");
         arguments->config = words[optind + 1];
         return commands[n].perform(arguments, error);
     }
-    return MISUSE(
-        error, "unknown command \"%.80s\"; the commands are run, check, sweep, converge and bench",
-        words[optind]);
+    return MISUSE(error,
+                  "unknown command \"%.80s\"; the commands are init, check, run, sweep, converge, "
+                  "layout and bench",
+                  words[optind]);
 }
 
 int main(int count, char **words)
@@ -166,6 +190,7 @@ int main(int count, char **words)
     Error error;
     Arguments arguments = {.overrides = calloc((size_t)count, sizeof(char *)),
                            .index = -1,
+                           .at = {NAN, NAN, NAN},
                            .checkpoint_seconds = 600,
                            .started = clock_seconds()};
     const Status status =

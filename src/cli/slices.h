@@ -1,0 +1,15 @@
+/* Pictures of a scene's materials, on the three planes through a point. */
+#ifndef FDTD_CLI_SLICES_H
+#define FDTD_CLI_SLICES_H
+
+#include "fdtd/output.h"
+#include "fdtd/solver.h"
+
+/* A coordinate that is NaN becomes that of the plane which cuts most objects. */
+void slices_choose(const Scene *scene, double at[3]);
+
+/* Writes the axes x, y and z, and material_xy, eps_xy and so on. The plan's objects are left no
+ * thinner than a pixel, so it is of no more use for a run. */
+Status slices_write(Archive *archive, Plan *plan, const double at[3], Error *error);
+
+#endif
