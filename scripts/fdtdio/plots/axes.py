@@ -1,0 +1,135 @@
+"""Units, labels, and the choice of what to hold still."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+
+from ..errors import FdtdError
+from ..results import Results, Sweep
+
+PREFIXES = {p: 1e3**n for n, p in enumerate([*"afpnµm", "", *"kMGTP"], start=-6)}
+SUMS = ("extinction", "energy", "R + T")  # which would hide a part that is nearly all
+TITLES = {"t": "Time", "f": "Frequency", "wavelength": "Wavelength", "frequency": "Frequency"}
+
+
+@dataclass
+class Request:
+    results: Results | Sweep
+    name: str
+    at: dict[str, float]
+    config: Path | None
+
+    def title(self, *notes: str) -> str:
+        return ", ".join([self.name, *filter(None, notes)])
+
+
+@dataclass
+class Unit:
+    """A unit with the prefix that suits some values."""
+
+    size: float
+    name: str
+
+    @classmethod
+    def of(cls, *arrays: xr.DataArray) -> "Unit":
+        name = arrays[0].attrs.get("units", "")
+        if name == "rad":
+            return cls(np.pi / 180, "°")
+        if not name or name.startswith("dB"):
+            return cls(1, name)
+        largest = max(peak(array) for array in arrays)
+        power, limit = (2, 1e5) if name == "m2" else (1, 2000)  # which keeps 1550 nm
+        fitting = (p for p, size in PREFIXES.items() if 0 < largest < limit * size**power)
+        prefix = "" if 0.5 <= largest < 2 else next(fitting, "")
+        return cls(PREFIXES[prefix] ** power, prefix + name.replace("m2", "m²"))
+
+    def label(self, title: object) -> str:
+        title = TITLES.get(str(title), title)
+        return f"{title} ({self.name})" if self.name else str(title)
+
+
+def peak(values: Any) -> float:
+    """The largest finite size."""
+    sizes = np.abs(np.asarray(values))
+    return float(sizes[np.isfinite(sizes)].max(initial=0))
+
+
+def describe(value: xr.DataArray) -> str:
+    """Such as "f = 2.4 GHz"."""
+    unit = Unit.of(value)
+    name = "λ" if value.name == "wavelength" else value.name
+    return f"{name} = {float(value) / unit.size:.4g} {unit.name}".replace(" °", "°").strip()
+
+
+def panels(rows: int, columns: int, title: str, size: tuple[float, float] = (5.4, 3.8)) -> Any:
+    """A figure and a flat list of its axes."""
+    figure, axes = plt.subplots(
+        rows,
+        columns,
+        figsize=(size[0] * columns, size[1] * rows),
+        squeeze=False,
+        layout="constrained",
+    )
+    figure.get_layout_engine().set(w_pad=0.1, h_pad=0.06)
+    figure.suptitle(title, parse_math=False)
+    return figure, list(axes.flat)
+
+
+def spectral_axis(data: xr.Dataset | xr.DataArray) -> xr.DataArray:
+    """Wavelength for light, and where the band was given so."""
+    f = data["f"].values
+    uneven = f.ndim == 1 and f.size > 2 and np.ptp(np.diff(f)) > 1e-6 * np.ptp(f)
+    return data["wavelength" if "wavelength" in data.coords and (uneven or peak(f) > 3e13) else "f"]
+
+
+def nearest(data: xr.Dataset | xr.DataArray, axis: str, at: Mapping[str, float]) -> int | None:
+    """The index along an axis that `at` asks for, if it does."""
+    name = "wavelength" if axis == "f" and "wavelength" in at else axis
+    if name not in at:
+        return None
+    values, unit = data[name].values, data[name].attrs.get("units", "")
+    slack = np.ptp(values) / (values.size - 1) if values.size > 1 else np.inf
+    if not values.min() - slack <= at[name] <= values.max() + slack:
+        span = f"{values.min():.6g} to {values.max():.6g} {unit}".strip()
+        raise FdtdError(f"{name} = {at[name]:g} is outside the results, which run from {span}")
+    return int(np.abs(values - at[name]).argmin())
+
+
+def draw_lines(
+    axes: Axes, x: xr.DataArray, lines: Mapping[str, xr.DataArray], title: str, **style: Any
+) -> None:
+    """Crosses mark the frequencies that have not converged."""
+    across, up = Unit.of(x), Unit.of(*lines.values())
+    doubt = "not converged"
+    for name, y in lines.items():
+        marker, dashes = "o" * (y.size < 12), "--" if name in SUMS else "-"
+        own_x = y[x.name] if x.name in y.coords else x
+        axes.plot(own_x / across.size, y / up.size, marker + dashes, label=name, **style)
+        if "converged" in y.coords and not y["converged"].all():
+            marked = y.where(~y["converged"]) / up.size
+            axes.plot(own_x / across.size, marked, "kx", markersize=3, label=doubt)
+            doubt = "_"
+    axes.set(xlabel=across.label(x.name), ylabel=up.label(title))
+    axes.margins(x=0)
+    axes.grid(alpha=0.3)
+    if len(lines) > 1 or doubt == "_":
+        axes.legend(fontsize="small", ncols=1 + len(lines) // 9)
+
+
+def decibels(power: xr.DataArray, units: str = "dB", span: float = 100) -> xr.DataArray:
+    floor = (peak(power) or 1) * 10 ** (-span / 10)
+    return (10 * np.log10(power.clip(min=floor))).assign_attrs(units=units)
+
+
+def magnitude(values: xr.DataArray) -> xr.DataArray:
+    return abs(values).assign_attrs(values.attrs)
+
+
+def present(data: xr.Dataset, names: Iterable[str]) -> dict[str, xr.DataArray]:
+    return {name: data[name] for name in names if name in data}

@@ -1,0 +1,145 @@
+"""Traces, spectra, resonances and S-parameters."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .axes import (
+    Request,
+    Unit,
+    decibels,
+    draw_lines,
+    magnitude,
+    panels,
+    peak,
+    present,
+    spectral_axis,
+)
+
+# What shares a panel, and its title.
+GROUPS = {
+    ("scattering", "absorption", "extinction"): "Cross-section",
+    ("R", "T"): "Share of the power",
+    ("energy", "electric", "magnetic"): "Energy",
+    ("power",): "Power",
+}
+MOST_LINES = 12
+
+
+def draw_probe(data: xr.Dataset, request: Request) -> Figure:
+    kinds = [kind for kind in "EH" if any(kind + axis in data for axis in "xyz")]
+    figure, axes = panels(len(kinds), 2, request.title())
+    for row, kind in enumerate(kinds):
+        signals = present(data, [kind + axis for axis in "xyz"])
+        title = kind if len(signals) > 1 else next(iter(signals))
+        draw_lines(axes[2 * row], data["t"], signals, title, linewidth=1)
+        spectra = {name: magnitude(data[f"{name}_f"]) for name in signals}
+        draw_lines(axes[2 * row + 1], spectral_axis(data), spectra, f"|{title}|")
+    return figure
+
+
+def diffraction_orders(data: xr.Dataset) -> dict[str, xr.DataArray]:
+    """The strongest, if there are any but the zeroth."""
+    lines = {}
+    for kind, orders in present(data, ["R_orders", "T_orders"]).items():
+        names = [axis for axis in reversed(orders.dims) if axis != "f"]
+        for place in np.argwhere((orders.max("f") > 1e-4).transpose(*names).values):
+            line = orders.isel(dict(zip(names, place, strict=True)))
+            numbers = [str(int(line[axis])) for axis in names if orders.sizes[axis] > 1]
+            lines[f"{kind[0]}({', '.join(numbers)})"] = line
+    strongest = sorted(lines, key=lambda name: -peak(lines[name]))[:MOST_LINES]
+    diffracts = any(character in "123456789" for character in "".join(lines))
+    return {name: line for name, line in lines.items() if diffracts and name in strongest}
+
+
+def draw_quantities(data: xr.Dataset, request: Request) -> Figure:
+    groups = {title: present(data, names) for names, title in GROUPS.items()}
+    if "R" in data:
+        groups[GROUPS["R", "T"]]["R + T"] = data["R"] + data["T"]
+        groups["Share of each order"] = diffraction_orders(data)
+    groups = {title: lines for title, lines in groups.items() if lines}
+    groups = groups or {str(n): {str(n): v} for n, v in data.items() if v.ndim == 1}
+    figure, axes = panels(1, len(groups), request.title(), (6.4, 4.2))
+    x = spectral_axis(data) if "f" in data.dims else data["t"]
+    for panel, (title, lines) in zip(axes, groups.items(), strict=True):
+        draw_lines(panel, x, lines, title)
+    return figure
+
+
+def draw_resonances(data: xr.Dataset, request: Request) -> Figure:
+    count = data.sizes["mode"]
+    figure, (axes,) = panels(1, 1, request.title("" if count else "no resonances"), (6.4, 4.2))
+    unit = Unit.of(data["frequency"])
+    frequency, quality = data["frequency"].values / unit.size, data["Q"].values
+    lasting = ~np.isfinite(quality)
+    height = np.where(lasting, 10 * (peak(quality) or 1e5), np.abs(quality))
+    sizes = 15 + 150 * data["amplitude"].values / (peak(data["amplitude"]) or 1)
+    axes.vlines(frequency, 1, height, color="0.7", linewidth=1, zorder=1)
+    for chosen, marker, label in ((~lasting, "o", "area: amplitude"), (lasting, "^", "no decay")):
+        if chosen.any():
+            axes.scatter(
+                frequency[chosen], height[chosen], sizes[chosen], marker=marker, label=label
+            )
+            axes.legend(fontsize="small")
+    axes.set(xlabel=unit.label("frequency"), ylabel="Q", yscale="log")
+    axes.margins(y=0.15)
+    axes.grid(alpha=0.3)
+    return figure
+
+
+def sparam_lines(s: xr.DataArray) -> dict[str, xr.DataArray]:
+    """In dB. Of many ports, those for the first alone."""
+    count = s.sizes["port_out"]
+    driven = s["port_in"].values[: None if count * s.sizes["port_in"] <= MOST_LINES else 1]
+    comma = "," if count > 9 else ""
+    power = decibels(abs(s) ** 2)
+    return {
+        f"S{i}{comma}{j}": power.sel(port_out=i, port_in=j, drop=True)
+        for j in driven
+        for i in s["port_out"].values
+    }
+
+
+def draw_smith(axes: Axes, s: xr.DataArray) -> None:
+    """With exp(+jωt), as an engineer reads it: inductive is above."""
+    along = np.tan(np.linspace(0, np.pi / 2, 200))
+    for value in (0, 0.2, 0.5, 1, 2, 5):
+        for z in (value + 1j * along, value - 1j * along, along + 1j * value, along - 1j * value):
+            reflection = (z - 1) / (z + 1)
+            axes.plot(reflection.real, reflection.imag, color="0.8", linewidth=0.7)
+        axes.annotate(f"{value:g}", ((value - 1) / (value + 1), 0.02), fontsize=7, color="0.4")
+    for port in s["port_in"].values[:MOST_LINES]:
+        own = s.sel(port_out=port, port_in=port).values.conj()
+        axes.plot(own.real, own.imag, "o-", markevery=[0], label=f"port {port}")
+    axes.set(aspect="equal", title="Reflection, from the dot up in frequency")
+    axes.title.set_fontsize("medium")
+    axes.axis("off")
+    axes.legend(fontsize="small", loc="lower right")
+
+
+def port_lines(data: xr.Dataset) -> tuple[str, dict[str, xr.DataArray]]:
+    """The S matrix or, if no port is driven, the power that each receives."""
+    if "S" in data:
+        lines = sparam_lines(data["S"])
+        return f"|{'S' if len(lines) > 1 else next(iter(lines))}|", lines
+    power = (abs(data["received"]) ** 2).assign_attrs(units="W")
+    ports = data["port_out"].values[:MOST_LINES]
+    return "Power received", {f"port {n}": power.sel(port_out=n, drop=True) for n in ports}
+
+
+def draw_ports(data: xr.Dataset, request: Request) -> Figure:
+    x, count = spectral_axis(data), 2 if "n_eff" in data else 3 if "S" in data else 1
+    figure, axes = panels(1, count, request.title(), (4.6, 3.9))
+    title, lines = port_lines(data)
+    draw_lines(axes[0], x, lines, title)
+    if "n_eff" in data:
+        indices = {f"port {int(n['port_out'])}": n.real for n in data["n_eff"].T if peak(n) > 0}
+        draw_lines(axes[1], x, dict(list(indices.items())[:MOST_LINES]), "Effective index")
+    elif "S" in data:
+        z = data["input_impedance"].isel(port_in=0)
+        parts = {"resistance": z.real, "reactance": -z.imag}
+        parts = {name: part.assign_attrs(units="Ω") for name, part in parts.items()}
+        draw_lines(axes[1], x, parts, f"Impedance at port {int(z['port_in'])}")
+        draw_smith(axes[2], data["S"])
+    return figure

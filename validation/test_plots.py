@@ -1,0 +1,183 @@
+"""fdtd-plot. What a figure holds is compared with closed forms, in the units on its axes."""
+
+import fdtdio
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from fdtdio.command import main
+from fdtdio.layout import Layout
+from harness import C0, band, box, dipole, domain, monitor, peak_error, sphere
+from outputs import ETA, FILM, PLATES, ROD, SHEET, film_reflectance, plates_matrix, sheet_signal
+from PIL import Image
+
+pytestmark = [pytest.mark.host, pytest.mark.filterwarnings("error:the geometry")]
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    yield
+    plt.close("all")
+
+
+def line(axes, label):
+    (found,) = (line for line in axes.lines if line.get_label() == label)
+    return found.get_xydata().T
+
+
+def labels(axes):
+    return axes.get_xlabel(), axes.get_ylabel()
+
+
+def test_traces_and_spectra():
+    results = fdtdio.run(SHEET, quiet=True)
+    trace, spectrum = fdtdio.plot(results, "rx", field="ex").axes
+    assert labels(trace) == ("Time (ns)", "Ex (V/m)")
+    t, found = line(trace, "Ex")
+    assert peak_error(found, sheet_signal(1e-9 * t, 10)) < 2e-3
+    assert labels(spectrum) == ("Frequency (MHz)", "|Ex| (V/m)")
+    assert line(spectrum, "Ex")[1] == pytest.approx(ETA / 2, rel=2e-3)
+    (flux,) = fdtdio.plot(results, "through").axes
+    assert flux.get_ylabel() == "Power (W)"
+    assert line(flux, "power")[1] == pytest.approx(ETA / 8, rel=2e-3)
+    assert fdtdio.plot(results, "stored").axes[0].get_ylabel().endswith("J)")
+    assert labels(fdtdio.plot(results, "rx_line").axes[1]) == ("z (m)", "Re Ex (V/m)")
+    (still,) = fdtdio.plot(results, "a-movie", at=dict(t=175 * results.info["dt"])).axes
+    z, found = still.lines[0].get_xydata()[40:].T
+    assert peak_error(found, sheet_signal(175 * results.info["dt"], z)) < 2e-3
+
+
+def test_frequencies_that_have_not_converged_are_marked():
+    results = fdtdio.run(dict(SHEET, stop=dict(max_time=3.3e-7)), quiet=True)
+    assert np.isfinite(line(fdtdio.plot(results, "through").axes[0], "not converged")[1]).all()
+
+
+def test_s_parameters_and_the_smith_chart_have_the_engineers_sign():
+    results = fdtdio.run(PLATES, quiet=True)
+    sizes, impedance, smith = fdtdio.plot(results, "sparams").axes
+    f, found = line(sizes, "S21")
+    assert labels(sizes) == ("Frequency (MHz)", "|S| (dB)")
+    assert found == pytest.approx(10 * np.log10(0.75), abs=0.05)
+    reflection = plates_matrix(1e6 * f)[:, 0, 0].conj()
+    assert abs([1, 1j] @ line(smith, "port 1") - reflection).max() < 0.01
+    expected = 50 * (1 + reflection) / (1 - reflection)
+    assert peak_error(line(impedance, "reactance")[1], expected.imag) < 0.02
+
+
+def test_the_pattern_of_a_dipole():
+    scene = dict(
+        band=band(12, 16, 3),
+        domain=domain(0, 5),
+        boundaries=dict(x_min="pmc", y_min="pmc", z_min="pec", pml_cells=6),
+        sources=[dipole((0, 0, 0))],
+        monitors=[monitor("far_field")],
+        stop=dict(tolerance=1e-3),
+    )
+    figure = fdtdio.plot(fdtdio.run(scene, quiet=True), "m")
+    elevation, azimuth = (axes for axes in figure.axes if axes.name == "polar")
+    assert "(dBi)" in elevation.get_title()
+    theta, found = line(elevation, "φ = 90°")
+    assert abs(10 ** (found / 10) - 1.5 * np.sin(theta) ** 2).max() < 0.02
+    assert line(azimuth, "θ = 90°")[1] == pytest.approx(10 * np.log10(1.5), abs=0.05)
+
+
+def test_resonances_of_a_cavity():
+    scene = dict(
+        band=band(15, 50),
+        domain=domain(0, (0, 0, 20)),
+        boundaries=dict(z="pec"),
+        sources=[dipole((0, 0, 3), "x")],
+        monitors=[monitor("resonances", position=(0, 0, 6))],
+    )
+    (axes,) = fdtdio.plot(fdtdio.run(scene, quiet=True), "m").axes
+    assert labels(axes) == ("Frequency (MHz)", "Q")
+    found = sorted(x for dots in axes.collections[1:] for x, _ in dots.get_offsets())
+    assert found == pytest.approx([C0 / 40e6, C0 / 20e6], rel=1e-3)
+
+
+def test_a_slice_has_the_geometry_and_its_mirror_image_outlined():
+    axes = fdtdio.plot(fdtdio.run(ROD, quiet=True), "near", at=dict(f=2e10)).axes[0]
+    assert labels(axes) == ("x (mm)", "y (mm)")
+    assert "f = 20 GHz" in axes.figure._suptitle.get_text()
+    x, y = np.concatenate([p.vertices for c in axes.collections[1:] for p in c.get_paths()]).T
+    assert np.hypot(x - 4, y) == pytest.approx(5, abs=0.05)
+    assert (y.min(), y.max()) == pytest.approx((-5, 5), abs=0.05)
+
+
+def test_sweeps_as_lines_and_as_maps():
+    sweep = fdtdio.sweep(FILM, quiet=True)
+    axes = fdtdio.plot(sweep, "film", at=dict(n=1.5)).axes[0]
+    assert labels(axes) == ("Wavelength (nm)", "R")
+    wavelength, found = line(axes, "d = 140")
+    assert abs(found - film_reflectance(wavelength, 140, 1.5)).max() < 5e-3
+    d, found = line(fdtdio.plot(sweep, "film", at=dict(n=2, wavelength=8e-7)).axes[0], "R")
+    assert abs(found - film_reflectance(800, d, 2)).max() < 5e-3
+
+    places = np.arange(8, 18)
+    scan = fdtdio.sweep(dict(SHEET, sweep=dict(z=places)), "scan.out", quiet=True)
+    axes = fdtdio.plot(scan, "rx").axes[0]
+    assert labels(axes) == ("z", "Time (ns)")
+    edges = axes.collections[0].get_coordinates()[:, 0, 1]
+    t = 1e-9 * (edges[1:] + edges[:-1])[:, None] / 2
+    found = axes.collections[0].get_array().reshape(-1, len(places))
+    assert peak_error(found, sheet_signal(t, places)) < 2e-3
+    assert labels(fdtdio.plot(scan, "rx_line").axes[0]) == ("z", "Frequency (MHz)")
+
+
+def test_a_layout_has_the_shapes_the_grid_and_what_is_too_thin_to_see(tmp_path):
+    scene = dict(
+        units="mm",
+        band=dict(min=1e9, max=2e9),
+        domain=domain((-30, -20, -10), (30, 20, 10), 2),
+        boundaries=dict(x_min="pec", pml_cells=4),
+        materials=[dict(name="glass", eps=2)],
+        objects=[sphere((10, 0, 4), 5, "glass"), box((-20, -10, 4), (-10, 10, 4), "pec")],
+        sources=[dipole((0, 2, -4))],
+        monitors=[monitor("probe", "rx", position=(20, 10, 0))],
+    )
+    config = fdtdio.write(scene, tmp_path / "sim.cfg")
+    layout = Layout(config, [], {})
+    data = layout.data
+    assert float(data.at_z) == pytest.approx(4e-3)
+    assert 1e3 * data.grid_x.values == pytest.approx(np.arange(-30, 39, 2))
+    pixel = 1e6 * float(data.x[1] - data.x[0]) * float(data.y[1] - data.y[0])
+    for name, area, x in (("glass", 25 * np.pi, 10), ("pec", 200, -15)):
+        inside = data.material_xy == layout.materials.index(name)
+        assert pixel * int(inside.sum()) == pytest.approx(area, rel=0.01)
+        assert 1e3 * float(data.x.where(inside).mean()) == pytest.approx(x, abs=0.05)
+    assert (data.material_yz == layout.materials.index("pec")).any()
+
+    figure = fdtdio.preview(config, at=dict(z=0), set={"monitors.rx.position": [24, 10, 0]})
+    assert [labels(axes) for axes in figure.axes] == [
+        (f"{p} (mm)", f"{q} (mm)") for p, q in ("xy", "xz", "yz")
+    ]
+    dots = [line.get_xydata()[0] for line in figure.axes[1].lines if line.get_marker() == "o"]
+    np.testing.assert_allclose(dots, [(0, -4), (24, 0)])
+    key = [text.get_text().strip() for text in figure.legends[0].texts]
+    assert key == ["pec", "vacuum", "glass", "pec face", "PML", "source", "monitor"]
+    assert list(tmp_path.iterdir()) == [config]
+
+
+def test_the_command_draws_everything_beside_the_results(tmp_path, capsys):
+    fdtdio.run(ROD, "my rod é.out", quiet=True)
+    assert main(["my rod é.cfg"]) == main(["my rod é.out"]) == 0
+    assert capsys.readouterr().err == ""
+    pictures = {path.name: Image.open(path) for path in tmp_path.glob("my rod é.plots/*")}
+    assert set(pictures) == {"layout.png", "near.png", "movie.png", "movie.gif", "pattern.png"}
+    assert pictures["movie.gif"].n_frames > 2
+    assert all(np.asarray(picture.convert("L")).std() > 10 for picture in pictures.values())
+    assert main(["my rod é.out/pattern.h5", "--at", "f=10GHz", "-o", "a.pdf"]) == 0
+    assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
+
+    for words, cause in [
+        (["my rod é.out", "naer"], 'did you mean "near"'),
+        (["my rod é.out", "near", "--at", "f=15"], "outside the results"),
+        (["my rod é.out", "near", "--field", "Hx"], "The choices are: Ez"),
+        (["my rod é.out", "-o", "a.png"], "name one result"),
+        (["my rod é.cfg", "--at", "x=5"], "give it in metres"),
+        (["my rod é.cfg", "--set", "domain.cel=1"], 'did you mean "cell"'),
+        (["absent.out"], "holds no results"),
+    ]:
+        assert main(words) == 2
+        assert cause in capsys.readouterr().err
