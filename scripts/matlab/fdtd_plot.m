@@ -1,0 +1,191 @@
+function handle = fdtd_plot(results, name, n)
+%FDTD_PLOT Draw a result in a new figure.
+%   FDTD_PLOT(R, 'rx') draws what that monitor of R = FDTD_OPEN(...) calls for.
+%   FDTD_PLOT(R, 'near', N) chooses the Nth frequency or snapshot; by default the middle one.
+%   Of a sweep it draws the monitor's main spectrum, with a line for each point.
+%
+%   See also FDTD_OPEN.
+
+name = strrep(char(name), '-', '_');
+check_names({name}, setdiff(fieldnames(results), {'run', 'sweep'}));
+data = results.(name);
+if nargin < 3
+    n = [];
+end
+parts = intersect({'Ex', 'Ey', 'Ez', 'Hx', 'Hy', 'Hz'}, fieldnames(data));
+handle = figure('Name', name);
+if isfield(results, 'sweep')
+    draw_sweep(data, results.sweep);
+elseif isfield(data, 'files')
+    frame = fdtd_frame(data, choose(n, data.t));
+    part = strongest(frame, data.fields);
+    draw_slice(frame, frame.(part), field_label(part, '%s'));
+    title(describe('t', frame.t, 's'));
+elseif isfield(data, 'theta')
+    draw_pattern(data, choose(n, data.f));
+elseif isfield(data, 'S')
+    draw_sparams(data);
+elseif isfield(data, 'received')
+    draw_lines(data, abs(data.received.') .^ 2, cellstr(num2str(data.out, 'port %d')), 'Power (W)');
+elseif isfield(data, 'Q')
+    [frequency, label] = scaled(data.frequency, 'Frequency', 'Hz');
+    semilogy(frequency, data.Q, 'o');
+    xlabel(label);
+    ylabel('Q');
+elseif isfield(data, 't') && ~isempty(parts)
+    draw_probe(data, parts(strncmp(parts, parts{1}, 1)));
+elseif ~isempty(parts)
+    n = choose(n, data.f);
+    part = strongest(data, parts);
+    draw_slice(data, abs(data.(part)(:, :, :, n)), field_label(part, '|%s|'));
+    title(describe('f', data.f(n), 'Hz'));
+else
+    [names, label] = quantities(data);
+    draw_lines(data, columns_of(data, names), names, label);
+end
+end
+
+function n = choose(n, values)
+if isempty(n)
+    n = floor(numel(values) / 2) + 1;
+end
+end
+
+function values = columns_of(data, names)
+values = cell2mat(cellfun(@(name) data.(name), names(:).', 'UniformOutput', false));
+end
+
+function part = strongest(data, parts)
+parts = parts(strncmp(parts, parts{1}, 1));
+[~, n] = max(cellfun(@(name) max(abs(data.(name)(:))), parts));
+part = parts{n};
+end
+
+function label = field_label(part, form)
+units = {'V/m', 'A/m'};
+label = sprintf([form ' (%s)'], part, units{1 + (part(1) == 'H')});
+end
+
+function text = describe(name, value, unit)
+[value, ~, unit] = scaled(value, name, unit);
+text = sprintf('%s = %.4g %s', name, value, unit);
+end
+
+function [names, label] = quantities(data)
+groups = {{'scattering', 'absorption', 'extinction'}, 'Cross-section (m^2, or in 2D m)'
+          {'R', 'T'}, 'Share of the power'
+          {'energy', 'electric', 'magnetic'}, 'Energy (J)'
+          {'power'}, 'Power (W)'};
+n = find(cellfun(@(group) isfield(data, group{1}), groups(:, 1)), 1);
+if isempty(n)
+    error('fdtd:input', 'this result has no spectrum to draw; open the folder of one point');
+end
+[names, label] = groups{n, :};
+end
+
+function draw_lines(data, values, names, label)
+if ~isfield(data, 'f')
+    [x, across] = scaled(data.t, 'Time', 's');
+elseif max(data.f(:)) > 3e13
+    [x, across] = scaled(data.wavelength, 'Wavelength', 'm');
+else
+    [x, across] = scaled(data.f, 'Frequency', 'Hz');
+end
+styles = {'-', 'o'};
+plot(x, values, styles{1 + (size(x, 1) == 1)});
+xlabel(across);
+ylabel(label);
+grid on;
+if numel(names) <= 12
+    legend(names, 'Interpreter', 'none');
+end
+end
+
+function draw_probe(data, parts)
+subplot(2, 1, 1);
+draw_lines(struct('t', data.t), columns_of(data, parts), parts, field_label(parts{1}(1), '%s'));
+subplot(2, 1, 2);
+draw_lines(data, abs(columns_of(data, strcat(parts, '_f'))), parts, ...
+           field_label(parts{1}(1), '|%s|'));
+end
+
+function draw_sparams(data)
+[out, in] = ndgrid(data.out, data.in);
+names = arrayfun(@(i, j) sprintf('S%d%d', i, j), out(:), in(:), 'UniformOutput', false);
+draw_lines(data, 20 * log10(abs(reshape(data.S, numel(out), []).')), names, '|S| (dB)');
+end
+
+% Through the middle of the thinnest axis.
+function draw_slice(data, values, label)
+names = 'xyz';
+counts = [numel(data.x), numel(data.y), numel(data.z)];
+[~, normal] = min(counts);
+index = {':', ':', ':'};
+index{normal} = floor(counts(normal) / 2) + 1;
+kept = find(counts > 1 & (1:3) ~= normal);
+values = double(squeeze(values(index{:})));
+if isempty(kept)
+    kept = 1;
+end
+[p, across] = scaled(data.(names(kept(1))), names(kept(1)), 'm');
+if numel(kept) == 1
+    plot(p, values(:), '.-');
+    ylabel(label);
+else
+    [q, up] = scaled(data.(names(kept(2))), names(kept(2)), 'm');
+    pcolor(p, q, values.');
+    shading interp;
+    daspect([max(abs(p)) / max(abs(data.(names(kept(1))))), ...
+             max(abs(q)) / max(abs(data.(names(kept(2))))), 1]);
+    ylabel(up);
+    ylabel(colorbar(), label);
+end
+xlabel(across);
+end
+
+% Against theta through the peak, or against phi if there is one theta. The radius is linear.
+function draw_pattern(data, n)
+kinds = {'rcs', 'RCS (m^2, or in 2D m)'; 'gain', 'Gain'; 'directivity', 'Directivity'};
+kind = find(isfield(data, kinds(:, 1)), 1);
+pattern = data.(kinds{kind, 1})(:, :, n);
+[~, best] = max(max(pattern, [], 2));
+if isscalar(data.theta)
+    [angles, values, against] = deal(data.phi, pattern(:), '\phi');
+else
+    back = find(abs(exp(1i * data.phi) + exp(1i * data.phi(best))) < 1e-6, 1);
+    angles = [-flipud(repmat(data.theta, numel(back), 1)); data.theta];
+    values = [flipud(reshape(pattern(back, :), [], 1)); pattern(best, :).'];
+    against = ['\theta, at \phi = ' num2str(data.phi(best) * 180 / pi) ' degrees'];
+end
+polar(angles, values); %#ok<POLAR> Octave has no polarplot.
+title([kinds{kind, 2} ' against ' against ', ' describe('f', data.f(n), 'Hz')]);
+end
+
+function draw_sweep(data, sweep)
+spectra = intersect({'Ex_f', 'Ey_f', 'Ez_f', 'Hx_f', 'Hy_f', 'Hz_f'}, fieldnames(data));
+if isfield(data, 'S')
+    [values, label] = deal(20 * log10(abs(data.S(1, 1, :))), '|S11| (dB)');
+elseif ~isempty(spectra)
+    part = strongest(data, spectra);
+    [values, label] = deal(abs(data.(part)), field_label(part(1:2), '|%s|'));
+else
+    [names, label] = quantities(data);
+    [values, label] = deal(data.(names{1}), [names{1} ': ' label]);
+end
+count = numel(sweep.complete);
+names = cell(count, 1);
+for point = 1:count
+    rest = point - 1;
+    for param = sweep.axes
+        own = sweep.(param{1});
+        names{point} = sprintf('%s=%g %s', param{1}, own(1 + mod(rest, numel(own))), names{point});
+        rest = floor(rest / numel(own));
+    end
+end
+values = reshape(values, [], count);
+alongs = {{'t'}, {'f', 'wavelength'}};
+for along = alongs{1 + isfield(data, 'f')}
+    data.(along{1}) = reshape(data.(along{1}), size(values, 1), []);
+end
+draw_lines(data, values, strtrim(names), label);
+end

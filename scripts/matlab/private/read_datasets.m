@@ -1,0 +1,36 @@
+function data = read_datasets(file)
+%READ_DATASETS Every dataset of an HDF5 file, with real and imaginary parts joined.
+
+if exist('OCTAVE_VERSION', 'builtin')
+    data = load('-hdf5', file);
+else
+    data = struct();
+    about = h5info(file);
+    for n = 1:numel(about.Datasets)
+        name = about.Datasets(n).Name;
+        data.(strrep(name, '-', '_')) = h5read(file, ['/' name]);
+    end
+end
+
+for name = fieldnames(data).'
+    value = data.(name{1});
+    if isnumeric(value)
+        data.(name{1}) = double(value);
+    else
+        value = char(value);
+        data.(name{1}) = reshape(value(value ~= 0), 1, []);
+    end
+end
+
+for name = fieldnames(data).'
+    stem = regexprep(name{1}, '_re$', '');
+    parts = {[stem '_re'], [stem '_im']};
+    if ~strcmp(stem, name{1}) && isfield(data, parts{2})
+        if isfield(data, stem)
+            stem = [stem '_f']; %#ok<AGROW>
+        end
+        data.(stem) = complex(data.(parts{1}), data.(parts{2}));
+        data = rmfield(data, parts);
+    end
+end
+end
