@@ -1,5 +1,7 @@
 # make            builds build/fdtd, with CUDA if nvcc is found; installs nothing
 # make demo       runs an example; installs what is missing
+# make install    into PREFIX, by default ~/.local; make uninstall takes it out
+# make dist       the latest commit as build/fdtd-VERSION.tar.gz
 # make test       the tests, on the CPU; installs what is missing
 # make test-gpu   the same cases on a GPU, and compute-sanitizer
 # make validate   all cases, the long ones too, and rewrites docs/validation.md; BACKEND=cpu or cuda
@@ -21,7 +23,8 @@ first_package = $(shell for p in $(1); do pkg-config --exists $$p 2>/dev/null &&
 package_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1) 2>/dev/null))
 
 HDF5 := $(call first_package,hdf5-serial hdf5)
-PACKAGES := $(or $(HDF5),hdf5) libconfig muparser assimp lapacke arpack superlu
+LAPACKE := $(call first_package,lapacke openblas)
+PACKAGES := $(or $(HDF5),hdf5) $(or $(LAPACKE),lapacke) libconfig muparser assimp arpack superlu
 PACKAGE_CFLAGS ?= $(call package_cflags,$(PACKAGES))
 PACKAGE_LIBS ?= $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lhdf5_hl
 
@@ -70,7 +73,7 @@ C_FLAGS += -DFDTD_CUDA
 LIBS += $(addprefix -L,$(wildcard $(CUDA_ROOT)/lib64 $(CUDA_ROOT)/lib)) -lcudart_static -lstdc++ -ldl -lrt
 endif
 
-.PHONY: all demo test test-gpu validate bench ptx fuzz lint sanitized python clean FORCE
+.PHONY: all demo install uninstall dist test test-gpu validate bench ptx fuzz lint sanitized python clean FORCE
 all: $(BUILD)/fdtd
 
 $(BUILD)/fdtd: $(OBJECTS)
@@ -107,6 +110,21 @@ demo:
 	scripts/packages.sh install
 	$(MAKE) $(JOBS) all
 	$(BUILD)/fdtd run configs/demo.cfg -o $(BUILD)/demo.out --force
+	@echo 'To draw them: pip install ./scripts, and then fdtd-plot $(BUILD)/demo.out'
+
+PREFIX ?= $(HOME)/.local
+install uninstall: export INSTALL_TO = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+
+install: all
+	@scripts/install.sh install "$$INSTALL_TO" $(BUILD)/fdtd
+
+uninstall:
+	@scripts/install.sh uninstall "$$INSTALL_TO"
+
+dist: NAME = fdtd-$(shell sed -n 's/.*define FDTD_VERSION "\(.*\)"/\1/p' include/fdtd/core.h)
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=$(NAME)/ -o $(BUILD)/$(NAME).tar.gz HEAD
 
 sanitized:
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized NVCC= SETS='$(SETS)' \
@@ -190,9 +208,9 @@ lint:
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(shell nproc) -I FILE clang-tidy --quiet FILE -- \
 	    -std=c11 -fopenmp $(INCLUDES) $(LIBRARY_FLAGS) -DINSTRUCTION_SET=base \
 	    -idirafter $(shell gcc -print-file-name=include)
-	ruff check --config validation/ruff.toml validation
-	ruff format --config validation/ruff.toml --check validation
-	mypy --config-file validation/mypy.ini $(BENCHMARKS) validation/report.py
+	ruff check --config validation/ruff.toml validation scripts
+	ruff format --config validation/ruff.toml --check validation scripts
+	mypy --config-file validation/mypy.ini scripts/fdtdio $(BENCHMARKS) validation/report.py
 
 clean:
 	rm -rf $(BUILD)

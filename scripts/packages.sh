@@ -1,6 +1,7 @@
 #!/bin/sh
 # packages.sh check                 fails, naming the packages, if the build lacks any
-# packages.sh install [PURPOSE]...  installs those with apt, and what tests, fuzz or lint need
+# packages.sh install [PURPOSE]...  installs those with apt, and what these purposes need:
+#                                   tests, octave, fuzz, lint
 set -eu
 
 missing=
@@ -9,30 +10,32 @@ need() {
     shift
     "$@" >/dev/null 2>&1 || missing="$missing $package"
 }
-has_hdf5() { pkg-config --exists hdf5-serial || pkg-config --exists hdf5; }
-has_mpi() { pkg-config --exists mpi-c || pkg-config --exists ompi-c || pkg-config --exists mpich; }
+has_any() { for name; do pkg-config --exists "$name" && return; done; }
 has_fuzzer() { ls "$(clang -print-resource-dir)"/lib/*/libclang_rt.fuzzer*; }
 has_module() { /usr/bin/python3 -c "import importlib.util as u; assert u.find_spec('$1')"; }
 
 need build-essential ${CC:-cc} --version
 need pkg-config pkg-config --version
-need libhdf5-dev has_hdf5
-need libconfig-dev pkg-config --exists libconfig
-need libmuparser-dev pkg-config --exists muparser
-need libassimp-dev pkg-config --exists assimp
-need liblapacke-dev pkg-config --exists lapacke
-need libarpack2-dev pkg-config --exists arpack
-need libsuperlu-dev pkg-config --exists superlu
+need libhdf5-dev has_any hdf5-serial hdf5
+need libconfig-dev has_any libconfig
+need libmuparser-dev has_any muparser
+need libassimp-dev has_any assimp
+need liblapacke-dev has_any lapacke openblas
+need libarpack2-dev has_any arpack
+need libsuperlu-dev has_any superlu
 for purpose; do
     case $purpose in
     tests)
-        need libopenmpi-dev has_mpi
+        need libopenmpi-dev has_any mpi-c ompi-c mpich
         need openmpi-bin command -v mpirun
-        need octave command -v octave-cli
         need git command -v git
         for module in h5py scipy matplotlib pytest pytest-xdist:xdist pip setuptools wheel; do
             need "python3-${module%:*}" has_module "${module#*:}"
         done
+        ;;
+    octave)
+        need octave command -v octave-cli
+        need gnuplot-nox command -v gnuplot
         ;;
     fuzz)
         need "clang libclang-rt-dev" has_fuzzer
@@ -49,6 +52,7 @@ done
 if [ "$1" = check ] || ! command -v apt-get >/dev/null; then
     echo "Missing packages, by their Debian and Ubuntu names:$missing" >&2
     echo "Install them, for example with: sudo apt-get install$missing" >&2
+    echo "Without root, use conda: see docs/installing.md." >&2
     exit 1
 fi
 sudo=

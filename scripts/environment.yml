@@ -1,0 +1,24 @@
+# All that builds fdtd and reads its results, for a machine without root. See docs/installing.md.
+name: fdtd
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - make
+  - pkg-config
+  - hdf5
+  - libconfig
+  - muparser
+  - assimp
+  - liblapacke
+  - openblas # for the header of LAPACKE
+  - arpack
+  - superlu
+  - python>=3.10
+  - pip
+  - h5py
+  - xarray
+  - matplotlib-base
+  - gdstk

@@ -1,0 +1,190 @@
+"""Each way to install, outside the checkout."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from harness import BINARY, ROOT, load
+
+pytestmark = pytest.mark.host
+in_git = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
+# Options of an outer make would reach these.
+PLAIN = dict(MAKEFLAGS="", MFLAGS="", PYTHONPATH="", FDTD="")
+SHORT = ("--set", "stop={ steps = 20; }")
+
+
+def make(fdtd, folder, *arguments, launcher=(), **options):
+    command = [*launcher, "make", "-s", "-C", folder]
+    return fdtd.call(*arguments, command=command, environment=PLAIN, **options)
+
+
+def install(fdtd, prefix, target="install", **options):
+    """Of the program under test."""
+    return make(
+        fdtd, ROOT, "-o", BINARY, f"BUILD={BINARY.parent}", target, f"PREFIX={prefix}", **options
+    )
+
+
+def assert_it_runs(fdtd, prefix):
+    example = prefix / "share/fdtd/examples/radar_cross_section.cfg"
+    fdtd.call(
+        "run", example, "-o", "out", "--set=domain.cell=10", *SHORT, command=[prefix / "bin/fdtd"]
+    )
+    assert load(fdtd.folder / "out/run.h5")["complete"] == 1
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+
+
+def test_install_and_uninstall(fdtd):
+    prefix = fdtd.folder / "Zoë's tools"
+    install(fdtd, prefix)
+    assert_it_runs(fdtd, prefix)
+    assert files_in(prefix) >= {
+        "share/man/man1/fdtd.1",
+        "share/doc/fdtd/config.md",
+        "share/bash-completion/completions/fdtd",
+        "share/zsh/site-functions/_fdtd",
+        *(f"share/fdtd/matlab/{name}" for name in files_in(ROOT / "scripts/matlab")),
+    }
+    (prefix / "share/fdtd/examples/mine.cfg").touch()
+    install(fdtd, prefix, "uninstall")
+    assert files_in(prefix) == {"share/fdtd/examples/mine.cfg"}
+    assert "choose a PREFIX" in install(fdtd, fdtd.write("", "a file"), status=2)
+
+
+@pytest.mark.parametrize(
+    "name", ["docs/fdtd.1", "scripts/completion/fdtd", "scripts/completion/_fdtd"]
+)
+def test_the_manual_page_and_completions_have_all_that_the_help_has(fdtd, name):
+    usage = fdtd.call("--help")
+    words = {*re.findall(r"^  fdtd (\w+)", usage, re.M), *re.findall(r"--[a-z-]+", usage)}
+    assert len(words) > 15
+    assert words <= set(re.findall(r"[a-z-]+", (ROOT / name).read_text().replace("\\-", "-")))
+
+
+@pytest.mark.parametrize(
+    "typed, offered",
+    [
+        ("sw", "sweep"),
+        ("run m", "my sim.cfg"),
+        ("run a --backend c", "cuda\ncpu"),
+        ("sweep a --g", "--gather"),
+    ],
+)
+def test_bash_completion(fdtd, typed, offered):
+    fdtd.write("", "my sim.cfg")
+    fdtd.write("", "my notes.txt")
+    script = (
+        '. "$0"; COMP_WORDS=(fdtd "$@"); COMP_CWORD=$#; _fdtd; printf "%s\\n" "${COMPREPLY[@]}"'
+    )
+    command = ["bash", "-c", script, ROOT / "scripts/completion/fdtd"]
+    assert fdtd.call(*typed.split(), command=command) == offered + "\n"
+
+
+def test_init_writes_a_config_that_runs_and_replaces_nothing(fdtd):
+    fdtd.call("init", "ma sphère")
+    assert "warning" not in fdtd.call("check", "ma sphère.cfg")
+    fdtd.call("run", "ma sphère.cfg", *SHORT)
+    assert "All 3 points are sound" in fdtd.call("sweep", "ma sphère.cfg", "--slurm", "-o", "all")
+    mine = fdtd.write("# mine", "mine.cfg")
+    assert "File exists" in fdtd.call("init", "mine.cfg", status=2)
+    assert mine.read_text() == "# mine"
+
+
+def pip(fdtd, *arguments, python=sys.executable):
+    return fdtd.call(*arguments, command=[python, "-m", "pip", "-q"], environment=PLAIN)
+
+
+def assert_it_plots(fdtd, program, **environment):
+    fdtd.call("init", "ball")
+    environment = dict(PLAIN, PATH=f"{BINARY.parent}:{os.environ['PATH']}") | environment
+    fdtd.call("ball.cfg", "-o", "ball.svg", command=[program], environment=environment)
+    assert "glass" in (fdtd.folder / "ball.svg").read_text()
+
+
+def test_the_wheel(fdtd):
+    source = shutil.copytree(ROOT / "scripts", fdtd.folder / "source")
+    pip(fdtd, "wheel", "--no-deps", "--no-build-isolation", source)
+    shutil.rmtree(source)
+    version = fdtd.call("--version").split()[1]
+    pip(fdtd, "install", "--no-deps", "--target", "site", f"fdtdio-{version}-py3-none-any.whl")
+    assert_it_plots(fdtd, "site/bin/fdtd-plot", PYTHONPATH="site")
+
+
+def unpack(fdtd):
+    make(fdtd, ROOT, "dist", f"BUILD={fdtd.folder}")
+    (tarball,) = fdtd.folder.glob("fdtd-*.tar.gz")
+    fdtd.call("xf", tarball, command=["tar"])
+    return Path(str(tarball).removesuffix(".tar.gz"))
+
+
+@in_git
+def test_the_tarball_has_all_that_make_asks_for(fdtd):
+    source = unpack(fdtd)
+    assert source.name == fdtd.call("--version").strip().replace(" ", "-")
+    assert "-o build/fdtd" in make(fdtd, source, "--dry-run", "install")
+
+
+def build_and_run(fdtd, source, *arguments, **options):
+    prefix = fdtd.folder / "prefix"
+    make(fdtd, source, "-j2", "NVCC=", "install", f"PREFIX={prefix}", *arguments, **options)
+    shutil.rmtree(source)
+    assert_it_runs(fdtd, prefix)
+    return prefix / "bin/fdtd"
+
+
+@in_git
+@pytest.mark.long
+def test_the_tarball_builds(fdtd):
+    build_and_run(fdtd, unpack(fdtd))
+
+
+@in_git
+@pytest.mark.long
+def test_a_clone_builds(fdtd):
+    fdtd.call("clone", "-q", ROOT.as_uri(), "my clone", command=["git"])
+    build_and_run(fdtd, fdtd.folder / "my clone", "MPI=")
+
+
+@in_git
+@pytest.mark.long
+def test_pip_from_a_git_url_into_a_bare_environment(fdtd):
+    fdtd.call("-m", "venv", "bare", command=[sys.executable])
+    url = f"fdtdio[gds] @ git+file://localhost{ROOT}#subdirectory=scripts"
+    pip(fdtd, "install", url, python="bare/bin/python")
+    assert_it_plots(fdtd, "bare/bin/fdtd-plot")
+
+
+@in_git
+@pytest.mark.long
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
+def test_conda_alone_builds_it(fdtd):
+    source, conda = unpack(fdtd), fdtd.folder / "conda"
+    fdtd.call(
+        "create",
+        "-qy",
+        "-p",
+        conda,
+        "-f",
+        source / "scripts/environment.yml",
+        command=["micromamba"],
+    )
+    launcher = ["micromamba", "run", "-p", conda]
+    program = build_and_run(fdtd, source, "MPI=", launcher=launcher)
+    libraries = re.findall(r"(\S+) => (\S+)", fdtd.call(program, command=["ldd"]))
+    foreign = {name.split(".")[0] for name, path in libraries if not path.startswith(str(conda))}
+    assert foreign <= {
+        "libc",
+        "libm",
+        "libdl",
+        "libpthread",
+        "librt",
+        "libresolv",
+        "libutil",
+        "libmvec",
+    }
