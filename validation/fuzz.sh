@@ -24,5 +24,6 @@ seed range 'sweep = { a = { min = 0; max = 1; step = 0.5; }; b = [1, 2]; };' '' 
 grep -oh '"[a-zA-Z_ ]*"' "$root"/src/config/*.c | tr -cs 'a-zA-Z_' '\n' | sort -u |
     sed -n 's/..*/"&"/p' > words
 export LSAN_OPTIONS=print_suppressions=0
+# Leaks are sought once, at the end.
 exec ./fuzz corpus seeds -dict=words -max_len=4096 -timeout=60 -rss_limit_mb=4096 -verbosity=0 \
-    -print_funcs=0 -print_final_stats=1 "$@"
+    -detect_leaks=0 -print_funcs=0 -print_final_stats=1 "$@"
