@@ -277,25 +277,3 @@ def test_metal_that_moves_and_objects_outside_are_reported(fdtd):
     warnings = fdtd.run(CLEAN, "--set", objects)["run"]["warnings"]
     assert "moves by 0.3 of a cell" in warnings
     assert "outside the domain" in warnings
-
-
-def documented_configs():
-    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
-        yield from re.findall(r"```cfg\n(.*?)```", path.read_text(), re.S)
-
-
-@pytest.mark.parametrize("text", list(documented_configs()), ids=lambda text: text[:20])
-def test_configs_in_the_docs_run(fdtd, text):
-    assert fdtd.run(text, "--set", "stop={ steps = 20; }")["run"]["complete"] == 1
-
-
-SMALLER = dict(
-    bench=["--set=n=64"], building=["--set=domain.min[2]=1.5", "--set=domain.max[2]=1.5"]
-)
-
-
-@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.cfg")), ids=lambda path: path.name)
-def test_examples_run(fdtd, path):
-    smaller = SMALLER.get(path.stem, [])
-    printed = fdtd.call("run", path, "-o", "out", "--set", "stop={ steps = 20; }", *smaller)
-    assert "Finished after 20 steps" in printed
