@@ -15,6 +15,9 @@
 # PYTHON=python runs the tests with a Python of your own.
 
 BUILD ?= build
+PREFIX ?= $(HOME)/.local
+# conda's pkg-config would look for packages there.
+unexport PREFIX
 PYTHON ?= $(BUILD)/python/bin/python
 CFLAGS ?= -O2 -g
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
@@ -112,7 +115,6 @@ demo:
 	$(BUILD)/fdtd run configs/demo.cfg -o $(BUILD)/demo.out --force
 	@echo 'To draw them: pip install ./scripts, and then fdtd-plot $(BUILD)/demo.out'
 
-PREFIX ?= $(HOME)/.local
 install uninstall: export INSTALL_TO = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
 
 install: all
