@@ -97,7 +97,7 @@ xlabel(across);
 ylabel(label);
 grid on;
 if numel(names) <= 12
-    legend(names, 'Interpreter', 'none');
+    legend(names, 'Interpreter', 'none', 'Location', 'eastoutside');
 end
 end
 
@@ -135,6 +135,7 @@ else
     [q, up] = scaled(data.(names(kept(2))), names(kept(2)), 'm');
     pcolor(p, q, values.');
     shading interp;
+    axis tight;
     daspect([max(abs(p)) / max(abs(data.(names(kept(1))))), ...
              max(abs(q)) / max(abs(data.(names(kept(2))))), 1]);
     ylabel(up);

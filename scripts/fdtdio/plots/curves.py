@@ -76,12 +76,10 @@ def draw_resonances(data: xr.Dataset, request: Request) -> Figure:
     height = np.where(lasting, 10 * (peak(quality) or 1e5), np.abs(quality))
     sizes = 15 + 150 * data["amplitude"].values / (peak(data["amplitude"]) or 1)
     axes.vlines(frequency, 1, height, color="0.7", linewidth=1, zorder=1)
-    for chosen, marker, label in ((~lasting, "o", "area: amplitude"), (lasting, "^", "no decay")):
-        if chosen.any():
-            axes.scatter(
-                frequency[chosen], height[chosen], sizes[chosen], marker=marker, label=label
-            )
-            axes.legend(fontsize="small")
+    for chosen, marker in ((~lasting, "o"), (lasting, "^")):
+        axes.scatter(frequency[chosen], height[chosen], sizes[chosen], marker=marker)
+    key = "Area shows amplitude" + "; triangles do not decay" * bool(lasting.any())
+    axes.set_title(key, fontsize="small")
     axes.set(xlabel=unit.label("frequency"), ylabel="Q", yscale="log")
     axes.margins(y=0.15)
     axes.grid(alpha=0.3)

@@ -170,7 +170,11 @@ def write_movie(data: xr.Dataset, request: Request, path: Path) -> None:
         figure.set_layout_engine("none")
         images.append(Image.fromarray(np.array(figure.canvas.buffer_rgba())[..., :3]))
     plt.close(figure)
-    # One palette for all, in which the colour bar has every colour, keeps them from flickering.
-    palette = images[len(images) // 2].quantize(dither=Image.Dither.NONE)
+    # One palette for all keeps them from flickering.
+    colours = [
+        plt.get_cmap(n)(np.linspace(0, 1, count)) for n, count in (("RdBu_r", 224), ("gray", 32))
+    ]
+    palette = Image.new("P", (1, 1))
+    palette.putpalette((255 * np.concatenate(colours)[:, :3]).astype(np.uint8).tobytes())
     images = [image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images]
     images[0].save(path, "GIF", save_all=True, append_images=images[1:], duration=80, loop=0)

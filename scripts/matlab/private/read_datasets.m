@@ -33,4 +33,23 @@ for name = fieldnames(data).'
         data = rmfield(data, parts);
     end
 end
+
+% Octave gives a list as a row, just as it does an array whose first dimension is 1.
+for name = fieldnames(data).'
+    if isnumeric(data.(name{1})) && isrow(data.(name{1})) && is_list(data, name{1})
+        data.(name{1}) = data.(name{1}).';
+    end
+end
+end
+
+function answer = is_list(data, name)
+matches = @(pattern) ~isempty(regexp(name, pattern, 'once'));
+if isfield(data, 'complete')
+    % Of a sweep, whose params read_sweep sees to.
+    answer = matches('_([xyzt]|theta|phi|out|in|mode|index)$|(?<!_[EH][xyz])_f$');
+elseif matches('^[EH][xyz]')
+    answer = isfield(data, 't') && isfield(data, 'f');
+else
+    answer = ~matches('^(S|Etheta|Ephi|rcs|directivity|n_eff|received)$|(gain|orders|impedance)$');
+end
 end

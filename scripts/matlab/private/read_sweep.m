@@ -21,8 +21,11 @@ sweep.axes = swept;
 if isfield(data, 'point')
     sweep.axes = {'point'};
 end
+if isscalar(sweep.axes)
+    sweep.complete = sweep.complete(:);
+end
 for name = union(swept, sweep.axes)
-    sweep.(name{1}) = data.(name{1});
+    sweep.(name{1}) = data.(name{1})(:);
     data = rmfield(data, name{1});
 end
 results = struct('sweep', sweep);
