@@ -172,6 +172,17 @@ def test_limits(fdtd, text, cause):
     assert cause in fdtd.call("check", fdtd.write(text()), status=2)
 
 
+def test_a_band_far_past_the_grid_is_refused_with_the_cell_that_it_needs(fdtd):
+    scene = dict(
+        band=dict(min=1e10, max=2e10),
+        domain=dict(min=(0, 0, 0), max=(1, 1, 1), cell=0.01),
+        materials=[dict(name="soil", eps=15)],
+        background="soil",
+    )
+    needed = C0 / 2e10 / np.sqrt(15) / 10
+    assert f"use a cell of {needed:.3g} m" in fdtd.call("run", fdtd.write(scene), status=2)
+
+
 def test_snapshots_that_the_disk_cannot_hold_are_refused(fdtd):
     path = fdtd.write(edited(PROBE, 'type = "snapshot"; name = "movie"; every = 1;'))
     printed = fdtd.call("run", path, "--set", "stop.steps=9e11", status=2)
