@@ -132,16 +132,19 @@ sanitized:
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized NVCC= SETS='$(SETS)' \
 	    CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
+# With a PYTHON of your own and MPI=, the tests install nothing more, and need no network.
+TEST_NEEDS := $(if $(filter file,$(origin MPI)),mpi) $(if $(filter file,$(origin PYTHON)),python)
+
 python:
-	$(if $(filter file,$(origin PYTHON)),scripts/python.sh $(BUILD)/python)
+	$(if $(filter python,$(TEST_NEEDS)),scripts/python.sh $(BUILD)/python)
 
 test:
-	scripts/packages.sh install tests
+	scripts/packages.sh install $(TEST_NEEDS)
 	$(MAKE) $(JOBS) python all sanitized
 	FDTD=$(BUILD)/fdtd $(PYTHON) -m pytest validation -n auto $(PYTEST_FLAGS)
 
 test-gpu:
-	scripts/packages.sh install tests
+	scripts/packages.sh install $(TEST_NEEDS)
 	$(MAKE) $(JOBS) python all
 	FDTD=$(BUILD)/fdtd $(PYTHON) -m pytest validation -n 8 --backend cuda $(PYTEST_FLAGS)
 
@@ -166,7 +169,7 @@ fuzz:
 
 BACKEND ?= $(if $(shell nvidia-smi -L 2>/dev/null),cuda,cpu)
 validate:
-	scripts/packages.sh install tests
+	scripts/packages.sh install $(TEST_NEEDS)
 	$(MAKE) $(JOBS) python all
 	rm -rf $(BUILD)/figures
 	FDTD=$(BUILD)/fdtd $(PYTHON) -m pytest validation -n auto --backend $(BACKEND) --long \
@@ -187,7 +190,7 @@ $(BUILD)/directives: $(BENCHMARKS)/directives.c $(BENCHMARKS)/plain_step.h $(BUI
 
 bench: export FDTD := $(BUILD)/fdtd
 bench: all $(BUILD)/naive
-	scripts/packages.sh install tests
+	scripts/packages.sh install $(TEST_NEEDS)
 	$(MAKE) python
 	-$(MAKE) $(BUILD)/directives
 	$(FDTD) bench

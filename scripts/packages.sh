@@ -1,7 +1,7 @@
 #!/bin/sh
 # packages.sh check                 fails, naming the packages, if the build lacks any
 # packages.sh install [PURPOSE]...  installs those with apt, and what these purposes need:
-#                                   tests, octave, fuzz, lint
+#                                   mpi, python, octave, fuzz, lint
 set -eu
 
 missing=
@@ -25,10 +25,11 @@ need libarpack2-dev has_any arpack
 need libsuperlu-dev has_any superlu
 for purpose; do
     case $purpose in
-    tests)
+    mpi)
         need libopenmpi-dev has_any mpi-c ompi-c mpich
         need openmpi-bin command -v mpirun
-        need git command -v git
+        ;;
+    python)
         for module in h5py scipy matplotlib pytest pytest-xdist:xdist pip setuptools wheel; do
             need "python3-${module%:*}" has_module "${module#*:}"
         done

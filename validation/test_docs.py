@@ -6,7 +6,6 @@ import shutil
 import sys
 
 import pytest
-from fdtdio.command import main as fdtd_plot
 from harness import BINARY, ROOT, load
 
 pytestmark = pytest.mark.host
@@ -60,6 +59,7 @@ def test_examples_run(fdtd, path):
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_examples_are_drawn(fdtd, path):
     run_briefly(fdtd, path)
+    fdtd_plot = pytest.importorskip("fdtdio.command").main
     pictures = fdtd.folder / "pictures"
     assert fdtd_plot([str(path), "-o", str(pictures)]) == 0
     assert fdtd_plot([str(fdtd.folder / "out"), "-o", str(pictures), f"--config={path}"]) == 0

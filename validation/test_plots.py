@@ -1,15 +1,13 @@
 """fdtd-plot. What a figure holds is compared with closed forms, in the units on its axes."""
 
-import fdtdio
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from fdtdio.command import main
-from fdtdio.layout import Layout
 from harness import C0, band, box, dipole, domain, monitor, peak_error, sphere
 from outputs import ETA, FILM, PLATES, ROD, SHEET, film_reflectance, plates_matrix, sheet_signal
-from PIL import Image
 
+# A GPU's node may lack these, and runs none of this file. test_install.py fails without them.
+fdtdio, plt = pytest.importorskip("fdtdio"), pytest.importorskip("matplotlib.pyplot")
+main, Image = pytest.importorskip("fdtdio.command").main, pytest.importorskip("PIL.Image")
 pytestmark = [pytest.mark.host, pytest.mark.filterwarnings("error:the geometry")]
 
 
@@ -137,7 +135,7 @@ def test_a_layout_has_the_shapes_the_grid_and_what_is_too_thin_to_see(tmp_path):
         monitors=[monitor("probe", "rx", position=(20, 10, 0))],
     )
     config = fdtdio.write(scene, tmp_path / "sim.cfg")
-    layout = Layout(config, [], {})
+    layout = fdtdio.layout.Layout(config, [], {})
     data = layout.data
     assert float(data.at_z) == pytest.approx(4e-3)
     assert 1e3 * data.grid_x.values == pytest.approx(np.arange(-30, 39, 2))

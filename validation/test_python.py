@@ -2,8 +2,6 @@
 
 import shutil
 
-import fdtdio
-import gdstk
 import h5py
 import numpy as np
 import pytest
@@ -19,6 +17,8 @@ from outputs import (
     sheet_signal,
 )
 
+# A GPU's node may lack these, and runs none of this file. test_install.py fails without them.
+fdtdio, gdstk = pytest.importorskip("fdtdio"), pytest.importorskip("gdstk")
 pytestmark = pytest.mark.host
 
 
