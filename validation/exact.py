@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.constants import c as C0
 from scipy.constants import epsilon_0, mu_0
+from scipy.linalg import toeplitz
 from scipy.optimize import newton
-from scipy.special import h1vp, hankel1, jv, jvp, spherical_jn, spherical_yn
+from scipy.special import ellipkm1, h1vp, hankel1, jv, jvp, spherical_jn, spherical_yn
 
 ETA0 = mu_0 * C0
 
@@ -132,3 +133,30 @@ def cylinder_terms(index, size, along_axis):
     return order, (inner * jvp(order, size) - inner_slope * jv(order, size)) / (
         inner * h1vp(order, size) - inner_slope * hankel1(order, size)
     )
+
+
+def wire_impedance(f, length, radius, segments=40):
+    """At the middle of a straight wire, by Galerkin's method with triangles of current and the
+    kernel of a thin tube. Fields vary as exp(-i omega t)."""
+    k, h = 2 * np.pi * f / C0, length / segments
+    u, du = np.polynomial.legendre.leggauss(200)
+    t, dt = (1 + u) / 2, du / 2
+    # Over the distance between two points, with nodes crowded towards each whole segment.
+    part, weight = t**3 * (10 - 15 * t + 6 * t * t), 30 * (t * (1 - t)) ** 2 * dt
+    s = (np.arange(-2, 2)[:, None] + part).ravel()
+    spline = np.where(abs(s) < 1, 2 / 3 - s * s + abs(s) ** 3 / 2, (2 - abs(s)) ** 3 / 6)
+    bend = np.where(abs(s) < 1, 3 * abs(s) - 2, 2 - abs(s))
+    z = h * (np.arange(segments - 1)[:, None] + s)
+    wide = np.hypot(z, 2 * radius)
+    static = ellipkm1((z / wide) ** 2) * 2 / np.pi / wide
+    kernel = static + np.expm1(1j * k * np.hypot(z, radius)) / np.hypot(z, radius)
+    row = (kernel * (k * h * h * spline + bend / k)) @ np.tile(weight, 4) * -1j * ETA0 / (4 * np.pi)
+    return 1 / np.linalg.inv(toeplitz(row, row))[segments // 2 - 1, segments // 2 - 1]
+
+
+def metal_sphere_echo(size):
+    """The radar cross-section of a PEC sphere, over pi a^2."""
+    order = np.arange(1, int(np.max(size)) + 15)[:, None]
+    (psi, psi_slope), (xi, xi_slope) = riccati(order, size), riccati(order, size, True)
+    terms = (2 * order + 1) * (-1) ** order * (psi_slope / xi_slope - psi / xi)
+    return abs(terms.sum(0)) ** 2 / size**2

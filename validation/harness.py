@@ -61,6 +61,10 @@ def sphere(center, radius, material):
     return dict(shape="sphere", center=center, radius=radius, material=material)
 
 
+def wire(start, end, radius):
+    return dict(shape="wire", to=end, radius=radius, **{"from": start})
+
+
 def load(path):
     """A file's datasets, with each pair NAME_re and NAME_im joined as NAME_f."""
     with h5py.File(path) as file:

@@ -2,12 +2,13 @@
 
 import h5py
 import numpy as np
-from harness import band, box, dipole, domain, monitor, plane_wave, probes, sphere
+from harness import band, box, dipole, domain, monitor, plane_wave, probes, sphere, wire
 from meshes import ball, write_binary_stl
 
 
-def random_objects(rng, size, materials, count):
-    """Metal stays in the upper part of x, clear of sources and probes."""
+def random_objects(rng, size, materials, count, cell=None):
+    """Metal stays in the upper part of x, clear of sources and probes. With a cell, sheets
+    lie on its planes."""
     objects = []
     for _ in range(count):
         material = str(rng.choice(materials))
@@ -24,12 +25,15 @@ def random_objects(rng, size, materials, count):
             objects.append({**sphere(center, reach[0], material), **cylinder})
         else:
             if shape == 3 and material == "pec":
-                reach[rng.integers(3)] = 0
+                a = rng.integers(3)
+                reach[a] = 0
+                center[a] = center[a] if cell is None else cell[a] * round(center[a] / cell[a])
             objects.append(box(center - reach, center + reach, material))
     return objects
 
 
 def random_scene(seed, size, faces, lossy, steps, **solver):
+    """One seed in three has graded cells."""
     rng, size = np.random.default_rng(seed), np.array(size)
     materials = [
         dict(name="dense", eps=100),
@@ -49,14 +53,25 @@ def random_scene(seed, size, faces, lossy, steps, **solver):
         boundaries.update({f"{axis}_min": str(pair[0]), f"{axis}_max": str(pair[1])})
     clear = size * [1 / 3, 1, 1]
     places = rng.uniform(0.1, 0.9, (5, 3)) * clear
+    grid = domain(0, size, [1, *rng.uniform(0.85, 1.15, 2)] if seed % 2 else [1] * 3)
+    cell = np.maximum(size, 1) / np.ceil(np.maximum(size, 1) / grid["cell"] - 1e-6)
+    objects = random_objects(rng, size, names, 10, cell if seed % 3 else None)
+    if seed % 3:
+        grid["grading"] = "never"
+    else:
+        corner = rng.uniform(0, 1, 3) * size
+        grid["refine"] = [dict(min=corner, max=corner + 1, cell=rng.uniform(0.4, 0.8, 3))]
+    if size[0] > 11 and min(size) > 4:
+        ends = (rng.uniform(0, 0.3, (2, 3)) + [[0.65, 0.1, 0.1], [0.65, 0.6, 0.6]]) * size
+        objects.append(wire(*ends, 10 ** rng.uniform(-3, -0.5)))
     return dict(
         band=band(45, 200),
-        domain=domain(0, size, [1, *rng.uniform(0.85, 1.15, 2)] if seed % 2 else 1),
+        domain=grid,
         boundaries=boundaries,
         solver=solver,
         stop=dict(steps=steps),
         materials=materials,
-        objects=random_objects(rng, size, names, 10),
+        objects=objects,
         sources=[
             dipole(place, rng.normal(size=3), waveform=dict(type="pulse", width=1e-8))
             for place in places[:2]
@@ -93,7 +108,7 @@ RAGGED_SIZES = [
 ]
 
 
-RICH = ["open", "layered", "cell", "beam"]
+RICH = ["open", "layered", "cell", "beam", "antenna"]
 
 
 def rich_scene(kind, folder, steps=150, **solver):
@@ -143,6 +158,22 @@ def rich_scene(kind, folder, steps=150, **solver):
     if kind == "open":
         scene["sources"] = [dipole((9, 6, 9.5), (1, 2, 3), **pulse)]
         scene["monitors"] += [monitor("far_field", theta=dict(points=5), phi=dict(points=4))]
+    elif kind == "antenna":
+        scene["domain"]["refine"] = [dict(min=(3, 3, 3), max=(5, 5, 4), cell=0.7)]
+        scene["objects"] += [
+            sphere((13.2, 9.6, 9.1), 1.7, "pec"),
+            box((2, 2, 9), (6, 5, 9), "pec"),
+            dict(shape="box", min=(10, 2, 2), max=(14, 6, 2), resistance=200),
+            wire((9, 3, 10), (11, 6, 11), 0.05),
+        ]
+        scene["ports"] = [
+            dict(type="lumped", min=(3, 3, 8), max=(4, 3, 9), direction="z"),
+            dict(type="lumped", min=(8, 3, 10), max=(9, 3, 10), direction="x", impedance=200),
+        ]
+        coil = dict(resistance=20, inductance=1e-6, capacitance=1e-10, circuit="series")
+        scene["lumped"] = [dict(min=(6, 4, 9), max=(8, 5, 9), direction="x", **coil)]
+        scene["monitors"] += [monitor("far_field", theta=dict(points=5), phi=dict(points=4))]
+        scene.update(band=band(20, 90, 3), stop=dict(steps=4 * steps))
     elif kind == "layered":
         scene["objects"].insert(0, box((-1, -1, -1), (20, 20, 3.4), "metal"))
         scene["sources"] = [plane_wave((0, 0, -1), (1, 1, 0), **pulse)]

@@ -82,9 +82,12 @@ def test_host_sanitizers_with_every_feature(fdtd, kind):
     ],
     ids=str,
 )
-@pytest.mark.parametrize("order, precision", [(4, "single"), (4, "double"), (2, "single")])
-def test_tuning_changes_no_bit(fdtd, tuning, order, precision):
-    scene = ragged_scene(40, (53, 21, 26), order=order, precision=precision)
+@pytest.mark.parametrize(
+    "order, precision, seed",
+    [(4, "single", 40), (4, "double", 40), (2, "single", 40), (4, "single", 45)],
+)
+def test_tuning_changes_no_bit(fdtd, tuning, order, precision, seed):
+    scene = ragged_scene(seed, (53, 21, 26), order=order, precision=precision)
     assert_same(fdtd.run({**scene, "tuning": tuning}), fdtd.run(scene), 0)
 
 
@@ -92,8 +95,9 @@ def test_tuning_changes_no_bit(fdtd, tuning, order, precision):
 @pytest.mark.parametrize(
     "order, precision", [(4, "single"), (4, "double"), (2, "single"), (2, "double")]
 )
-def test_the_usual_tile_equals_cpu(fdtd, order, precision):
-    scene = ragged_scene(44, (150, 70, 40), order=order, precision=precision)
+@pytest.mark.parametrize("seed", [44, 48], ids=["even", "graded"])
+def test_the_usual_tile_equals_cpu(fdtd, order, precision, seed):
+    scene = ragged_scene(seed, (150, 70, 40), order=order, precision=precision)
     tile = {"single": [64, 32 - 4 * order], "double": [32, 13 if order == 4 else 20]}[precision]
     tiled = fdtd.run({**scene, "tuning": dict(tile=tile)})
     assert_same(tiled, fdtd.run(scene, backend="cpu"), ROUNDING[precision])
@@ -161,9 +165,12 @@ def test_forty_thousand_materials(fdtd):
 @pytest.mark.parametrize(
     "tuning", [dict(slab=9), dict(copies="async"), dict(sweep="direct")], ids=str
 )
-@pytest.mark.parametrize("order, precision", [(4, "single"), (4, "double"), (2, "single")])
-def test_compute_sanitizer(fdtd, tool, tuning, order, precision):
-    scene = ragged_scene(43, (67, 19, 6), order=order, precision=precision)
+@pytest.mark.parametrize(
+    "order, precision, seed",
+    [(4, "single", 43), (4, "double", 43), (2, "single", 43), (4, "single", 42)],
+)
+def test_compute_sanitizer(fdtd, tool, tuning, order, precision, seed):
+    scene = ragged_scene(seed, (67, 19, 6), order=order, precision=precision)
     scene.update(stop=dict(steps=4), tuning=tuning)
     scene["monitors"][-2].update(every=4, stride=3)
     sanitizer = ("compute-sanitizer", "--tool", tool, "--error-exitcode", "9", BINARY)

@@ -50,7 +50,9 @@ def test_layout(run, tmp_path):
             for name, dataset in file.items():
                 assert re.fullmatch(r"[A-Za-z]\w*", name)
                 assert dataset.dtype.kind in "fiuS"
-                assert dataset.is_scale or all(len(axis) == 1 for axis in dataset.dims)
+                assert dataset.attrs.get("CLASS") == b"DIMENSION_SCALE" or all(
+                    len(axis) == 1 for axis in dataset.dims
+                )
 
 
 def test_the_same_input_is_done_and_another_moves_it_aside(run, tmp_path):

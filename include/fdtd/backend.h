@@ -18,6 +18,11 @@
     PASS(number_row, Assembly)   \
     PASS(measure_site, Assembly) \
     PASS(open_lumped, Assembly)  \
+    PASS(measure_cut, Assembly)  \
+    PASS(apply_cut, Assembly)    \
+    PASS(weigh_face, Assembly)   \
+    PASS(find_lack, Assembly)    \
+    PASS(borrow_area, Assembly)  \
     PASS(find_shift, Assembly)   \
     PASS(apply_shift, Assembly)  \
     PASS(couple_site, Assembly)  \
@@ -64,6 +69,7 @@ typedef enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU } BackendType;
 
 typedef struct {
     const Lattice *lattice;
+    const Grid *grid; /* with its planes in the host's memory */
     const Scene *scene;
     double low_phase; /* the lowest frequency to absorb, in radians per step */
 } SweepSetup;

@@ -15,6 +15,13 @@ enum { BLOCH_GHOSTS = 5 };
 /* A wave is launched this many cells outside the domain, and the PML starts two cells further. */
 enum { SEAM_GAP = 4, WAVE_MARGIN = SEAM_GAP + 2 };
 
+/* In cells: metal that is thinner than the first is a sheet, and what must lie on a plane may be
+ * moved there by the second. */
+#define THIN_METAL 0.25
+#define MOST_MOVE 0.2
+/* The part of the usual time step that leaves room for cut cells: see physics/cuts.h. */
+#define CONFORMAL_STEP 0.705
+
 typedef struct {
     int size;        /* cells in memory, ghosts included */
     int first, last; /* the nodes of the outer walls; a PML ends on PEC */
@@ -55,8 +62,16 @@ typedef struct {
 Status grid_create(Grid *grid, Scene *scene, Error *error);
 void grid_destroy(Grid *grid);
 
+/* In metres: the largest cell within a shape's bounds, or with null anywhere. */
+double grid_coarsest(const Grid *grid, const Shape *shape);
 /* Cells that are simulated: the domain and its PML, without ghosts. */
 int64_t grid_cells(const Grid *grid);
+
+/* Whether it has flat faces that are normal to an axis, and is the same between them. */
+CELL_FN bool shape_is_flat_on(const Shape *shape, int a)
+{
+    return shape->type == SHAPE_BOX || fabs(shape->axis[a]) == 1;
+}
 
 /* The grid's axis for one of the user's, and likewise for a component. */
 CELL_FN int grid_axis(const Grid *grid, int user_axis)
@@ -145,16 +160,58 @@ CELL_FN double axis_metres(const Axis *axis, double index)
     return axis->origin + (axis->invariant ? 0 : cells * axis->step);
 }
 
+/* A node stands for the half cells on either side of it, less a part of how that bends from node to
+ * node. This cancels most of what a change of cell would reflect, and keeps the sum. */
+SETUP_FN double graded_pitch(const Axis *axis, double index)
+{
+    const double own = axis_position(axis, index + 0.5) - axis_position(axis, index - 0.5);
+    double pitch = own;
+    for (int way = -1; way <= 1 && index == floor(index); way += 2) {
+        const double next =
+            axis_position(axis, index + way + 0.5) - axis_position(axis, index + way - 0.5);
+        pitch -= 0.15 * clamp(next - own, -0.35 * next, 0.35 * own);
+    }
+    return pitch;
+}
+
 /* The cell that is centred on an index, in units of Grid.unit and in metres. */
 CELL_FN double axis_pitch(const Axis *axis, double index)
 {
-    return axis->planes ? axis_position(axis, index + 0.5) - axis_position(axis, index - 0.5)
-                        : axis->pitch;
+    return axis->planes ? graded_pitch(axis, index) : axis->pitch;
 }
 
 CELL_FN double axis_width(const Axis *axis, double index)
 {
     return axis->step * (axis_pitch(axis, index) / axis->pitch);
+}
+
+/* From one index to another, in cells of the largest size. */
+CELL_FN double axis_span(const Axis *axis, double from, double to)
+{
+    return axis->planes ? (axis_position(axis, to) - axis_position(axis, from)) / axis->pitch
+                        : to - from;
+}
+
+/* The weight of point n, among up to six from first to last, in interpolating to t. All are indices
+ * that count from `own`. */
+SETUP_FN double axis_weight(const Axis *axis, double own, int first, int last, int n, double t)
+{
+    if (!axis->planes)
+        return lagrange_weight(first, last, n, t);
+    double places[6];
+    for (int m = first; m <= last; m++)
+        places[m - first] = axis_position(axis, own + m);
+    return lagrange_weight_among(places, 1, last - first + 1, n - first,
+                                 axis_position(axis, own + t));
+}
+
+/* The smallest cell, in metres. */
+CELL_FN double axis_finest(const Axis *axis)
+{
+    double finest = axis->step;
+    for (int n = axis->low; n < axis->high && axis->planes; n++)
+        finest = fmin(finest, axis_width(axis, n + 0.5));
+    return finest;
 }
 
 /* Whether not even the fields vary along it. */

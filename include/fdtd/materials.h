@@ -26,6 +26,8 @@ double material_static_eps(const Material *material, int axis);
 double material_least_eps(const Material *material);
 bool material_is_isotropic(const Material *material);
 bool material_conducts(const Material *material);
+/* Whether it is a plain conductor whose conduction far outweighs its eps, all through the band. */
+bool material_is_metallic(const Material *material, const Band *band);
 bool material_is_lossy(const Material *material);
 
 /* Rows of wavelength in micrometres, n and k, the wavelength rising. */

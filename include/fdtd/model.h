@@ -10,22 +10,36 @@ typedef struct {
     double length, area;
 } LumpedPlace;
 
+/* The size that the config gives something, and that which it has on the grid: in metres, on the
+ * user's axes. */
+typedef struct {
+    const char *what;
+    int line;
+    double asked[3], given[3];
+    double moved; /* the most of any face */
+} Fit;
+
+enum { MOST_FITS = 40 };
+
 /* The geometry in host memory. Its size follows the objects, not the grid. */
 typedef struct {
     Geometry geometry;
-    int64_t body_count, outline_count, pool_bytes;
+    int64_t body_count, body_room, outline_count, pool_bytes;
     double *sections; /* Geometry.sections before they are rounded */
     int64_t section_count;
-    Lumps lumped; /* with no states */
+    Fit fits[MOST_FITS]; /* the first, or those that move most */
+    int64_t fit_count;   /* of all, kept or not */
+    Lumps lumped;        /* with no states */
     LumpedPlace *lumped_places;
     bool conducting, blended; /* whether any medium in use is */
-    /* About how many cells the objects' surfaces cross, and how many of those are smoothed. */
-    double surface_cells, curved_cells, blended_cells;
+    /* About how many cells the objects' surfaces cross, and how many of those are smoothed or cut.
+     */
+    double surface_cells, curved_cells, cut_cells, blended_cells;
     /* About how many are in voxels, of numbers or of graded values, and the states of all poles. */
     double voxel_cells, graded_cells, pole_cells, pole_states;
 } Scenery;
 
-/* Warns of objects that are outside the domain, and of metal that the grid moves. */
+/* Warns of objects that are outside the domain, and refuses those that the grid would lose. */
 Status scenery_create(Scenery *scenery, Scene *scene, const Grid *grid, Error *error);
 void scenery_destroy(Scenery *scenery);
 

@@ -6,6 +6,7 @@
 #include "fdtd/error.h"
 
 enum { NAME_BYTES = 64 };
+#define USUAL_COURANT 0.55
 #define MOST_STEPS 1000000000000LL
 
 typedef enum { FACE_PML, FACE_PEC, FACE_PMC, FACE_PERIODIC } Boundary;
@@ -185,8 +186,8 @@ typedef enum { GRADING_AUTO, GRADING_ALWAYS, GRADING_NEVER } Grading;
 
 typedef struct {
     double low[3], high[3];
-    double cell[3]; /* zero when it follows from cells_per_wavelength */
-    double cells_per_wavelength;
+    double cell[3];              /* zero when it follows from cells_per_wavelength */
+    double cells_per_wavelength; /* zero when the cell is stated */
     double finer; /* every cell is smaller by this factor than all else would make it */
     Grading grading;
     Refinement *refinements;

@@ -67,7 +67,7 @@ static int64_t layer_shape(Layer *layer, BackendType type, const Grid *grid, Pre
 
 Layer layer_create(Backend *backend, const SweepSetup *setup, int axis)
 {
-    const Grid *grid = &setup->lattice->geometry.grid;
+    const Grid *grid = setup->grid;
     const size_t bytes = precision_bytes(backend->precision);
     Layer layer;
     const int64_t elements = layer_shape(&layer, backend->type, grid, backend->precision, axis);

@@ -12,22 +12,44 @@ static Status print_materials(const Plan *plan, Error *error)
 {
     const Scene *scene = plan->scene;
     bool *used = scene_used_materials(scene);
-    if (!used)
-        return error_memory(error);
-    double coarsest = 0;
-    for (int a = 0; a < 3; a++)
-        coarsest = fmax(coarsest, plan->grid.axis[a].invariant ? 0 : plan->grid.axis[a].step);
+    double *coarsest = calloc((size_t)scene->material_count, sizeof *coarsest);
+    for (const Object *o = scene->objects; o < scene->objects + scene->object_count && coarsest;
+         o++)
+        coarsest[o->material] = fmax(coarsest[o->material], grid_coarsest(&plan->grid, &o->shape));
     printf("Resolution, up to %.6g Hz:\n", scene->band.high);
     int count = 0;
-    for (int m = MATERIAL_VACUUM; m < scene->material_count; m++) {
+    for (int m = MATERIAL_VACUUM; m < scene->material_count && used && coarsest; m++) {
+        const double cell = m == scene->background || coarsest[m] == 0
+                                ? grid_coarsest(&plan->grid, NULL)
+                                : coarsest[m];
         if (used[m] && count++ < MOST_MATERIALS_SHOWN)
             printf("  %s: %.3g cells per wavelength\n", scene->materials[m].name,
-                   material_wavelength(&scene->materials[m], &scene->band, false) / coarsest);
+                   material_wavelength(&scene->materials[m], &scene->band, false) / cell);
     }
     if (count > MOST_MATERIALS_SHOWN)
         printf("  and %d more materials\n", count - MOST_MATERIALS_SHOWN);
+    const Status status = used && coarsest ? STATUS_OK : error_memory(error);
     free(used);
-    return STATUS_OK;
+    free(coarsest);
+    return status;
+}
+
+static void print_fits(const Plan *plan)
+{
+    const Scenery *scenery = &plan->scenery;
+    const double unit = plan->scene->unit;
+    if (scenery->fit_count > 0)
+        printf("Sizes in %s, requested and realised:\n", plan->scene->unit_name);
+    for (const Fit *fit = scenery->fits; fit < scenery->fits + MIN(scenery->fit_count, MOST_FITS);
+         fit++) {
+        printf("  %s on line %d: %.6g x %.6g x %.6g, realised as %.6g x %.6g x %.6g", fit->what,
+               fit->line, fit->asked[0] / unit, fit->asked[1] / unit, fit->asked[2] / unit,
+               fit->given[0] / unit, fit->given[1] / unit, fit->given[2] / unit);
+        printf(fit->moved > 0 ? ", with a face moved by %.3g\n" : "\n", fit->moved / unit);
+    }
+    if (scenery->fit_count > MOST_FITS)
+        printf("  and %lld more, which move less or not at all\n",
+               (long long)scenery->fit_count - MOST_FITS);
 }
 
 static Status describe(Scene **scene, Plan *plan, const Arguments *arguments, Error *error)
@@ -37,6 +59,7 @@ static Status describe(Scene **scene, Plan *plan, const Arguments *arguments, Er
     TRY(plan_create(plan, *scene, error));
     print_grid(plan);
     TRY(print_materials(plan, error));
+    print_fits(plan);
     const Needs gpu = plan_needs(plan, BACKEND_CUDA), cpu = plan_needs(plan, BACKEND_CPU);
     printf("Memory: %.4g GB on a GPU, or %.4g GB on the CPU\n", gpu.device / 1e9, cpu.device / 1e9);
     printf("Disk: %s %.3g GB\n", plan->automatic ? "at least" : "about", cpu.disk / 1e9);

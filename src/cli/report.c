@@ -10,17 +10,24 @@ void print_grid(const Plan *plan)
 {
     const Scene *scene = plan->scene;
     int cells[3];
-    char sizes[80] = "", *end = sizes;
+    char sizes[160] = "", *end = sizes;
     for (int u = 0; u < 3; u++) {
         const Axis *axis = &plan->grid.axis[grid_axis(&plan->grid, u)];
         cells[u] = axis->last - axis->first;
-        if (!axis->invariant)
-            end += snprintf(end, 24, "%s%.6g", end > sizes ? " x " : "", axis->step / scene->unit);
+        if (axis->invariant)
+            continue;
+        end += snprintf(end, 4, "%s", end > sizes ? " x " : "");
+        end += axis->planes ? snprintf(end, 40, "(%.4g to %.4g)", axis_finest(axis) / scene->unit,
+                                       axis->step / scene->unit)
+                            : snprintf(end, 40, "%.6g", axis->step / scene->unit);
     }
     printf("Grid: %d x %d x %d = %lld cells, any PML included, of %s %s\n", cells[0], cells[1],
            cells[2], (long long)grid_cells(&plan->grid), sizes, scene->unit_name);
-    printf("Scheme: order %d, %s precision, time step %.6g s\n", scene->order,
-           scene->precision == PRECISION_DOUBLE ? "double" : "single", plan->grid.dt);
+    printf("Scheme: order %d, %s precision, time step %.6g s%s\n", scene->order,
+           scene->precision == PRECISION_DOUBLE ? "double" : "single", plan->grid.dt,
+           plan->grid.conformal ? ", with conformal metal" : "");
+    if (scene_drives(scene) > 1)
+        printf("Rounds: %d, one for each driven port\n", scene_drives(scene));
     if (sources_need_rounds(scene))
         printf("Rounds: %d, one for each frequency, so that the wave has the same angle at all\n",
                scene_frequencies(scene));

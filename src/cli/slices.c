@@ -61,7 +61,7 @@ static void look(const Geometry *g, const double position[3], float *material, f
         point[a] = axis_position(&g->grid.axis[a], at.index[a]);
     Nearby nearby;
     nearby_find(&nearby, g, at.index, HAIR);
-    const Matter matter = nearby_matter(&nearby, point, false);
+    const Matter matter = nearby_matter(&nearby, point);
     double values[2] = {g->media[matter.material].eps[0], 0};
     if (matter.body)
         matter_values(&nearby, &matter, 0, values);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #define BOUNDARIES "pml pec pmc periodic"
+enum { MOST_REFINEMENTS = 100000 };
 
 static void read_boundaries(Reader *r, Setting *root, Domain *domain)
 {
@@ -35,15 +36,42 @@ static void read_boundaries(Reader *r, Setting *root, Domain *domain)
     }
 }
 
+static void read_grading(Reader *r, Setting *group, Domain *domain)
+{
+    Setting *list = read_list(r, group, "refine");
+    domain->grading = read_choice(r, group, "grading", "auto always never", GRADING_AUTO);
+    if (list_length(list) > 0 && domain->grading == GRADING_NEVER)
+        reader_fail(r, list,
+                    "grading is \"never\", so nothing can be refined; remove one of the two");
+    if (list_length(list) > MOST_REFINEMENTS)
+        reader_fail(r, list, "there are more than the limit of %d; use fewer", MOST_REFINEMENTS);
+    domain->refinements = reader_allocate(r, list_length(list), sizeof *domain->refinements);
+    for (int n = 0; n < list_length(list) && r->status == STATUS_OK; n++) {
+        Setting *item = read_group(r, list_item(list, n), "min max cell");
+        Refinement *region = &domain->refinements[domain->refinement_count++];
+        read_box(r, item, true, region->low, region->high);
+        for (int a = 0; a < 3; a++) {
+            Setting *cell = value_item(r, read_required(r, item, "cell"), a, 3, true);
+            region->cell[a] = r->scene->unit * value_number(r, cell, NOT_NEGATIVE);
+            if (!domain_is_invariant(domain, a) &&
+                (region->high[a] < domain->low[a] || region->low[a] > domain->high[a]))
+                reader_fail(r, item, "it is outside the domain along %c; move it, or remove it",
+                            'x' + a);
+        }
+    }
+}
+
 void read_domain(Reader *r, Setting *root)
 {
     Domain *domain = &r->scene->domain;
-    Setting *group =
-        read_group(r, read_required(r, root, "domain"), "min max cell cells_per_wavelength");
+    Setting *group = read_group(r, read_required(r, root, "domain"),
+                                "min max cell cells_per_wavelength refine grading");
     domain->line = setting_line(group);
     read_box(r, group, true, domain->low, domain->high);
     read_exclusive(r, group, "cell", "cells_per_wavelength");
-    domain->cells_per_wavelength = read_number(r, group, "cells_per_wavelength", POSITIVE, 12);
+    domain->cells_per_wavelength =
+        read_number(r, group, "cells_per_wavelength", POSITIVE, member(group, "cell") ? 0 : 12);
+    domain->finer = 1;
     int dimensions = 0;
     for (int a = 0; a < 3; a++) {
         const bool invariant = domain_is_invariant(domain, a);
@@ -55,6 +83,7 @@ void read_domain(Reader *r, Setting *root)
     }
     if (dimensions == 0)
         reader_fail(r, group, "min equals max on every axis; give the domain a size");
+    read_grading(r, group, domain);
     read_boundaries(r, root, domain);
 }
 

@@ -25,7 +25,7 @@ static void read_solver(Reader *r, Setting *root)
         reader_fail(r, member(solver, "order"), "%g is not an order; use 4, or 2 for Yee's", order);
     scene->order = order == 2 ? 2 : 4;
     scene->precision = read_choice(r, solver, "precision", "single double", PRECISION_SINGLE);
-    scene->courant = read_number(r, solver, "courant", POSITIVE, 0.55);
+    scene->courant = read_number(r, solver, "courant", POSITIVE, USUAL_COURANT);
     scene->solver_line = setting_line(member(solver, "courant"));
 }
 

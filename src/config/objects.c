@@ -1,5 +1,5 @@
 /* The sections `background` and `objects`. */
-#include "config/reader.h"
+#include "config/sheets.h"
 #include "fdtd/materials.h"
 
 #include <stdlib.h>
@@ -132,17 +132,56 @@ static void read_rotation(Reader *r, Setting *setting, Shape *shape)
         turn(solid->points + 3 * n, axis, angle);
 }
 
-static void read_shape(Objects *all, Setting *item, Object *object)
+static void read_wire(Objects *all, Setting *item, Object *object)
 {
-    static const char *const keys[] = {"shape material min max rotate repeat",
-                                       "shape material center radius rotate repeat",
-                                       "shape material center radius axis height rotate repeat",
-                                       "shape material vertices center axis height rotate repeat",
-                                       "shape material file scale offset rotate repeat",
-                                       "shape file min max dataset materials eps sigma repeat"};
     Reader *r = all->r;
     Shape *shape = &object->shape;
-    shape->type = read_variant(r, item, "shape", "box sphere cylinder prism mesh voxels", keys);
+    double from[3], to[3];
+    read_point(r, item, "from", from);
+    read_point(r, item, "to", to);
+    *shape = (Shape){SHAPE_CYLINDER, .radius = read_length(r, item, "radius", POSITIVE, REQUIRED)};
+    for (int a = 0; a < 3; a++) {
+        shape->center[a] = (from[a] + to[a]) / 2;
+        shape->axis[a] = to[a] - from[a];
+    }
+    shape->half_height = normalise(shape->axis) / 2;
+    if (shape->half_height == 0)
+        reader_fail(r, member(item, "to"), "the wire ends where it starts; give it a length");
+    object->wire = true;
+    object->material = member(item, "material")
+                           ? value_material(r, &all->catalogue, member(item, "material"))
+                           : MATERIAL_PEC;
+    if (object->material == MATERIAL_PEC || r->status != STATUS_OK)
+        return;
+    if (!material_is_metallic(&r->scene->materials[object->material], &r->scene->band))
+        reader_fail(
+            r, member(item, "material"),
+            "a wire is of \"pec\" or of a good conductor; for anything else use a cylinder");
+    warnings_add(
+        &r->scene->warnings, r->scene->path, object->line,
+        "objects: a wire has no loss, whatever its metal; for loss put a lumped resistance in it");
+    object->material = MATERIAL_PEC;
+}
+
+static void read_shape(Objects *all, Setting *item, Object *object)
+{
+    static const char *const keys[] = {
+        "shape material resistance min max rotate repeat",
+        "shape material center radius rotate repeat",
+        "shape material resistance center radius axis height rotate repeat",
+        "shape material resistance vertices center axis height rotate repeat",
+        "shape material file scale offset rotate repeat",
+        "shape file min max dataset materials eps sigma repeat",
+        "shape material from to radius rotate repeat"};
+    Reader *r = all->r;
+    Shape *shape = &object->shape;
+    const int type =
+        read_variant(r, item, "shape", "box sphere cylinder prism mesh voxels wire", keys);
+    if (type > SHAPE_VOXELS) {
+        read_wire(all, item, object);
+        return;
+    }
+    shape->type = type;
     if (shape->type == SHAPE_BOX || shape->type == SHAPE_VOXELS) {
         read_box(r, item, true, shape->low, shape->high);
         for (int a = 0; a < 3; a++)
@@ -160,7 +199,10 @@ static void read_shape(Objects *all, Setting *item, Object *object)
     if (shape->type == SHAPE_CYLINDER)
         read_extrusion(r, item, shape);
     if (shape->type != SHAPE_VOXELS) {
-        object->material = value_material(r, &all->catalogue, read_required(r, item, "material"));
+        read_exclusive(r, item, "material", "resistance");
+        if (!member(item, "resistance"))
+            object->material =
+                value_material(r, &all->catalogue, read_required(r, item, "material"));
         return;
     }
     Material graded = material_plain("voxels", 1);
@@ -227,6 +269,8 @@ void read_materials_and_objects(Reader *r, Setting *root)
         Object object = {.line = setting_line(item)};
         Shape *shape = &object.shape;
         read_shape(&all, item, &object);
+        if (shape->type != SHAPE_VOXELS && r->status == STATUS_OK)
+            read_sheet(r, &all.catalogue, item, &object);
         if (member(item, "rotate"))
             read_rotation(r, member(item, "rotate"), shape);
         shape_bound(shape, shape->type >= SHAPE_PRISM ? &scene->solids[shape->solid] : NULL);

@@ -101,6 +101,13 @@ bool material_conducts(const Material *material)
     return dot(material->sigma, material->sigma) > 0;
 }
 
+bool material_is_metallic(const Material *material, const Band *band)
+{
+    const double complex eps = material_eps(material, 0, band->high);
+    return material->pole_count == 0 && material->least_eps == 0 &&
+           material_is_isotropic(material) && cimag(eps) >= CONDUCTOR_TANGENT * creal(eps);
+}
+
 bool material_is_lossy(const Material *material)
 {
     bool lossy = material_conducts(material);

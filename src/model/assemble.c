@@ -1,12 +1,15 @@
 /* Runs the passes of assembly in order. */
-#include "fdtd/model.h"
+#include "model/bodies.h"
 
 #include <stdlib.h>
 
 /* For each cell that a surface crosses, about this many are sites, and have listed edges. */
 #define SITES_PER_SURFACE_CELL 6.5
 #define EDGES_PER_SURFACE_CELL 5.0
+#define KINDS_PER_CUT_CELL 3.0
 #define BLENDS_PER_FLAT_CELL 2.0
+/* An odd number, so that the last leaves the weights where find_lack reads them. */
+enum { WEIGHING_ROUNDS = 3 };
 
 static Geometry upload_geometry(Backend *backend, const Scenery *scenery)
 {
@@ -36,6 +39,18 @@ static Lumps upload_lumped(Backend *backend, const Scenery *scenery, const Scene
                    backend_allocate_state(backend, states, sizeof *own->states)};
 }
 
+static void fit_to_metal(Backend *backend, Assembly *as)
+{
+    as->trials = backend_allocate(backend, COMPONENTS * as->site_count, sizeof *as->trials);
+    backend_run(backend, PASS_measure_cut, as, COMPONENTS * as->site_count);
+    backend_run(backend, PASS_apply_cut, as, COMPONENTS * as->site_count);
+    for (as->round = 0; as->round < WEIGHING_ROUNDS; as->round++)
+        backend_run(backend, PASS_weigh_face, as, 3 * as->site_count);
+    backend_run(backend, PASS_find_lack, as, 3 * as->site_count);
+    backend_run(backend, PASS_borrow_area, as, 3 * as->site_count);
+    backend_release(backend, as->trials);
+}
+
 static void find_sites(Backend *backend, Assembly *as, bool blended)
 {
     const int64_t rows = (int64_t)as->layout.size[1] * as->layout.size[2];
@@ -52,6 +67,8 @@ static void find_sites(Backend *backend, Assembly *as, bool blended)
     backend_release(backend, as->row_start);
     backend_run(backend, PASS_measure_site, as, as->site_count);
     backend_run(backend, PASS_open_lumped, as, as->lumped.count);
+    if (as->geometry.grid.conformal)
+        fit_to_metal(backend, as);
     if (as->order == 4) {
         as->shifts = backend_allocate(backend, 3 * as->site_count, sizeof *as->shifts);
         backend_run(backend, PASS_find_shift, as, 3 * as->site_count);
@@ -142,6 +159,8 @@ static int64_t make_kinds(Backend *backend, Assembly *as)
     const int64_t materials = as->geometry.material_count;
     const int64_t kinds = materials + backend_scan(backend, as->kind_start, as->site_count);
     as->kinds = backend_allocate(backend, kinds * KIND_REALS, precision_bytes(as->precision));
+    if (grid_is_graded(&as->geometry.grid))
+        as->rates = backend_allocate(backend, kinds * RATE_REALS, precision_bytes(as->precision));
     as->tags = backend_allocate(backend, kinds, sizeof *as->tags);
     backend_run(backend, PASS_store_kind, as, materials + as->site_count);
     backend_run(backend, PASS_store_word, as, as->site_count);
@@ -177,6 +196,8 @@ Status model_assemble(Lattice *lattice, Backend *backend, const Scenery *scenery
                          .layout = as.layout,
                          .words = as.words,
                          .kinds = as.kinds,
+                         .rates = as.rates,
+                         .spacings = spacings_create(backend, grid),
                          .tags = as.tags,
                          .kind_count = kinds,
                          .interfaces = as.interfaces,
@@ -212,6 +233,7 @@ double model_bytes(const Scenery *scenery, Precision precision)
     return edges * (9 + 4 * MOST_COUPLINGS + (MOST_COUPLINGS + 2) * bytes) +
            blends * (sizeof(Blend) + 4 * (1 + states) * bytes) +
            scenery->pole_cells * sizeof(PoleQuad) / QUAD + 3 * scenery->pole_states * bytes +
-           scenery->graded_cells * (KIND_REALS * bytes + sizeof(Tags)) +
+           (scenery->graded_cells + KINDS_PER_CUT_CELL * scenery->cut_cells) *
+               (KIND_REALS * bytes + sizeof(Tags)) +
            (double)scenery->pool_bytes + (double)scenery->body_count * sizeof(Body);
 }

@@ -77,6 +77,48 @@ static Status check_place(const Scenery *scenery, const Scene *scene, const Lump
     return STATUS_OK;
 }
 
+/* That of a thin wire on whose line the element lies, and which it meets; otherwise zero. */
+static float wire_radius(const Scenery *scenery, const LumpedEdge *first, const int count[3])
+{
+    const Geometry *g = &scenery->geometry;
+    const int c = first->component;
+    for (int end = 0; end < 2 && box_volume(count) == count[c]; end++) {
+        double index[3], point[3];
+        for (int a = 0; a < 3; a++) {
+            index[a] = first->cell[a] + (a == c) * end * count[a];
+            point[a] = axis_position(&g->grid.axis[a], index[a]);
+        }
+        Nearby nearby;
+        nearby_find(&nearby, g, index, 1);
+        for (int n = 0; n < nearby.count; n++) {
+            const Shape *shape = &nearby_body(&nearby, n)->shape;
+            if (shape->type == SHAPE_BOX && shape->radius > 0 && shape_contains(shape, point))
+                return (float)shape->radius;
+        }
+    }
+    return 0;
+}
+
+/* Refuses an element whose ends the grid moves by much. */
+static Status note_fit(Scenery *scenery, const Scene *scene, const Lumped *lumped, Error *error)
+{
+    const Grid *grid = &scenery->geometry.grid;
+    Shape asked = {SHAPE_BOX}, given = {SHAPE_BOX};
+    for (int n = 0; n < 6; n++) {
+        const int u = n / 2, a = grid_axis(grid, u);
+        const double index = axis_index(&grid->axis[a], n % 2 ? lumped->high[u] : lumped->low[u]);
+        (n % 2 ? asked.high : asked.low)[a] = axis_position(&grid->axis[a], index);
+        (n % 2 ? given.high : given.low)[a] = axis_position(&grid->axis[a], floor(index + 0.5));
+        if (fabs(index - floor(index + 0.5)) > THIN_METAL)
+            return error_input(error, scene->path, lumped->line,
+                               "%s: this one would move by %.2g of a cell along %c to lie on the "
+                               "grid; move it onto a plane, or leave domain.grading out",
+                               section_of(lumped), fabs(index - floor(index + 0.5)), 'x' + u);
+    }
+    scenery_note_fit(scenery, lumped->port < 0 ? "element" : "port", lumped->line, &asked, &given);
+    return STATUS_OK;
+}
+
 static int compare_edges(const void *left, const void *right)
 {
     return memcmp(left, right, offsetof(LumpedEdge, circuit));
@@ -121,6 +163,7 @@ Status lumped_place(Scenery *scenery, const Scene *scene, Error *error)
         place->first = all->count;
         find_cells(&scene->lumped[n], grid, first, count, place);
         TRY(check_place(scenery, scene, &scene->lumped[n], place, error));
+        TRY(note_fit(scenery, scene, &scene->lumped[n], error));
         circuits[n] = circuit_of(&scene->lumped[n], place, grid->dt);
         LumpedEdge *edges =
             realloc((void *)all->edges, (size_t)(all->count + place->count) * sizeof *edges);
@@ -133,6 +176,7 @@ Status lumped_place(Scenery *scenery, const Scene *scene, Error *error)
             cell_from_index(count, k, edge->cell);
             for (int a = 0; a < 3; a++)
                 edge->cell[a] += first[a];
+            edge->radius = k == 0 ? wire_radius(scenery, edge, count) : edge[-1].radius;
             grid_fold(grid, edge->component, edge->cell);
         }
     }

@@ -39,7 +39,9 @@ static void medium_fill(Medium *m, Scenery *scenery, const Scene *scene, const M
     const double centre = band_centre(&scene->band);
     double courant2 = 0, highest = 0, least_eps = INFINITY;
     for (int a = 0; a < 3; a++)
-        courant2 += pow(grid_courant(grid, a), 2);
+        courant2 +=
+            pow(grid_courant(grid, a) * grid->axis[a].step / axis_finest(&grid->axis[a]), 2);
+    courant2 /= grid->conformal ? CONFORMAL_STEP * CONFORMAL_STEP : 1;
     *m = (Medium){.first_section = (uint32_t)scenery->section_count,
                   .sections = (uint32_t)material->pole_count,
                   .damping = (float)(guard & GUARD_DENSE ? DENSE_DAMPING * rate : 0),
@@ -111,7 +113,7 @@ enum { HAS_SURFACE = 1, IS_SLAB = 2, IS_ROD = 4, IS_PIPED = 8 };
 
 static int body_entry(const Body *body, const Grid *grid)
 {
-    const Shape *shape = &body->exact;
+    const Shape *shape = &body->shape;
     int entry = 0;
     for (int n = 0; n < 6; n++) {
         const int a = n / 2;
@@ -146,7 +148,7 @@ static void find_guards(uint8_t *guards, Scenery *scenery, const Scene *scene, c
     for (const Body *body = g->bodies; body < g->bodies + scenery->body_count; body++) {
         const int entry = body_entry(body, &g->grid);
         any |= entry;
-        in_voxels |= body->exact.type == SHAPE_VOXELS ? entry : 0;
+        in_voxels |= body->shape.type == SHAPE_VOXELS ? entry : 0;
         guards[media[body->material].alike[FIELD_E]] |= (uint8_t)entry;
     }
     double lightest = INFINITY;
@@ -175,7 +177,12 @@ static void add_damped_copies(Scenery *scenery, const Scene *scene, Medium *medi
                               const uint8_t *guards)
 {
     Geometry *g = &scenery->geometry;
-    const double nu = LIGHT_SPEED * g->grid.dt * g->grid.fastest / g->grid.unit;
+    double nu = 0;
+    for (int n = 0; n < 6; n++) {
+        const Axis *axis = &g->grid.axis[n / 2];
+        if (axis->face[n % 2] == FACE_PML)
+            nu = fmax(nu, g->grid.fastest * grid_courant_at(&g->grid, n / 2, axis->pml[n % 2]));
+    }
     for (int m = MATERIAL_VACUUM; m < scene->material_count; m++) {
         media[m].same = media[m].alike[FIELD_E];
         media[m].damped = guards[m] ? g->material_count : media[media[m].same].damped;
@@ -200,13 +207,13 @@ static void count_cells(Scenery *scenery, const Medium *media)
     scenery->pole_states = background->states * cells;
     for (const Body *body = g->bodies; body < g->bodies + scenery->body_count; body++) {
         const Medium *medium = &media[body->material];
-        const double inside = shape_cells(&body->exact, &g->grid);
+        const double inside = shape_cells(&body->shape, &g->grid);
         scenery->pole_cells += medium->states > 0 ? inside : 0;
         scenery->pole_states += medium->states * inside;
         most_states = fmax(most_states, medium->states);
         if (medium->blended || background->blended)
-            scenery->blended_cells += shape_surface_cells(&body->exact, &g->grid);
-        if (body->exact.type == SHAPE_VOXELS)
+            scenery->blended_cells += shape_surface_cells(&body->shape, &g->grid);
+        if (body->shape.type == SHAPE_VOXELS)
             *(medium->graded ? &scenery->graded_cells : &scenery->voxel_cells) += inside;
     }
     scenery->pole_cells = fmin(scenery->pole_cells, cells);

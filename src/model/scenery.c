@@ -9,9 +9,9 @@ static void brick_range(const Geometry *g, const Body *body, int first[3], int c
 {
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &g->grid.axis[a];
-        const double low = body->exact.low[a] - g->reach, high = body->exact.high[a] + g->reach;
-        const double from = low <= 0 ? 0 : axis->low + low / axis->pitch;
-        const double to = high >= axis_length(axis) ? axis->size : axis->low + high / axis->pitch;
+        const double low = axis_locate(axis, body->shape.low[a]) - g->reach,
+                     high = axis_locate(axis, body->shape.high[a]) + g->reach;
+        const double from = low <= axis->low ? 0 : low, to = high >= axis->high ? axis->size : high;
         first[a] = (int)clamp(from, 0, axis->size - 1) / g->brick;
         count[a] = (int)clamp(to, 0, axis->size - 1) / g->brick - first[a] + 1;
     }
@@ -77,20 +77,63 @@ static Status sort_into_bricks(Scenery *scenery, const Scene *scene, Error *erro
     return STATUS_OK;
 }
 
+/* As nearby_metal_corners, at a position in metres on the user's axes. */
+static int metal_corners(const Scenery *scenery, const double position[3], double hairs)
+{
+    const Geometry *g = &scenery->geometry;
+    TapRequest at = tap_request(&g->grid, 0, position, false);
+    grid_reflect(&g->grid, 0, at.index);
+    double point[3];
+    for (int a = 0; a < 3; a++)
+        point[a] = axis_position(&g->grid.axis[a], at.index[a]);
+    Nearby nearby;
+    nearby_find(&nearby, g, at.index, g->diagonal);
+    return nearby_metal_corners(&nearby, point, hairs);
+}
+
+/* Later objects win, which is seldom meant when a substrate follows the metal within it. */
+static Status check_hidden(const Scenery *scenery, const Scene *scene, Error *error)
+{
+    const Grid *grid = &scenery->geometry.grid;
+    for (const Object *o = scene->objects; o < scene->objects + scene->object_count; o++) {
+        const Shape *shape = &o->shape;
+        bool sheet = false, seen = o->material != MATERIAL_PEC || shape->type != SHAPE_BOX;
+        for (int n = 0; n < 27 && !seen; n++) {
+            const int place[3] = {n % 3, n / 3 % 3, n / 9};
+            double at[3];
+            for (int u = 0; u < 3; u++) {
+                const Axis *axis = &grid->axis[grid_axis(grid, u)];
+                const double low = fmax(shape->low[u], scene->domain.low[u]),
+                             high = fmin(shape->high[u], scene->domain.high[u]);
+                const bool flat = shape->low[u] == shape->high[u] && !axis->invariant;
+                at[u] = flat ? axis_metres(axis, round(axis_index(axis, shape->low[u])))
+                             : low + (high - low) * (0.01 + 0.49 * place[u]);
+                sheet |= flat;
+                seen |= low > high && !axis->invariant;
+            }
+            seen |= !sheet || metal_corners(scenery, at, 1) > 0;
+        }
+        if (!seen)
+            return error_input(error, scene->path, o->line,
+                               "objects: later ones cover all of this metal, and so it would "
+                               "vanish; put it after them in the list");
+    }
+    return STATUS_OK;
+}
+
 Status scenery_create(Scenery *scenery, Scene *scene, const Grid *grid, Error *error)
 {
     *scenery = (Scenery){.geometry = {.grid = *grid,
                                       .material_count = (uint32_t)scene->material_count,
                                       .background = (uint32_t)scene->background}};
     Geometry *g = &scenery->geometry;
-    for (int a = 0; a < 3; a++)
-        g->diagonal = hypot(g->diagonal, grid->axis[a].invariant ? 0 : grid->axis[a].pitch);
-    for (int a = 0; a < 3; a++)
-        g->reach = fmax(g->reach, fmax(1.8 * g->diagonal, 3.1 * grid->axis[a].pitch));
+    g->diagonal = sqrt(grid_dimensions(grid));
+    g->reach = fmax(1.8 * g->diagonal, 3.1);
     TRY(outlines_create(scenery, scene, error));
     TRY(bodies_place(scenery, scene, error));
     TRY(media_create(scenery, scene, error));
     TRY(sort_into_bricks(scenery, scene, error));
+    TRY(check_hidden(scenery, scene, error));
     return lumped_place(scenery, scene, error);
 }
 
@@ -110,21 +153,36 @@ void scenery_destroy(Scenery *scenery)
 
 bool scenery_is_metal(const Scenery *scenery, const double position[3])
 {
-    const Geometry *g = &scenery->geometry;
-    TapRequest at = tap_request(&g->grid, 0, position, false);
-    grid_reflect(&g->grid, 0, at.index);
-    double point[3];
-    for (int a = 0; a < 3; a++)
-        point[a] = axis_position(&g->grid.axis[a], at.index[a]);
-    Nearby nearby;
-    nearby_find(&nearby, g, at.index, g->diagonal);
-    for (int corner = 0; corner < 8; corner++) {
-        /* Farther than a sheet is thick: a point on one is not inside it. */
-        double beside[3];
-        for (int a = 0; a < 3; a++)
-            beside[a] = point[a] + (corner >> a & 1 ? 4 * HAIR : -4 * HAIR);
-        if (nearby_material(&nearby, beside, false) != MATERIAL_PEC)
-            return false;
+    return metal_corners(scenery, position, 4) == 8;
+}
+
+void scenery_note_fit(Scenery *scenery, const char *what, int line, const Shape *asked,
+                      const Shape *given)
+{
+    const Grid *grid = &scenery->geometry.grid;
+    Fit fit = {what, line, .moved = 0},
+        *place = scenery->fits + MIN(scenery->fit_count, MOST_FITS - 1);
+    for (int u = 0; u < 3; u++) {
+        const int a = grid_axis(grid, u);
+        const double scale = grid->axis[a].invariant ? 0 : grid->unit;
+        /* Hairs are no size, and a wire's radius is its own. */
+        const double hairs =
+            asked->type != given->type || fabs(given->high[a] - given->low[a] - 4 * HAIR) < TIE
+                ? 2 * HAIR
+                : 0;
+        const double beside =
+            asked->type != given->type
+                ? asked->radius * sqrt(fmax(0, 1 - asked->axis[a] * asked->axis[a]))
+                : 0;
+        const double low = given->low[a] + hairs - beside, high = given->high[a] - hairs + beside;
+        fit.asked[u] = scale * (asked->high[a] - asked->low[a]);
+        fit.given[u] = high - low > TIE ? scale * (high - low) : 0;
+        const double moved = fmax(fabs(low - asked->low[a]), fabs(high - asked->high[a]));
+        fit.moved = fmax(fit.moved, moved > 5 * HAIR ? scale * moved : 0);
     }
-    return true;
+    for (Fit *other = scenery->fits;
+         other < scenery->fits + MOST_FITS && scenery->fit_count >= MOST_FITS; other++)
+        place = other->moved <= place->moved ? other : place;
+    if (scenery->fit_count++ < MOST_FITS || fit.moved > place->moved)
+        *place = fit;
 }

@@ -36,6 +36,7 @@ static bool lay_out(Recording *recording, const Stage *stage)
 /* Along the user's two other axes, in rising order. */
 typedef struct {
     int user_axis[2], axis[2], most[2];
+    double period[2]; /* in metres */
     int64_t count;
 } Orders;
 
@@ -56,41 +57,51 @@ static Orders find_orders(const Recording *recording, const Stage *stage)
     Orders orders = {.user_axis = {normal == 0, normal == 2 ? 1 : 2}, .count = 1};
     for (int n = 0; n < 2; n++) {
         const int a = orders.axis[n] = grid_axis(stage->grid, orders.user_axis[n]);
-        const double cells = box.high[a] - box.low[a], period = cells * stage->grid->axis[a].step;
+        const double cells = box.high[a] - box.low[a],
+                     period = stage->grid->axis[a].step *
+                              axis_span(&stage->grid->axis[a], box.low[a], box.high[a]);
         const double most = period * (1 / wavelength + fabs(launch.bloch[a]) / (2 * PI));
         orders.most[n] = stage->grid->axis[a].invariant ? 0 : (int)fmin(most, (cells - 1) / 2);
+        orders.period[n] = stage->grid->axis[a].invariant ? 1 : period;
         orders.count *= 2 * orders.most[n] + 1;
     }
     return orders;
 }
 
-/* The mean over a patch of its values times exp(-i k . r), with k in radians a cell. */
-static double complex patch_mean(const Patch *patch, const double complex *values,
-                                 const double turn[3])
+/* The sum over patch p of its values times their areas and exp(-i k . r). `turns` is room for a
+ * row. */
+static double complex patch_sum(const Recording *recording, const Grid *grid, int p,
+                                const double complex *values, const double k[3],
+                                double complex *turns)
 {
+    const Patch *patch = &recording->patches[p];
     const Points *points = &patch->points;
     const int width = points->count[points->order[0]], height = points->count[points->order[1]];
-    const double complex step = cexp(-I * turn[points->order[0]]);
     double complex sum = 0;
-    for (int64_t j = 0; j < height; j++) {
-        double complex row = 0;
-        for (int i = width - 1; i >= 0; i--)
-            row = row * step + values[patch->before + j * width + i];
-        sum += row * cexp(-I * turn[points->order[1]] * (double)j);
+    for (int n = 0; n < width + height; n++) {
+        const int which = n >= width, a = points->order[which], at = n - which * width;
+        const Axis *axis = &grid->axis[a];
+        const double complex turn =
+            recording->pairs[p / 2].weight[which][at] *
+            cexp(-I * k[a] * axis->step * axis_span(axis, points->first[a], points->first[a] + at));
+        if (!which)
+            turns[at] = turn;
+        for (int i = 0; i < width && which; i++)
+            sum += turn * turns[i] * values[patch->before + (int64_t)at * width + i];
     }
-    return sum / width / height;
+    return sum;
 }
 
 /* In watts, outwards through the face that starts at a pair. */
 static double order_power(const Recording *recording, const Stage *stage,
-                          const double complex *values, int first_pair, const double turn[3])
+                          const double complex *values, int first_pair, const double k[3],
+                          double complex *turns)
 {
     double power = 0;
     for (int p = first_pair; p < MIN(first_pair + 2, recording->transform.patch_count / 2); p++) {
-        const Patch *patch = &recording->patches[2 * (ptrdiff_t)p];
         power += recording->pairs[p].outward * recording->pairs[p].handed *
-                 pair_area(recording, p, 0) * (double)box_volume(patch->points.count) *
-                 creal(patch_mean(patch, values, turn) * conj(patch_mean(patch + 1, values, turn)));
+                 creal(patch_sum(recording, stage->grid, 2 * p, values, k, turns) *
+                       conj(patch_sum(recording, stage->grid, 2 * p + 1, values, k, turns)));
     }
     return power / 2 * stage_unit(stage, 0) * stage_unit(stage, 3);
 }
@@ -120,14 +131,13 @@ static Status measure(const Recording *recording, const Stage *stage, const Orde
         for (int64_t n = 0; n < orders->count; n++) {
             const int64_t width = 2 * orders->most[0] + 1;
             const int64_t order[2] = {n % width - orders->most[0], n / width - orders->most[1]};
-            double turn[3] = {0, 0, 0};
-            for (int k = 0; k < 2; k++) {
-                const int a = orders->axis[k];
-                turn[a] = launch.bloch[a] * stage->grid->axis[a].step +
-                          2 * PI * (double)order[k] / recording->patches[0].points.count[a];
-            }
+            double wave[3] = {0, 0, 0};
+            for (int k = 0; k < 2; k++)
+                wave[orders->axis[k]] =
+                    launch.bloch[orders->axis[k]] + 2 * PI * (double)order[k] / orders->period[k];
             results->each[face][f * orders->count + n] =
-                order_power(recording, stage, room, 2 * face, turn) / arriving;
+                order_power(recording, stage, room, 2 * face, wave, incident) /
+                (orders->period[0] * orders->period[1] * arriving);
         }
     }
     return STATUS_OK;

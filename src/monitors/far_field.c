@@ -152,7 +152,7 @@ static void combine(const Work *w, int f, int slot, int64_t direction)
     }
     for (int u = 0; u < 3; u++) {
         const Axis *axis = &grid->axis[grid_axis(grid, u)];
-        origin += axis->invariant ? 0 : frame[0][u] * axis_metres(axis, 0);
+        origin += axis->invariant ? 0 : frame[0][u] * axis->origin;
     }
     const double complex factor = stage->scale * I * k * cexp(-I * k * origin) *
                                   (flat ? cexp(I * PI / 4) / sqrt(8 * PI * k) : 1 / (4 * PI));
@@ -176,7 +176,7 @@ static Status radiate_all(Work *w, double complex *room, Error *error)
         direction_frame(w->recording->monitor, n, frame);
         for (int u = 0; u < 3; u++) {
             const Axis *axis = &grid->axis[grid_axis(grid, u)];
-            ways[3 * n + grid_axis(grid, u)] = axis->invariant ? 0 : frame[0][u] * axis->step;
+            ways[3 * n + grid_axis(grid, u)] = axis->invariant ? 0 : frame[0][u] * grid->unit;
         }
     }
     const int64_t each = radiation->patch_count * radiation->directions;
@@ -251,15 +251,15 @@ static Status write(const Recording *recording, const Stage *stage, Archive *arc
     const int64_t directions =
         (int64_t)recording->monitor->theta.count * recording->monitor->phi.count;
     const size_t count = (size_t)scene_frequencies(stage->scene), all = count * (size_t)directions;
-    Work w = {
-        .recording = recording,
-        .stage = stage,
-        .radiation = {t->patches, t->patch_count, t->samples, directions, NULL, NULL, NULL, NULL},
-        .batch =
-            (int)MIN((int64_t)count, 1 + MOST_VALUES / (t->samples + t->patch_count * directions)),
-        .field = {calloc(all, sizeof(double complex)), calloc(all, sizeof(double complex))},
-        .power = calloc(count, sizeof(double)),
-        .pattern = calloc(all, sizeof(double))};
+    Work w = {.recording = recording,
+              .stage = stage,
+              .radiation = {stage->lattice.geometry.grid, t->patches, t->patch_count, t->samples,
+                            directions, NULL, NULL, NULL, NULL},
+              .batch = (int)MIN((int64_t)count,
+                                1 + MOST_VALUES / (t->samples + t->patch_count * directions)),
+              .field = {calloc(all, sizeof(double complex)), calloc(all, sizeof(double complex))},
+              .power = calloc(count, sizeof(double)),
+              .pattern = calloc(all, sizeof(double))};
     w.sums = calloc((size_t)((int64_t)w.batch * t->patch_count * directions), sizeof *w.sums);
     const Status status = w.sums && w.field[0] && w.field[1] && w.power && w.pattern
                               ? radiate_all(&w, room, error)

@@ -56,13 +56,15 @@ static double *weigh_axis(Points *points, const Grid *grid, const IndexBox *box,
     for (int n = 0; n < points->count[a] && weight && box->repeats[a]; n++)
         weight[n] = axis_measure(axis, points->first[a] + n);
     for (int cell = (int)floor(low); cell < high && weight && !box->repeats[a]; cell++) {
-        const double from = fmax(cell, low), length = fmin(cell + 1, high) - from;
+        const double from = axis_position(axis, fmax(cell, low) + half);
+        const double length = axis_position(axis, fmin(cell + 1, high) + half) - from;
         const int start = MAX(first, MIN(cell - 1, last - 3)), end = MIN(start + 3, last);
-        for (int n = start; n <= end; n++)
-            for (int node = -1; node <= 1; node += 2)
+        for (int node = -1; node <= 1; node += 2) {
+            const double at = axis_locate(axis, from + length * (0.5 + node / sqrt(12))) - half;
+            for (int n = start; n <= end; n++)
                 weight[n - first] +=
-                    axis->step * length / 2 *
-                    lagrange_weight(start, end, n, from + length * (0.5 + node / sqrt(12)));
+                    grid->unit * length / 2 * axis_weight(axis, half, start, end, n, at);
+        }
     }
     return weight;
 }

@@ -46,7 +46,8 @@ typedef struct {
     int64_t cells;
     int field;           /* whose feed this is */
     int axis, first_row; /* the table has six rows for each cell along this axis, from this one */
-    /* Across that axis: samples of the table, and radians, for each cell from the origin. */
+    /* Across that axis: samples of the table, and radians, for each of the largest cells from the
+     * origin. */
     double origin[3], delay[3], turn[3];
     uint32_t *target_start, *tap_start; /* of each sample */
     Feed feed;
@@ -89,13 +90,14 @@ CELL_FN int64_t transform_pick(const Transform *t, int64_t pick)
 
 /* Sums over each patch of its values times exp(-i k . r), for many k. */
 typedef struct {
+    Grid grid;
     const Patch *patches;
     int patch_count;
     int64_t samples, directions;
     const Complex *values; /* [frequency][sample] */
-    const double *ways;    /* [direction][axis]: the direction times the cell, in metres */
+    const double *ways;    /* [direction][axis]: the direction times Grid.unit */
     const double *wave_numbers;
-    Complex *sums; /* [frequency][patch][direction], about index zero */
+    Complex *sums; /* [frequency][patch][direction], about the low corner of the domain */
 } Radiation;
 
 #endif

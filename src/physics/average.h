@@ -81,12 +81,8 @@ SETUP_FN void mean_add_line(Mean *mean, const Nearby *nearby, const double from[
 {
     double point[3] = {from[0], from[1], from[2]};
     while (point[along] < to - TIE) {
-        Matter matter = {nearby->beneath, NULL, 0};
-        double next = to - point[along];
-        for (int n = 0; n < nearby->count; n++) {
-            const Body *body = nearby_body(nearby, n);
-            body_cross(nearby->geometry, body, &body->exact, point, along, &next, &matter);
-        }
+        Matter matter;
+        const double next = nearby_stretch(nearby, point, along, to, &matter);
         mean_add(mean, nearby, &matter, area * next);
         point[along] += next;
     }
@@ -96,7 +92,7 @@ SETUP_FN void mean_add_line(Mean *mean, const Nearby *nearby, const double from[
 CELL_FN double next_bound(const Nearby *nearby, int axis, double from, double to)
 {
     for (int n = 0; n < nearby->count; n++) {
-        const Shape *shape = &nearby_body(nearby, n)->exact;
+        const Shape *shape = &nearby_body(nearby, n)->shape;
         const double bound = shape->low[axis] > from + TIE ? shape->low[axis] : shape->high[axis];
         if (bound > from + TIE && bound < to - TIE)
             to = bound;
@@ -104,8 +100,9 @@ CELL_FN double next_bound(const Nearby *nearby, int axis, double from, double to
     return to;
 }
 
-/* The mean over a box around a point. It is a cell long on axis `along`, also on `across` unless
- * that is -1, and a hair thick otherwise, so that it sees both sides of a plane that it lies in. */
+/* The mean over a box around the point that was looked at. It is a cell long on axis `along`, also
+ * on `across` unless that is -1, and a hair thick otherwise, so that it sees both sides of a plane
+ * that it lies in. */
 SETUP_FN Mean mean_over(const Nearby *nearby, int component, double centre_phase,
                         const double point[3], int along, int across)
 {
@@ -114,9 +111,9 @@ SETUP_FN Mean mean_over(const Nearby *nearby, int component, double centre_phase
     double low[3], high[3], at[3] = {0, 0, 0};
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &nearby->geometry->grid.axis[a];
-        const double half = a == along || a == across ? axis->pitch / 2 : HAIR / 100;
-        low[a] = axis_confine(axis, point[a] - half);
-        high[a] = axis_confine(axis, point[a] + half);
+        const bool spans = a == along || a == across;
+        low[a] = spans ? nearby_bound(nearby, a, 0) : axis_confine(axis, point[a] - HAIR / 100);
+        high[a] = spans ? nearby_bound(nearby, a, 1) : axis_confine(axis, point[a] + HAIR / 100);
         if (low[a] == high[a]) {
             low[a] -= HAIR / 100;
             high[a] += HAIR / 100;

@@ -43,7 +43,7 @@ CELL_FN void pml_coefficients(const Grid *grid, int a, double index, double low_
                               double *gain)
 {
     const double depth = axis_depth(&grid->axis[a], index);
-    const double nu = grid_courant(grid, a) * grid->fastest;
+    const double nu = grid_courant_at(grid, a, index) * grid->fastest;
     const double sigma = pml_rate(depth, nu);
     const double alpha = fmin(0.02 * nu, 0.25 * low_phase) * (1 - depth);
     const double half_rate = (sigma + alpha) / 2;

@@ -38,6 +38,17 @@ SETUP_FN bool edge_is_blended(const Assembly *as, const Site *site, int c)
     return blended;
 }
 
+/* A coupling is symmetric between D times the root of each edge's volume. This is that root for
+ * the edge that leaves a node, or with `side` arrives at it, over that of a site's own edge. */
+CELL_FN double coupling_scale(const Assembly *as, const Site *site, int c, const int node[3],
+                              int other, int side)
+{
+    const Grid *grid = &as->geometry.grid;
+    int cell[3];
+    cell_step(cell, node, other, -side);
+    return sqrt(grid_volume(grid, other, cell) / grid_volume(grid, c, site->cell));
+}
+
 /* The place in the list of the edge that leaves a node, or with `side` arrives at it. */
 CELL_FN uint32_t edge_place(const Assembly *as, const int node[3], int c, int side)
 {
@@ -71,7 +82,7 @@ SETUP_FN void edge_row(const Assembly *as, const Site *site, int c, EdgeRow *row
             cell_step(row->node[row->count], node, 0, 0);
             row->side[row->count] = its_side;
             row->component[row->count] = other;
-            row->weight[row->count++] = weight;
+            row->weight[row->count++] = weight * coupling_scale(as, site, c, node, other, its_side);
         }
     }
 }
@@ -145,10 +156,13 @@ SETUP_FN void list_blend(const Assembly *as, int64_t index)
         Half *half = &blend.half[halves++];
         junction_find(&junction, as, at);
         states += half_of_junction(half, &junction, as->geometry.media, c, side);
-        for (int n = 0; n < 4; n++)
-            half->other[n] = half->weight[MIXTURE][1 + n] == 0
-                                 ? blend.edge
-                                 : edge_place(as, node, (c + 1 + n / 2) % 3, n % 2);
+        for (int n = 0; n < 4; n++) {
+            const int other = (c + 1 + n / 2) % 3;
+            half->other[n] =
+                half->weight[MIXTURE][1 + n] == 0 ? blend.edge : edge_place(as, node, other, n % 2);
+            for (int b = 0; b < BRANCHES; b++)
+                half->weight[b][1 + n] *= (float)coupling_scale(as, site, c, node, other, n % 2);
+        }
     }
     if (alone > 0) {
         const Recipe recipe = recipe_at(as, c, site->cell);

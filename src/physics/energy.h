@@ -54,10 +54,10 @@ SETUP_FN real next_magnetic(const Lattice *l, int c, const int cell[3])
     int past_p[3], past_q[3];
     cell_step(past_p, cell, p, 1);
     cell_step(past_q, cell, q, 1);
-    const real curled =
-        curl(lattice_filtered(l, q, past_p) - lattice_filtered(l, q, cell),
-             lattice_filtered(l, p, past_q) - lattice_filtered(l, p, cell),
-             (real)grid_courant(&l->geometry.grid, p), (real)grid_courant(&l->geometry.grid, q));
+    const real curled = curl(lattice_filtered(l, q, past_p) - lattice_filtered(l, q, cell),
+                             lattice_filtered(l, p, past_q) - lattice_filtered(l, p, cell),
+                             (real)grid_courant_at(&l->geometry.grid, p, cell[p] + 0.5),
+                             (real)grid_courant_at(&l->geometry.grid, q, cell[q] + 0.5));
     const Rule *rule = lattice_rule(l, 3 + c, cell);
     return advance(lattice_stored(l, 3 + c, cell), curled, rule->keep[c], rule->gain[c]);
 }

@@ -44,6 +44,11 @@ SETUP_FN void shift_add(Shift *shift, const Assembly *as, int c, const int cell[
         (memory ? dense->loss[c] > dense->eps[c] : dense->eps[c] <= light->eps[c]) ||
         row[2].tag & TAG_JUMPS || edge_is_oblique(as, c, cell))
         return;
+    /* All of this is for equal cells. */
+    const Axis *along = &as->geometry.grid.axis[axis];
+    const double widths = axis_pitch(along, cell[axis]) / axis_pitch(along, cell[axis] + way);
+    if (fabs(axis_pitch(along, cell[axis] + 0.5) / axis_pitch(along, cell[axis] - 0.5) - 1) > 0.05)
+        return;
     const double rise = dense->eps[c] - light->eps[c];
     const double share = dense->blended   ? recipe_at(as, c, cell).face[0]
                          : fabs(rise) > 0 ? (row[2].face - light->eps[c]) / rise
@@ -52,6 +57,7 @@ SETUP_FN void shift_add(Shift *shift, const Assembly *as, int c, const int cell[
     if (share < -1e-4 || share > 1 - 1e-4 ||
         (dense->eps[c] + rise / 8) * as->geometry.most_inverse_eps < 1)
         return;
+    sign *= sign > 0 ? (float)widths : 1;
     shift->eps += sign * (float)(moved * rise);
     shift->share += sign * (float)moved;
     shift->medium = row[3].medium;

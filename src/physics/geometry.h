@@ -8,11 +8,12 @@
 /* Far less than a cell, and far more than rounding: how far to look to either side of a plane. */
 #define HAIR 1e-4
 
-/* An object in the grid's axes and units. Metal is a staircase, so for finding it every flat face
- * is moved to the nearest grid plane. */
+/* An object in the grid's axes and units. Metal that is thinner than a cell lies on the grid's
+ * planes, a few hairs thick. A thin wire is a box along a grid line, which keeps its radius. */
 typedef struct {
-    Shape exact, snapped;
+    Shape shape;
     uint32_t material;
+    float detour; /* by what part the staircase of a slanted wire is longer than the wire */
 } Body;
 
 typedef struct {
@@ -27,8 +28,8 @@ typedef struct {
     int brick, bricks[3];         /* bodies are sorted into bricks of this many cells a side */
     uint32_t material_count, background;
     bool graded;         /* some voxels hold continuous values */
-    double diagonal;     /* of a cell */
-    double reach;        /* no surface farther than this from a cell's centre changes its kind */
+    double diagonal;     /* of a cell, in cells */
+    double reach;        /* no surface more cells than this from a cell's centre changes its kind */
     double least_damped; /* the eps mu above which a rod in the PML is damped */
     double most_inverse_eps; /* of any material in use: what the time step allows */
 } Geometry;
@@ -42,6 +43,8 @@ typedef struct {
     int count;
     int level; /* of damping; zero outside the PML */
     bool curved;
+    double index[3];         /* of the point */
+    double reach[3], radius; /* how far it has looked along each axis, and the most of those */
     const uint32_t *crowd;
     uint32_t own[NEARBY_MOST];
 } Nearby;
@@ -69,9 +72,10 @@ typedef struct {
 
 /* If the body is just past the point along an axis, puts its matter in *matter. Lowers *next, a
  * distance from the point, to the nearest place at which its matter may change. */
-SETUP_FN void body_cross(const Geometry *g, const Body *body, const Shape *shape,
-                         const double point[3], int along, double *next, Matter *matter)
+SETUP_FN void body_cross(const Geometry *g, const Body *body, const double point[3], int along,
+                         double *next, Matter *matter)
 {
+    const Shape *shape = &body->shape;
     Matter own = {body->material, body, 0};
     bool inside = false;
     if (shape->type < SHAPE_PRISM) {
@@ -103,7 +107,7 @@ SETUP_FN void body_cross(const Geometry *g, const Body *body, const Shape *shape
 SETUP_FN double body_distance(const Geometry *g, const Body *body, const double point[3],
                               double reach, double normal[3])
 {
-    const Shape *shape = &body->exact;
+    const Shape *shape = &body->shape;
     if (shape->type != SHAPE_PRISM && shape->type != SHAPE_MESH)
         return shape_distance(shape, point, normal);
     const Outline *outline = &g->outlines[shape->solid];
@@ -116,36 +120,50 @@ SETUP_FN double body_distance(const Geometry *g, const Body *body, const double 
 
 /* The one material of a body within reach of a point: NO_MATERIAL if it has none there, and
  * MIXED_BLOCK if it has a surface. */
-SETUP_FN uint32_t body_around(const Geometry *g, const Body *body, const double point[3],
-                              double reach)
+SETUP_FN uint32_t body_around(const Nearby *nearby, const Body *body, const double point[3])
 {
+    const Geometry *g = nearby->geometry;
+    const Shape *shape = &body->shape;
     double normal[3], offset[3];
-    if (shape_is_beyond(&body->exact, point, reach))
-        return NO_MATERIAL;
-    const double distance = body_distance(g, body, point, reach, normal);
-    if (distance > reach)
+    bool deep = shape->type == SHAPE_BOX;
+    for (int a = 0; a < 3; a++) {
+        const double past = fmax(shape->low[a] - point[a], point[a] - shape->high[a]);
+        if (past > nearby->reach[a])
+            return NO_MATERIAL;
+        deep &= past < -nearby->reach[a];
+    }
+    const double distance =
+        deep ? -INFINITY : body_distance(g, body, point, nearby->radius, normal);
+    if (distance > nearby->radius)
         return NO_MATERIAL;
     uint32_t material = body->material;
-    if (body->exact.type == SHAPE_VOXELS) {
-        const Outline *outline = &g->outlines[body->exact.solid];
-        solid_offset(&g->grid, &body->exact, point, offset);
+    if (shape->type == SHAPE_VOXELS) {
+        const Outline *outline = &g->outlines[shape->solid];
+        solid_offset(&g->grid, shape, point, offset);
         material = outline->materials < 0
                        ? MIXED_BLOCK
-                       : voxels_around(&body->exact, outline, g->pool, offset, reach);
+                       : voxels_around(shape, outline, g->pool, offset, nearby->radius);
     }
-    return distance < -reach || material == NO_MATERIAL ? material : MIXED_BLOCK;
+    return distance < -nearby->radius || material == NO_MATERIAL ? material : MIXED_BLOCK;
 }
 
-/* Looks around a point, given by its indices, as far as `reach`, at most the geometry's own. */
-SETUP_FN void nearby_find(Nearby *nearby, const Geometry *g, const double index[3], double reach)
+/* Looks around a point, given by its indices, for so many cells: at most the geometry's reach. */
+SETUP_FN void nearby_find(Nearby *nearby, const Geometry *g, const double index[3], double cells)
 {
     double point[3], depth = 0;
     int64_t brick = 0;
+    nearby->radius = 0;
     for (int a = 2; a >= 0; a--) {
         const Axis *axis = &g->grid.axis[a];
-        point[a] = axis_confine(axis, axis_position(axis, index[a]));
+        const double own = axis_position(axis, index[a]);
+        point[a] = axis_confine(axis, own);
         brick = brick * g->bricks[a] + (int)clamp(index[a], 0, axis->size - 1) / g->brick;
         depth = fmax(depth, axis_depth(axis, floor(index[a]) + 0.5));
+        nearby->index[a] = index[a];
+        nearby->reach[a] = !axis->planes ? cells * axis->pitch
+                                         : fmax(axis_position(axis, index[a] + cells) - own,
+                                                own - axis_position(axis, index[a] - cells));
+        nearby->radius = fmax(nearby->radius, axis->invariant ? 0 : nearby->reach[a]);
     }
     const uint32_t *listed = g->brick_bodies + g->brick_start[brick];
     const int listed_count = (int)(g->brick_start[brick + 1] - g->brick_start[brick]);
@@ -157,7 +175,7 @@ SETUP_FN void nearby_find(Nearby *nearby, const Geometry *g, const double index[
     nearby->level = (int)(depth * DAMPED_LEVELS + 0.5);
     for (int n = 0; n < listed_count; n++) {
         const Body *body = &g->bodies[listed[n]];
-        const uint32_t material = body_around(g, body, point, reach);
+        const uint32_t material = body_around(nearby, body, point);
         if (material < MIXED_BLOCK) {
             nearby->beneath = material;
             nearby->count = 0;
@@ -166,13 +184,20 @@ SETUP_FN void nearby_find(Nearby *nearby, const Geometry *g, const double index[
             if (nearby->count < NEARBY_MOST)
                 nearby->own[nearby->count] = listed[n];
             nearby->count++;
-            nearby->curved |= body->exact.type != SHAPE_BOX;
+            nearby->curved |= body->shape.type != SHAPE_BOX;
         }
     }
     if (nearby->count > NEARBY_MOST) {
         nearby->crowd = listed;
         nearby->count = listed_count;
     }
+}
+
+/* Where the cell that is centred on the point ends along an axis, short of any PML or mirror. */
+CELL_FN double nearby_bound(const Nearby *nearby, int a, int side)
+{
+    const Axis *axis = &nearby->geometry->grid.axis[a];
+    return axis_confine(axis, axis_position(axis, nearby->index[a] + side - 0.5));
 }
 
 /* The medium that stands for a material here. */
@@ -182,7 +207,7 @@ CELL_FN uint32_t nearby_medium(const Nearby *nearby, uint32_t material)
     return damped && nearby->level > 0 ? damped + nearby->level - 1 : material;
 }
 
-SETUP_FN Matter nearby_matter(const Nearby *nearby, const double point[3], bool snapped)
+SETUP_FN Matter nearby_matter(const Nearby *nearby, const double point[3])
 {
     double confined[3], ignored = 0;
     for (int a = 0; a < 3; a++)
@@ -190,19 +215,19 @@ SETUP_FN Matter nearby_matter(const Nearby *nearby, const double point[3], bool 
     Matter matter = {nearby->beneath, NULL, 0};
     for (int n = nearby->count - 1; n >= 0 && !matter.body; n--) {
         const Body *body = nearby_body(nearby, n);
-        const Shape *shape = snapped ? &body->snapped : &body->exact;
+        const Shape *shape = &body->shape;
         const Matter own = {body->material, body, 0};
         if (shape->type < SHAPE_PRISM)
             matter = shape_contains(shape, confined) ? own : matter;
         else if (!shape_is_beyond(shape, confined, 2 * FLUSH))
-            body_cross(nearby->geometry, body, shape, confined, 0, &ignored, &matter);
+            body_cross(nearby->geometry, body, confined, 0, &ignored, &matter);
     }
     return matter;
 }
 
-CELL_FN uint32_t nearby_material(const Nearby *nearby, const double point[3], bool snapped)
+CELL_FN uint32_t nearby_material(const Nearby *nearby, const double point[3])
 {
-    return nearby_matter(nearby, point, snapped).material;
+    return nearby_matter(nearby, point).material;
 }
 
 /* A damped copy of graded voxels damps those that are dense. */
@@ -220,7 +245,7 @@ CELL_FN void matter_values(const Nearby *nearby, const Matter *matter, int c, do
     value[0] = medium->eps[c];
     value[1] = medium->loss[c];
     if (medium->graded) {
-        voxel_values(&g->outlines[matter->body->exact.solid], g->pool, matter->voxel, value);
+        voxel_values(&g->outlines[matter->body->shape.solid], g->pool, matter->voxel, value);
         voxel_damp(g, medium, value);
     }
 }
@@ -232,10 +257,10 @@ SETUP_FN uint32_t nearby_smooth(const Nearby *nearby, const double point[3], dou
     const Geometry *g = nearby->geometry;
     if (!g->graded)
         return 0;
-    const Matter matter = nearby_matter(nearby, point, false);
+    const Matter matter = nearby_matter(nearby, point);
     if (!g->media[matter.material].graded)
         return 0;
-    const Shape *shape = &matter.body->exact;
+    const Shape *shape = &matter.body->shape;
     double confined[3], offset[3];
     for (int a = 0; a < 3; a++)
         confined[a] = axis_confine(&g->grid.axis[a], point[a]);
@@ -247,63 +272,42 @@ SETUP_FN uint32_t nearby_smooth(const Nearby *nearby, const double point[3], dou
     return matter.material;
 }
 
-/* The matter a hair from the point, in one of the eight diagonal directions. */
+/* The matter some hairs from the point, in one of the eight diagonal directions. */
 CELL_FN Matter nearby_matter_beside(const Nearby *nearby, const double point[3], int corner,
-                                    bool snapped)
+                                    double hairs)
 {
     double beside[3];
     for (int a = 0; a < 3; a++)
-        beside[a] = point[a] + (corner >> a & 1 ? HAIR : -HAIR);
-    return nearby_matter(nearby, beside, snapped);
+        beside[a] = point[a] + (corner >> a & 1 ? HAIR : -HAIR) * hairs;
+    return nearby_matter(nearby, beside);
 }
 
-/* Whether a metal prism or mesh passes between two neighbouring corners of an edge's dual face,
- * and holds neither. That keeps a plate whole, however thin. */
-SETUP_FN bool nearby_is_pierced(const Nearby *nearby, const Body *body, const double point[3],
-                                int c)
+/* In how many of those directions there is metal. */
+SETUP_FN int nearby_metal_corners(const Nearby *nearby, const double point[3], double hairs)
 {
-    const Geometry *g = nearby->geometry;
-    for (int n = 0; n < 4; n++) {
-        const int along = (c + 1 + n / 2) % 3, beside = 3 - c - along;
-        const double length = g->grid.axis[along].pitch;
-        if (g->grid.axis[along].invariant || fabs(body->snapped.axis[along]) == 1)
-            continue;
-        double at[3] = {point[0], point[1], point[2]}, next = length;
-        at[along] -= length / 2;
-        at[beside] += (n % 2 - 0.5) * g->grid.axis[beside].pitch;
-        for (int a = 0; a < 3; a++)
-            at[a] = axis_confine(&g->grid.axis[a], at[a]);
-        Matter matter = {NO_MATERIAL, NULL, 0};
-        body_cross(g, body, &body->snapped, at, along, &next, &matter);
-        if (matter.body || next >= length)
-            continue;
-        const double end = at[along] + length;
-        at[along] += next + HAIR / 100;
-        if (nearby_material(nearby, at, true) != MATERIAL_PEC)
-            continue;
-        at[along] = end;
-        if (nearby_material(nearby, at, true) != MATERIAL_PEC)
-            return true;
-    }
-    return false;
+    int count = 0;
+    for (int corner = 0; corner < 8; corner++)
+        count += nearby_matter_beside(nearby, point, corner, hairs).material == MATERIAL_PEC;
+    return count;
 }
 
-/* Whether metal holds the edge of component c, whose middle is the point, at zero. */
-SETUP_FN bool nearby_shorts(const Nearby *nearby, const double point[3], int c)
+/* Whether metal surrounds the point. It looks farther than a sheet is thick. */
+CELL_FN bool nearby_is_buried(const Nearby *nearby, const double point[3])
 {
-    bool metal = nearby->beneath == MATERIAL_PEC;
-    for (int n = 0; n < nearby->count; n++) {
-        const Body *body = nearby_body(nearby, n);
-        const ShapeType type = body->exact.type;
-        metal |= body->material == MATERIAL_PEC || type == SHAPE_VOXELS;
-        if (body->material == MATERIAL_PEC && (type == SHAPE_PRISM || type == SHAPE_MESH) &&
-            nearby_is_pierced(nearby, body, point, c))
-            return true;
-    }
-    for (int corner = 0; corner < 8 && metal; corner++)
-        if (nearby_matter_beside(nearby, point, corner, true).material == MATERIAL_PEC)
-            return true;
-    return false;
+    return nearby_metal_corners(nearby, point, 4) == 8;
+}
+
+/* The matter just past the point along an axis. Returns how far it goes on, up to `to`. */
+SETUP_FN double nearby_stretch(const Nearby *nearby, const double point[3], int along, double to,
+                               Matter *matter)
+{
+    double next = to - point[along];
+    matter->material = nearby->beneath;
+    matter->body = NULL;
+    matter->voxel = 0;
+    for (int n = 0; n < nearby->count; n++)
+        body_cross(nearby->geometry, nearby_body(nearby, n), point, along, &next, matter);
+    return next;
 }
 
 #endif

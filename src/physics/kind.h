@@ -35,12 +35,30 @@ typedef struct {
     uint32_t sample[COMPONENTS];
 } Tags;
 
+/* On a graded grid a kind's weights are those of the largest cell, its own weight is the sum of all
+ * seven, and it has rates beside them: the 1/(eps mu) of each link that is kept. With these numbers
+ * for each place along an axis, `grade` in step.h gives the weights of any cell. */
+enum { SPACING_SHARE = 0, SPACING_TIMING = 2, SPACING_COURANT = 4, SPACING_REALS = 8 };
+
+typedef struct {
+    const void *axis[3]; /* in the run's precision */
+    int room;            /* for indices along x */
+} Spacings;
+
+/* They are [half][entry][index] along x, which vectors read, and else [index][half][entry]. */
+CELL_FN int spacing_offset(int axis, int room, int half, int entry, int index)
+{
+    return axis == 0 ? (half * SPACING_REALS + entry) * room + index
+                     : (2 * index + half) * SPACING_REALS + entry;
+}
+
 /* A kind as assembly computes it, before it is rounded to the run's precision. */
 typedef struct {
     ExactRule rule[2];
     Tags tags;
+    float rate[COMPONENTS][WEIGHTS];
 } ExactKind;
 
-enum { KIND_REALS = 2 * sizeof(ExactRule) / sizeof(double) };
+enum { KIND_REALS = 2 * sizeof(ExactRule) / sizeof(double), RATE_REALS = COMPONENTS * WEIGHTS };
 
 #endif

@@ -10,6 +10,8 @@ typedef struct {
     Layout layout;
     uint32_t *words;
     void *kinds;
+    void *rates; /* [kind][component][WEIGHTS]; null unless the grid is graded */
+    Spacings spacings;
     Tags *tags;
     int64_t kind_count;
     Interfaces interfaces;

@@ -7,30 +7,14 @@
  *   - An E link is kept where both ends are wholly in one material and neither is listed.
  *     In a graded medium it is kept between near values, as the mean of L / eps and (1 / eps) L.
  *   - An H link runs across changes of eps, and is cut where mu changes and at the surface of
- *     a good conductor. */
+ *     a good conductor or a lumped element.
+ *   - A sample that metal cuts has no links, but to its like along a wire or a sharp edge. */
 #ifndef FDTD_PHYSICS_LINKS_H
 #define FDTD_PHYSICS_LINKS_H
 
 #include "physics/site.h"
 
 #define NO_SLOT UINT32_MAX
-#define OPAQUE_LOSS 6.0
-
-CELL_FN bool edge_is_dead(const Assembly *as, int c, const int at[3], int axis, int by)
-{
-    return sample_beside(as, c, at, axis, by).tag & TAG_DEAD;
-}
-
-/* A face is dead when the four edges around it are. */
-SETUP_FN Sample live_sample(const Assembly *as, int component, const int cell[3])
-{
-    Sample sample = sample_at(as, component, cell);
-    const int p = (component + 1) % 3, q = (component + 2) % 3;
-    if (component >= 3 && edge_is_dead(as, p, cell, q, 0) && edge_is_dead(as, p, cell, q, 1) &&
-        edge_is_dead(as, q, cell, p, 0) && edge_is_dead(as, q, cell, p, 1))
-        sample.tag = TAG_DEAD;
-    return sample;
-}
 
 CELL_FN bool link_ends_layer(const Axis *axis, int component, int a, int low)
 {
@@ -38,10 +22,10 @@ CELL_FN bool link_ends_layer(const Axis *axis, int component, int a, int low)
                                      (low + 1 == axis->last && axis->face[1] == FACE_PML));
 }
 
-/* Whether an edge conducts so well that the skin depth is under a third of a cell. */
 CELL_FN bool edge_is_opaque(const Assembly *as, int c, const int at[3], int axis, int by)
 {
-    return sample_beside(as, c, at, axis, by).loss * as->centre_phase > OPAQUE_LOSS;
+    const Sample edge = sample_beside(as, c, at, axis, by);
+    return sample_is_opaque(as, &edge);
 }
 
 /* Whether metal lies on the link from the sample in cell `low` to the next along the axis. */
@@ -51,7 +35,9 @@ SETUP_FN bool link_is_walled(const Assembly *as, int component, const int low[3]
         return false;
     if (component >= 3) {
         const int c = 3 - component % 3 - axis;
-        return sample_beside(as, c, low, axis, 1).tag & (TAG_DEAD | TAG_CUT) ||
+        const Sample edge = sample_beside(as, c, low, axis, 1);
+        const bool lumped = edge.tag & TAG_CUT && edge.open == 1;
+        return edge.tag & TAG_DEAD || lumped ||
                (edge_is_opaque(as, c, low, axis, 1) &&
                 !(edge_is_opaque(as, c, low, axis, 0) && edge_is_opaque(as, c, low, axis, 2)));
     }
@@ -89,15 +75,24 @@ CELL_FN bool samples_link(const Assembly *as, const Sample *a, const Sample *b)
                2 * SMOOTH_STEP * fmaxf(decay_a, decay_b) + 1e-4 * as->centre_phase;
 }
 
+/* Whether metal leaves the link between two samples as it is. */
+CELL_FN bool metal_spares_link(const Sample *own, const Sample *other)
+{
+    return !((own->tag | other->tag) & TAG_CUT) ||
+           (!(other->tag & TAG_DEAD) && own->open == other->open && own->open > 1);
+}
+
 /* Sets a live sample's keep and gain, and its own weight from those of its links. */
 SETUP_FN void rule_finish(const Assembly *as, ExactRule *rule, int component, const Sample *sample)
 {
     const int c = component % 3;
     double *weight = rule->weight[c];
     weight[WEIGHT_SELF] =
-        1 - ((weight[1] + weight[2]) + (weight[3] + weight[4]) + (weight[5] + weight[6]));
+        grid_is_graded(&as->geometry.grid)
+            ? 1
+            : 1 - ((weight[1] + weight[2]) + (weight[3] + weight[4]) + (weight[5] + weight[6]));
     if (sample->tag & TAG_LISTED) {
-        rule->gain[c] = 1;
+        rule->gain[c] = sample->open;
         return;
     }
     const Medium *medium = &as->geometry.media[sample->medium];
@@ -106,22 +101,30 @@ SETUP_FN void rule_finish(const Assembly *as, ExactRule *rule, int component, co
         update_coefficients(exact ? medium->eps[c] : 1 / (double)sample->inverse,
                             exact ? medium->loss[c] : sample->loss, medium->instant, medium->lag,
                             &rule->keep[c], &rule->gain[c]);
+        rule->gain[c] *= sample->open;
     } else {
         rule->keep[c] = 1;
-        rule->gain[c] = exact ? -1 / medium->mu[c] : -sample->inverse;
+        rule->gain[c] = (exact ? -1 / medium->mu[c] : -sample->inverse) / sample->open;
     }
 }
 
-CELL_FN double kept_link(const Assembly *as, int c, int axis, float speed2)
+/* Gives a link its weight, times a scale. Returns what that adds to the sum of the sample's. */
+SETUP_FN double keep_link(const Assembly *as, ExactKind *kind, int component, int link,
+                          float speed2, double scale)
 {
-    return as->order == 4 ? link_weight(&as->geometry.grid, axis, axis == c, speed2, as->top_phase)
-                          : 0;
+    const Grid *grid = &as->geometry.grid;
+    const int c = component % 3, axis = link / 2;
+    const double weight =
+        as->order == 4 ? link_weight(grid, axis, axis == c, speed2, as->top_phase) : 0;
+    kind->rule[component / 3].weight[c][1 + link] = weight * scale;
+    if (weight != 0 && grid_is_graded(grid))
+        kind->rate[component][1 + link] = (float)(speed2 * scale);
+    return weight * scale - weight;
 }
 
 CELL_FN void kind_clear(ExactKind *kind)
 {
-    for (int n = 0; n < KIND_REALS; n++)
-        ((double *)kind->rule)[n] = 0;
+    memset(kind, 0, sizeof *kind);
     for (int component = 0; component < COMPONENTS; component++)
         kind->tags.sample[component] = TAG_DEAD;
 }
@@ -135,30 +138,29 @@ SETUP_FN void kind_of_material(const Assembly *as, uint32_t material, ExactKind 
         const Medium *medium = &as->geometry.media[material];
         for (int link = 0; link < 6; link++) {
             const int c = component % 3, axis = link / 2;
-            rule->weight[c][1 + link] = kept_link(as, c, axis,
-                                                  component < 3 ? medium->speed2[c]
-                                                  : axis == c   ? medium_speed2(medium)
-                                                                : medium->speed2[3 - c - axis]);
+            keep_link(as, kind, component, link,
+                      component < 3 ? medium->speed2[c]
+                      : axis == c   ? medium_speed2(medium)
+                                    : medium->speed2[3 - c - axis],
+                      1);
         }
         rule_finish(as, rule, component, &sample);
         kind->tags.sample[component] = sample.tag;
     }
 }
 
-/* The weight that a pure sample of E gives the one at the other end of a link, and in *taken what
- * the link takes from its own. */
-CELL_FN double electric_link(const Assembly *as, int c, int axis, const Sample *own,
-                             const Sample *other, double *taken)
+/* For a pure sample of E. Returns as keep_link. */
+CELL_FN double electric_link(const Assembly *as, ExactKind *kind, int c, int link,
+                             const Sample *own, const Sample *other)
 {
     const Medium *media = as->geometry.media;
     other = other->tag & TAG_DEAD ? own : other;
-    *taken = 0;
     if (!tag_is_pure(other->tag) || !samples_link(as, own, other))
         return 0;
     if (!media[own->medium].graded && !media[other->medium].graded)
-        return *taken = kept_link(as, c, axis, media[own->medium].speed2[c]);
-    *taken = kept_link(as, c, axis, (own->speed2 + other->speed2) / 2);
-    return *taken * (1 + (double)own->inverse / other->inverse) / 2;
+        return keep_link(as, kind, c, link, media[own->medium].speed2[c], 1);
+    return keep_link(as, kind, c, link, (own->speed2 + other->speed2) / 2,
+                     (1 + (double)own->inverse / other->inverse) / 2);
 }
 
 SETUP_FN void kind_of_cell(const Assembly *as, const int cell[3], ExactKind *kind)
@@ -167,6 +169,7 @@ SETUP_FN void kind_of_cell(const Assembly *as, const int cell[3], ExactKind *kin
     for (int component = 0; component < COMPONENTS; component++) {
         const int c = component % 3;
         const Sample own = live_sample(as, component, cell);
+        kind->tags.sample[component] = own.tag & (TAG_DEAD | TAG_CUT | TAG_JUMPS);
         if (own.tag & TAG_DEAD)
             continue;
         ExactRule *rule = &kind->rule[component / 3];
@@ -187,13 +190,12 @@ SETUP_FN void kind_of_cell(const Assembly *as, const int cell[3], ExactKind *kin
             if (!tag_is_pure(own.tag))
                 continue;
             const Sample other = live_sample(as, component, there);
-            double *weight = &rule->weight[c][WEIGHT_LINK(axis, side)], taken;
-            if (component < 3) {
-                *weight = electric_link(as, c, axis, &own, &other, &taken);
-                excess += *weight - taken;
-            } else if (other.tag & TAG_DEAD || other.medium == own.medium) {
-                *weight = kept_link(as, c, axis, link_speed2(as, c, low, axis));
-            }
+            if (!metal_spares_link(&own, &other))
+                continue;
+            if (component < 3)
+                excess += electric_link(as, kind, c, link, &own, &other);
+            else if (other.tag & TAG_DEAD || other.medium == own.medium)
+                keep_link(as, kind, component, link, link_speed2(as, c, low, axis), 1);
         }
         rule_finish(as, rule, component, &own);
         rule->weight[c][WEIGHT_SELF] += excess;
@@ -202,7 +204,7 @@ SETUP_FN void kind_of_cell(const Assembly *as, const int cell[3], ExactKind *kin
 }
 
 /* Never zero, which marks an empty slot. */
-SETUP_FN uint64_t kind_hash(const ExactKind *kind)
+SETUP_FN uint64_t kind_hash(const ExactKind *kind, bool graded)
 {
     uint64_t hash = 0;
     for (int n = 0; n < KIND_REALS; n++) {
@@ -212,6 +214,11 @@ SETUP_FN uint64_t kind_hash(const ExactKind *kind)
     }
     for (int component = 0; component < COMPONENTS; component++)
         hash = hash_word(hash, kind->tags.sample[component]);
+    for (int n = 0; n < RATE_REALS && graded; n += 2) {
+        uint64_t bits;
+        memcpy(&bits, &kind->rate[n / WEIGHTS][n % WEIGHTS], sizeof bits);
+        hash = hash_word(hash, bits);
+    }
     return hash ? hash : 1;
 }
 
@@ -253,10 +260,12 @@ CELL_FN uint32_t site_material(const Site *site)
 SETUP_FN void hash_site(const Assembly *as, int64_t index)
 {
     ExactKind kind;
+    const bool graded = grid_is_graded(&as->geometry.grid);
     kind_of_cell(as, as->sites[index].cell, &kind);
-    const uint64_t key = kind_hash(&kind);
+    const uint64_t key = kind_hash(&kind, graded);
     kind_of_material(as, site_material(&as->sites[index]), &kind);
-    if (key == kind_hash(&kind) && !as->geometry.media[site_material(&as->sites[index])].graded) {
+    if (key == kind_hash(&kind, graded) &&
+        !as->geometry.media[site_material(&as->sites[index])].graded) {
         as->site_slot[index] = NO_SLOT;
         return;
     }
@@ -289,6 +298,9 @@ SETUP_FN void store_kind(const Assembly *as, int64_t index)
     for (int n = 0; n < KIND_REALS; n++)
         precision_store(as->precision, as->kinds, index * KIND_REALS + n,
                         ((const double *)kind.rule)[n]);
+    for (int n = 0; n < RATE_REALS && as->rates; n++)
+        precision_store(as->precision, as->rates, index * RATE_REALS + n,
+                        kind.rate[n / WEIGHTS][n % WEIGHTS]);
     as->tags[index] = kind.tags;
 }
 

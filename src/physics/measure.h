@@ -3,6 +3,7 @@
 #define FDTD_PHYSICS_MEASURE_H
 
 #include "physics/blends.h"
+#include "physics/metal.h"
 
 /* In diagonals of a cell: how far off a surface can change a sample, and give a node its normal. */
 #define SAMPLE_REACH 0.55
@@ -22,7 +23,7 @@ SETUP_FN float speed2_at(const Nearby *nearby, const double point[3], int c)
         return (float)(1 / value[0]);
     int count = 0;
     for (int corner = 0; corner < 8; corner++) {
-        const Matter matter = nearby_matter_beside(nearby, point, corner, false);
+        const Matter matter = nearby_matter_beside(nearby, point, corner, 1);
         const Medium *medium = &media[matter.material];
         if (matter.material == MATERIAL_PEC)
             continue;
@@ -42,7 +43,10 @@ CELL_FN Sample sample_of_graded(uint32_t medium, const double value[2])
                            (float)value[1],
                            inverse,
                            (float)value[0],
-                           inverse};
+                           inverse,
+                           1,
+                           0,
+                           0};
     return sample;
 }
 
@@ -50,8 +54,8 @@ CELL_FN Sample sample_of_graded(uint32_t medium, const double value[2])
 CELL_FN bool nearby_is_alone(const Nearby *nearby, const double point[3])
 {
     double normal[3];
-    return nearby->count == 1 && shape_distance(&nearby_body(nearby, 0)->exact, point, normal) <
-                                     -SAMPLE_REACH * nearby->geometry->diagonal;
+    return nearby->count == 1 &&
+           shape_distance(&nearby_body(nearby, 0)->shape, point, normal) < -nearby->radius;
 }
 
 /* With no coupling to its neighbours, a mixed sample is in series along the normal and in parallel
@@ -67,7 +71,7 @@ SETUP_FN Sample measure_sample(const Assembly *as, const Nearby *nearby, int com
         return field == FIELD_E ? sample_of_graded(smooth, value)
                                 : sample_of_bulk(g, component, smooth);
 
-    nearby_normal(nearby, field, point, SAMPLE_REACH * g->diagonal, normal);
+    nearby_normal(nearby, field, point, nearby->radius, normal);
     const int steepest = fabs(normal[p]) >= fabs(normal[q]) ? p : q;
     Mean line = mean_over(nearby, component, as->centre_phase, point, c, -1);
     Mean face = mean_over(nearby, component, as->centre_phase, point, steepest, p + q - steepest);
@@ -103,6 +107,24 @@ SETUP_FN Sample measure_sample(const Assembly *as, const Nearby *nearby, int com
     return sample;
 }
 
+SETUP_FN Sample measure_beside_metal(const Assembly *as, const Nearby *nearby, int c,
+                                     const double point[3], Recipe *recipe)
+{
+    bool whole;
+    const double open = edge_open(nearby, point, c, &whole);
+    Sample sample = open > 0 ? measure_sample(as, nearby, c, point, recipe)
+                             : sample_of_bulk(&as->geometry, c, MATERIAL_PEC);
+    if (open > 0 ? open < 1 : !whole && nearby_is_buried(nearby, point))
+        sample.tag |= TAG_CUT | TAG_JUMPS;
+    sample.open = (float)open;
+    const Body *metal = open > 0 ? NULL : nearby_matter(nearby, point).body;
+    if (metal && metal->shape.type == SHAPE_BOX) {
+        sample.radius = (float)metal->shape.radius;
+        sample.detour = metal->detour;
+    }
+    return sample;
+}
+
 /* Looks around a place in a site's cell, given in half cells from its node. */
 CELL_FN void site_look(Nearby *nearby, const Geometry *g, const Site *site, const int halves[3],
                        double reach, double point[3])
@@ -126,12 +148,13 @@ SETUP_FN void measure_site(const Assembly *as, int64_t index)
         const int halves[3] = {stagger(component, 0), stagger(component, 1), stagger(component, 2)};
         site_look(&nearby, g, site, halves, SAMPLE_REACH, point);
         Recipe *recipe = as->recipes && component < 3 ? &as->recipes[3 * index + component] : NULL;
-        site->sample[component] =
-            nearby.count > 0 && component < 3 && nearby_shorts(&nearby, point, component)
-                ? sample_of_bulk(g, component, MATERIAL_PEC)
-            : nearby.count > 0
-                ? measure_sample(as, &nearby, component, point, recipe)
-                : sample_of_bulk(g, component, nearby_medium(&nearby, nearby.beneath));
+        if (component < 3 && nearby_may_hold_metal(&nearby))
+            site->sample[component] = measure_beside_metal(as, &nearby, component, point, recipe);
+        else if (nearby.count > 0)
+            site->sample[component] = measure_sample(as, &nearby, component, point, recipe);
+        else
+            site->sample[component] =
+                sample_of_bulk(g, component, nearby_medium(&nearby, nearby.beneath));
     }
     site_look(&nearby, g, site, centre, SAMPLE_REACH / 10, point);
     site->speed2 = speed2_at(&nearby, point, -1);
@@ -139,7 +162,7 @@ SETUP_FN void measure_site(const Assembly *as, int64_t index)
     double value[2];
     if (nearby_smooth(&nearby, point, value) && nearby_is_alone(&nearby, point))
         return;
-    nearby_normal(&nearby, FIELD_E, point, NODE_REACH * g->diagonal, normal);
+    nearby_normal(&nearby, FIELD_E, point, nearby.radius, normal);
     for (int a = 0; a < 3; a++)
         site->normal[a] = (float)normal[a];
 }
@@ -157,6 +180,7 @@ SETUP_FN void open_lumped(const Assembly *as, int64_t index)
     Sample sample = measure_sample(as, &nearby, c, point, NULL);
     sample.tag = TAG_MIXED | TAG_CUT;
     sample.medium = 0;
+    sample.radius = edge->radius;
     site->sample[c] = sample;
     if (as->recipes)
         memset(&as->recipes[3 * (site - as->sites) + c], 0, sizeof(Recipe));

@@ -13,7 +13,7 @@ CELL_FN bool nearby_parts_media(const Nearby *nearby, int field, const double on
         double beside[3];
         for (int a = 0; a < 3; a++)
             beside[a] = on_surface[a] + (side ? HAIR : -HAIR) * normal[a];
-        medium[side] = nearby->geometry->media[nearby_material(nearby, beside, false)].alike[field];
+        medium[side] = nearby->geometry->media[nearby_material(nearby, beside)].alike[field];
     }
     return medium[0] != medium[1] && medium[0] != MATERIAL_PEC && medium[1] != MATERIAL_PEC;
 }
@@ -21,7 +21,7 @@ CELL_FN bool nearby_parts_media(const Nearby *nearby, int field, const double on
 /* A number that tells media apart for a field, as much as they differ. */
 CELL_FN double nearby_density(const Nearby *nearby, int field, const double point[3])
 {
-    const Matter matter = nearby_matter(nearby, point, false);
+    const Matter matter = nearby_matter(nearby, point);
     const Medium *medium = &nearby->geometry->media[matter.material];
     double value[2];
     matter_values(nearby, &matter, 0, value);
@@ -83,7 +83,7 @@ SETUP_FN void nearby_normal(const Nearby *nearby, int field, const double point[
     for (int n = nearby->count - 1; n >= 0; n--) {
         const Body *body = nearby_body(nearby, n);
         double outward[3], foot[3];
-        if (body->exact.type == SHAPE_VOXELS) {
+        if (body->shape.type == SHAPE_VOXELS) {
             if (dot(normal, normal) > 0 ||
                 !nearby_gradient(nearby, field, confined, reach, outward))
                 continue;
@@ -94,7 +94,7 @@ SETUP_FN void nearby_normal(const Nearby *nearby, int field, const double point[
             if (fabs(distance) > reach - TIE || !nearby_parts_media(nearby, field, foot, outward))
                 continue;
             reach = fabs(distance);
-            if (nearby->count > 1 && body->exact.type == SHAPE_BOX)
+            if (nearby->count > 1 && body->shape.type == SHAPE_BOX)
                 nearby_weigh_faces(nearby, field, foot, outward);
         }
         for (int a = 0; a < 3; a++) {

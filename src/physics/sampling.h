@@ -57,18 +57,31 @@ CELL_FN real lattice_stored(const Lattice *l, int component, const int cell[3])
     return ((const real *)l->fields)[CELL_OFFSET(l->layout, component, cell)];
 }
 
+CELL_FN void lattice_weights(const Lattice *l, int component, const int cell[3], real weight[7])
+{
+    const real *own = lattice_rule(l, component, cell)->weight[component % 3];
+    for (int n = 0; n < 7; n++)
+        weight[n] = own[n];
+    if (l->rates && layout_contains(&l->layout, cell))
+        grade_cell(weight, own,
+                   (const real *)l->rates +
+                       ((ptrdiff_t)lattice_word(l, cell) * COMPONENTS + component) * WEIGHTS,
+                   &l->spacings, component, cell[0], cell[1], cell[2]);
+}
+
 CELL_FN real lattice_filtered(const Lattice *l, int component, const int cell[3])
 {
     if (!layout_contains(&l->layout, cell))
         return 0;
     const real *at = (const real *)l->fields + CELL_OFFSET(l->layout, component, cell);
     const ptrdiff_t stride[3] = {1, l->layout.stride_y, l->layout.stride_z};
-    real u[7] = {*at};
+    real u[7] = {*at}, weight[7];
     for (int a = 0; a < 3; a++) {
         u[WEIGHT_LINK(a, 0)] = cell[a] > 0 ? at[-stride[a]] : 0;
         u[WEIGHT_LINK(a, 1)] = cell[a] + 1 < l->layout.size[a] ? at[stride[a]] : 0;
     }
-    return filter(lattice_rule(l, component, cell)->weight[component % 3], u);
+    lattice_weights(l, component, cell, weight);
+    return filter(weight, u);
 }
 
 CELL_FN int sampler_fold(const Sampler *s, int cell[3])
@@ -83,7 +96,9 @@ CELL_FN int sampler_fold(const Sampler *s, int cell[3])
 SETUP_FN void sampler_record(Sampler *s, const int cell[3], double weight)
 {
     const Lattice *l = s->lattice;
-    const real *links = lattice_rule(l, s->component, cell)->weight[s->component % 3];
+    const Grid *grid = &l->geometry.grid;
+    real links[7];
+    lattice_weights(l, s->component, cell, links);
     const double filtered = s->current ? -0.5 : 0.5;
     for (int n = 0; n < 7; n++) {
         int there[3];
@@ -93,10 +108,11 @@ SETUP_FN void sampler_record(Sampler *s, const int cell[3], double weight)
         if (part == 0 || lattice_tag(l, s->component, there) & TAG_DEAD)
             continue;
         int original[3] = {there[0], there[1], there[2]};
-        grid_fold(&l->geometry.grid, s->component, original);
+        grid_fold(grid, s->component, original);
         if (s->current)
             part *= -lattice_rule(l, s->component, there)->gain[s->component % 3] /
-                    grid_share(&l->geometry.grid, s->component, original);
+                    grid_share(grid, s->component, original) *
+                    (grid_cell_volume(grid) / grid_volume(grid, s->component, original));
         s->taps[s->count].offset = CELL_OFFSET(l->layout, s->component, there);
         s->taps[s->count++].weight = part;
     }
@@ -114,7 +130,8 @@ CELL_FN void sampler_take(Sampler *s, const int cell[3], double weight)
 
 CELL_FN bool sampler_accepts(const Sampler *s, uint32_t tag)
 {
-    return s->medium == ANY_MEDIUM || !(tag & TAG_JUMPS) || tag_medium(tag) == s->medium;
+    return s->medium == ANY_MEDIUM || !(tag & TAG_JUMPS) ||
+           (tag_medium(tag) == s->medium && !(tag & TAG_CUT));
 }
 
 /* Moves one sample on, staying between the walls. Returns the tag of the sample reached. */
@@ -170,7 +187,10 @@ SETUP_FN void window_find(Window *window, const Sampler *s, const int cell[3], i
     window->count = 0;
     for (int n = first; n <= last; n++) {
         window->index[window->count] = index[FARTHEST + n];
-        window->weight[window->count] = sign[FARTHEST + n] * lagrange_weight(first, last, n, t);
+        window->weight[window->count] =
+            sign[FARTHEST + n] * axis_weight(&s->lattice->geometry.grid.axis[a],
+                                             cell[a] + 0.5 * stagger(s->component, a), first, last,
+                                             n, t);
         window->count += sign[FARTHEST + n] != 0;
     }
 }
@@ -223,7 +243,7 @@ SETUP_FN bool anchor_retreat(const Sampler *s, int anchor[3], double t[3])
             if (w.dead || w.direction != direction)
                 break;
             const double moved = t[a] - n * direction, cost = moved * moved - t[a] * t[a];
-            if (tag_medium(tag) != s->medium || cost >= best)
+            if (tag_medium(tag) != s->medium || !sampler_accepts(s, tag) || cost >= best)
                 continue;
             best = cost;
             best_axis = a;
@@ -248,7 +268,7 @@ SETUP_FN void sampler_walk(Sampler *s, const double index[3], bool heed_jumps)
         nearby_find(&nearby, g, index, g->diagonal);
         for (int a = 0; a < 3; a++)
             point[a] = axis_position(&g->grid.axis[a], index[a]);
-        s->medium = g->media[nearby_material(&nearby, point, false)].alike[s->component / 3];
+        s->medium = g->media[nearby_material(&nearby, point)].alike[s->component / 3];
     }
     int anchor[3];
     if (!anchor_find(s, index, anchor, t))
@@ -290,7 +310,7 @@ CELL_FN bool sampler_sum_bulk(Sampler *s, const double index[3])
 {
     const Lattice *l = s->lattice;
     ptrdiff_t stride[3] = {1, l->layout.stride_y, l->layout.stride_z}, corner = 0;
-    int count[3];
+    int count[3], low[3];
     real weight[3][WINDOW];
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &l->geometry.grid.axis[a];
@@ -299,6 +319,10 @@ CELL_FN bool sampler_sum_bulk(Sampler *s, const double index[3])
         const int first = (int)floor(at) - (count[a] - 1) / 2;
         if (!axis_is_still(axis) && (first < 1 || first + count[a] >= axis_extent(axis)))
             return false;
+        for (int n = 0; n < WINDOW && count[a] > 1 && axis->planes; n++)
+            weight[a][n] = (real)axis_weight(axis, first + 0.5 * stagger(s->component, a), 0,
+                                             WINDOW - 1, n, at - first);
+        low[a] = axis_is_still(axis) ? 0 : first;
         stride[a] = axis_is_still(axis) ? 0 : stride[a];
         corner += first * stride[a];
     }
@@ -315,9 +339,15 @@ CELL_FN bool sampler_sum_bulk(Sampler *s, const double index[3])
                 const ptrdiff_t at = corner + k * stride[2] + j * stride[1] + i * stride[0];
                 if (l->words[at] != word)
                     return false;
-                sum +=
-                    weight[0][i] * weight[1][j] * weight[2][k] *
-                    (fields[at] + filter_at(links, fields + at, stride[0], stride[1], stride[2]));
+                real graded[7];
+                if (l->rates)
+                    grade_cell(graded, links,
+                               (const real *)l->rates +
+                                   ((ptrdiff_t)word * COMPONENTS + s->component) * WEIGHTS,
+                               &l->spacings, s->component, low[0] + i, low[1] + j, low[2] + k);
+                sum += weight[0][i] * weight[1][j] * weight[2][k] *
+                       (fields[at] + filter_at(l->rates ? graded : links, fields + at, stride[0],
+                                               stride[1], stride[2]));
             }
     s->sum = sum / 2;
     return true;

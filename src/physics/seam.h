@@ -22,7 +22,8 @@ SETUP_FN int filter_taps(const Lattice *l, int component, const int cell[3], int
     int stored[3], count = 0;
     for (int a = 0; a < 3; a++)
         stored[a] = l->layout.size[a] == 1 ? 0 : cell[a];
-    const real *links = lattice_rule(l, component, stored)->weight[component % 3];
+    real links[FILTER_TAPS];
+    lattice_weights(l, component, stored, links);
     for (int n = 0; n < FILTER_TAPS; n++) {
         taps[count].component = component;
         taps[count].axis = axis;
@@ -43,8 +44,10 @@ SETUP_FN int curl_taps(const Lattice *l, int component, const int cell[3], CurlT
         const double sign = (n / 2 ? -1 : 1) * (ahead ? 1 : -1);
         int there[3];
         cell_step(there, cell, axis, ahead - 1 + magnetic);
-        count += filter_taps(l, 3 * (1 - magnetic) + 3 - c - axis, there, axis,
-                             sign * grid_courant(&l->geometry.grid, axis), taps + count);
+        count += filter_taps(
+            l, 3 * (1 - magnetic) + 3 - c - axis, there, axis,
+            sign * grid_courant_at(&l->geometry.grid, axis, cell[axis] + 0.5 * magnetic),
+            taps + count);
     }
     return count;
 }
@@ -87,7 +90,8 @@ SETUP_FN void aim_reader(const Seam *seam, int64_t index)
     double start = 0, phase = 0;
     seam_cell(seam, index % seam->cells, cell);
     for (int a = 0; a < 3; a++) {
-        const double from_origin = cell[a] + 0.5 * stagger(component, a) - seam->origin[a];
+        const double from_origin = axis_span(&seam->lattice.geometry.grid.axis[a], seam->origin[a],
+                                             cell[a] + 0.5 * stagger(component, a));
         start -= seam->delay[a] * from_origin;
         phase += seam->turn[a] * from_origin;
     }

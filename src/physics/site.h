@@ -8,13 +8,16 @@
 #include "physics/triplets.h"
 
 #define WORD_UNNUMBERED UINT32_MAX
+#define OPAQUE_LOSS 6.0
 
 typedef struct {
     uint32_t tag;
-    uint32_t medium;     /* as Medium.same or by mu; zero unless the sample is pure */
-    float inverse, loss; /* 1/eps or 1/mu, and sigma dt / eps0, of a sample that is not pure */
-    float line, face;    /* E only: the means of 1/eps along the edge and of eps across it */
-    float speed2;        /* E only: at the middle of the edge */
+    uint32_t medium;      /* as Medium.same or by mu; zero unless the sample is pure */
+    float inverse, loss;  /* 1/eps or 1/mu, and sigma dt / eps0, of a sample that is not pure */
+    float line, face;     /* E only: the means of 1/eps along the edge and of eps across it */
+    float speed2;         /* E only: at the middle of the edge */
+    float open;           /* what metal makes of its edge's length or its face's area: see cuts.h */
+    float radius, detour; /* E only: of a thin wire along it */
 } Sample;
 
 typedef struct {
@@ -104,6 +107,7 @@ typedef struct {
 
 typedef struct {
     int cell[3], component, circuit;
+    float radius; /* of a thin wire that it is part of */
 } LumpedEdge;
 
 typedef struct {
@@ -126,6 +130,8 @@ typedef struct {
     int64_t site_count;
     uint32_t *edge_start; /* [component][site]: listed edges before this one */
     Interfaces interfaces;
+    float *trials; /* [site][component], for the passes of cuts.h */
+    int round;
     Shift *shifts;                      /* [site][component] */
     Recipe *recipes;                    /* [site][component]; null if nothing is blended */
     uint32_t *item_start, *state_start; /* of blends by edge, then of quads by row */
@@ -135,7 +141,7 @@ typedef struct {
     uint64_t *slot_key; /* a hash table of kinds */
     uint32_t *slot_site, slot_mask;
     uint32_t *site_slot, *kind_start;
-    void *kinds;
+    void *kinds, *rates;
     Tags *tags;
 } Assembly;
 
@@ -171,7 +177,10 @@ CELL_FN Sample sample_of_bulk(const Geometry *g, int component, uint32_t materia
                            (float)medium->loss[c],
                            inverse,
                            (float)medium->eps[c],
-                           medium->speed2[c]};
+                           medium->speed2[c],
+                           1,
+                           0,
+                           0};
     return sample;
 }
 
@@ -193,16 +202,42 @@ CELL_FN bool tag_is_pure(uint32_t tag)
     return !(tag & (TAG_DEAD | TAG_MIXED | TAG_LISTED));
 }
 
-CELL_FN bool tag_is_linked(uint32_t tag)
-{
-    return tag_is_pure(tag) && !(tag & TAG_CUT);
-}
-
 CELL_FN Sample sample_beside(const Assembly *as, int component, const int at[3], int axis, int by)
 {
     int cell[3];
     cell_step(cell, at, axis, by);
     return sample_at(as, component, cell);
+}
+
+CELL_FN bool edge_is_dead(const Assembly *as, int c, const int at[3], int axis, int by)
+{
+    return sample_beside(as, c, at, axis, by).tag & TAG_DEAD;
+}
+
+/* Whether it conducts so well that the skin depth is under a third of a cell. */
+CELL_FN bool sample_is_opaque(const Assembly *as, const Sample *sample)
+{
+    return sample->loss * as->centre_phase > OPAQUE_LOSS;
+}
+
+/* Edge n of the four around a face: those along the next axis, and then the others. */
+CELL_FN Sample face_edge(const Assembly *as, int c, const int cell[3], int n)
+{
+    return sample_beside(as, (c + 1 + n / 2) % 3, cell, (c + 2 - n / 2) % 3, n % 2);
+}
+
+/* A face is dead when the four edges around it are. */
+SETUP_FN Sample live_sample(const Assembly *as, int component, const int cell[3])
+{
+    Sample sample = sample_at(as, component, cell);
+    uint32_t all = component >= 3 ? TAG_DEAD : 0, any = 0;
+    for (int n = 0; n < 4 && all; n++) {
+        const uint32_t tag = face_edge(as, component % 3, cell, n).tag;
+        all &= tag;
+        any |= tag;
+    }
+    sample.tag = all ? any & (TAG_DEAD | TAG_CUT | TAG_JUMPS) : sample.tag;
+    return sample;
 }
 
 /* Gives a cell its material, or marks it as a site. */

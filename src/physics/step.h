@@ -11,6 +11,7 @@
 #ifndef FDTD_PHYSICS_STEP_H
 #define FDTD_PHYSICS_STEP_H
 
+#include "fdtd/grid.h"
 #include "physics/kind.h"
 
 /* TYPED gives a symbol a name of its own in each precision. */
@@ -58,6 +59,42 @@ CELL_FN real filter_at(const real weight[7], const real *u, ptrdiff_t x, ptrdiff
 {
     const real around[7] = {u[0], u[-x], u[x], u[-y], u[y], u[-z], u[z]};
     return filter(weight, around);
+}
+
+/* The weights of a cell on a graded grid. Each link has a share, which is its length over the
+ * sample's own, and a timing, which makes up for the Courant number of that length. */
+CELL_FN void grade(real graded[7], const real weight[7], const real rate[7], const real share[6],
+                   const real timing[6])
+{
+    UNROLL
+    for (int link = 0; link < 6; link++)
+        graded[1 + link] =
+            multiply_add(weight[1 + link], share[link], rate[1 + link] * timing[link]);
+    graded[WEIGHT_SELF] =
+        (weight[WEIGHT_SELF] - ((graded[3] + graded[4]) + (graded[5] + graded[6]))) -
+        (graded[1] + graded[2]);
+}
+
+/* One of the numbers of kind.h for a component of a cell. */
+CELL_FN real spacing_at(const Spacings *spacings, int axis, int component, int entry, int index)
+{
+    return ((const real *)spacings->axis[axis])[spacing_offset(
+        axis, spacings->room, stagger(component, axis), entry, index)];
+}
+
+CELL_FN void grade_cell(real graded[7], const real weight[7], const real rate[7],
+                        const Spacings *spacings, int component, int i, int j, int k)
+{
+    const int cell[3] = {i, j, k};
+    real share[6], timing[6];
+    UNROLL
+    for (int link = 0; link < 6; link++) {
+        share[link] =
+            spacing_at(spacings, link / 2, component, SPACING_SHARE + link % 2, cell[link / 2]);
+        timing[link] =
+            spacing_at(spacings, link / 2, component, SPACING_TIMING + link % 2, cell[link / 2]);
+    }
+    grade(graded, weight, rate, share, timing);
 }
 
 /* A difference across the PML, with a trapezoidal auxiliary equation:

@@ -1,9 +1,10 @@
-#include "fdtd/grid.h"
 #include "fdtd/materials.h"
+#include "scene/grading.h"
 
 #include <stdlib.h>
 
-#define MOST_CELLS_ON_AXIS 1e7
+/* The filter of a fine cell is fitted to a coarse one, which takes a little from the limit. */
+#define GRADED_MARGIN 0.99
 #define MOST_CELLS 1e12
 /* Cells per wavelength: below the first nothing propagates faithfully, below the second (for
  * order 4 and order 2) the phase is off by more than about 0.1% and 2%. */
@@ -50,24 +51,23 @@ static Status survey(const Scene *scene, Densest *densest, double *fastest, Erro
     return STATUS_OK;
 }
 
-static Status lay_axis(Axis *axis, const Scene *scene, int a, double wavelength, Error *error)
+/* It takes the planes, which stay in metres until the grid's unit is known. */
+static void lay_axis(Axis *axis, const Scene *scene, int a, const Division *division)
 {
     const Domain *domain = &scene->domain;
     const bool invariant = domain_is_invariant(domain, a), bloch = domain->bloch[a] != 0;
-    const double length = domain->high[a] - domain->low[a];
-    const double cell =
-        domain->cell[a] > 0 ? domain->cell[a] : wavelength / domain->cells_per_wavelength;
-    const double cells = fmax(1, ceil(length / cell - 1e-6));
-    if (!(cells <= MOST_CELLS_ON_AXIS))
-        return error_input(error, scene->path, domain->line,
-                           "domain: %.3g cells along %c is past the limit of %.0e; check units, "
-                           "band and cell",
-                           cells, 'x' + a, MOST_CELLS_ON_AXIS);
-
+    const int cells = division->cells;
+    double *planes = division->planes;
     *axis = (Axis){.invariant = invariant,
                    .bloch = bloch,
-                   .step = invariant ? 1 : length / cells,
-                   .origin = domain->low[a]};
+                   .step = invariant ? 1 : (domain->high[a] - domain->low[a]) / cells,
+                   .origin = domain->low[a],
+                   .planes = planes};
+    for (int n = 0; n <= cells && planes; n++) {
+        planes[n] -= domain->low[a];
+        axis->step = n > 0 ? fmax(axis->step, planes[n] - planes[n - 1]) : 0;
+    }
+    axis->pitch = axis->step;
     int ghosts[2], layer[2];
     for (int side = 0; side < 2; side++) {
         axis->face[side] = invariant ? FACE_PERIODIC : domain->face[a][side];
@@ -78,11 +78,10 @@ static Status lay_axis(Axis *axis, const Scene *scene, int a, double wavelength,
     axis->first = ghosts[0];
     axis->pml[0] = axis->first + layer[0];
     axis->low = axis->pml[0] + domain->margin[a][0];
-    axis->high = axis->low + (int)cells;
+    axis->high = axis->low + cells;
     axis->pml[1] = axis->high + domain->margin[a][1];
     axis->last = axis->pml[1] + layer[1];
     axis->size = axis->last + ghosts[1] + (axis->face[1] == FACE_PMC);
-    return STATUS_OK;
 }
 
 /* On the last axis that has a phase, a whole number of vectors away. */
@@ -96,17 +95,38 @@ static void add_twin(Grid *grid)
         }
 }
 
-static Status check_resolution(Scene *scene, const Densest *densest, double coarsest, Error *error)
+static Status check_resolution(Scene *scene, const Grid *grid, const Densest *densest, Error *error)
 {
-    const bool refused = densest->wavelength[1] / coarsest < FEWEST_PER_WAVELENGTH;
-    const double wavelength = densest->wavelength[refused], per_wavelength = wavelength / coarsest;
+    /* On a graded grid the densest material may have the finest cells. */
+    Densest worst = *densest;
+    double least[2] = {INFINITY, INFINITY};
+    for (int o = -1; o < scene->object_count; o++) {
+        const Object *object = o < 0 ? NULL : &scene->objects[o];
+        const int material = object ? object->material : scene->background;
+        const bool any = !grid_is_graded(grid) || (object && object->shape.type == SHAPE_VOXELS);
+        const double cell = grid_coarsest(grid, object ? &object->shape : NULL);
+        for (int travelling = 0; travelling < 2 && (any || material != MATERIAL_PEC);
+             travelling++) {
+            const Material *own = any ? densest->material[travelling] : &scene->materials[material];
+            const double wavelength = material_wavelength(own, &scene->band, travelling);
+            if (wavelength / cell < least[travelling]) {
+                least[travelling] = wavelength / cell;
+                worst.wavelength[travelling] = wavelength;
+                worst.material[travelling] = own;
+            }
+        }
+        if (!grid_is_graded(grid))
+            break;
+    }
+    const bool refused = least[1] < FEWEST_PER_WAVELENGTH;
+    const double wavelength = worst.wavelength[refused], per_wavelength = least[refused];
     if (per_wavelength >= ADVISED_PER_WAVELENGTH(scene->order) * (1 - 1e-6))
         return STATUS_OK;
     Error message;
     error_write(&message, NULL, 0,
                 "domain: the grid has %.2g cells per wavelength in %s at %g Hz; use a cell of "
                 "%.3g %s (10 per wavelength) or less, or lower the band",
-                per_wavelength, densest->material[refused]->name, scene->band.high,
+                per_wavelength, worst.material[refused]->name, scene->band.high,
                 wavelength / 10 / scene->unit, scene->unit_name);
     if (refused)
         return error_input(error, scene->path, scene->domain.line, "%s", message.text);
@@ -114,52 +134,90 @@ static Status check_resolution(Scene *scene, const Densest *densest, double coar
     return STATUS_OK;
 }
 
+/* One over the square of the even cell that would need as short a step. */
+static double axis_stiffness(const Axis *axis)
+{
+    double stiffness = pow(axis_finest(axis), -2);
+    for (int n = axis->low; n <= axis->high && axis->planes; n++)
+        stiffness =
+            fmax(stiffness, (1 / axis_width(axis, n - 0.5) + 1 / axis_width(axis, n + 0.5)) /
+                                (2 * axis_width(axis, n)));
+    return stiffness;
+}
+
+static Status set_time_step(Grid *grid, const Scene *scene, Error *error)
+{
+    int dimensions = 0;
+    double inverse_squares = 0;
+    for (const Axis *axis = grid->axis; axis < grid->axis + 3; axis++) {
+        dimensions += !axis_is_still(axis);
+        inverse_squares += axis_is_still(axis) ? 0 : axis_stiffness(axis);
+    }
+    const double limit = (grid_is_graded(grid) ? GRADED_MARGIN : 1) / sqrt(dimensions);
+    if (scene->courant > limit)
+        return error_input(error, scene->path, scene->solver_line,
+                           "solver.courant: %g is unstable; the limit in %dD is %.4f, and 0.55 is "
+                           "the default",
+                           scene->courant, dimensions, floor(1e4 * limit) / 1e4);
+    grid->dt = scene->courant * sqrt(dimensions / inverse_squares) / (LIGHT_SPEED * grid->fastest);
+    /* With fewer dimensions the usual step has that room already. */
+    if (grid->conformal)
+        grid->dt *= clamp(CONFORMAL_STEP * USUAL_COURANT / scene->courant * sqrt(3.0 / dimensions),
+                          CONFORMAL_STEP, 1);
+    return STATUS_OK;
+}
+
 Status grid_create(Grid *grid, Scene *scene, Error *error)
 {
     Densest densest;
+    Division divisions[3];
+    *grid = (Grid){.unit = INFINITY};
     TRY(survey(scene, &densest, &grid->fastest, error));
+    TRY(divide_domain(divisions, scene, densest.wavelength[0], error));
 
     Axis user[3];
-    int dimensions = 0, longest = 0;
-    double coarsest = 0, inverse_squares = 0, cells = 1;
-    grid->unit = INFINITY;
+    int longest = 0;
+    double cells = 1;
     for (int a = 0; a < 3; a++) {
-        TRY(lay_axis(&user[a], scene, a, densest.wavelength[0], error));
+        lay_axis(&user[a], scene, a, &divisions[a]);
         cells *= user[a].size;
         longest = user[a].size > user[longest].size ? a : longest;
-        if (user[a].invariant)
-            continue;
-        dimensions++;
-        inverse_squares += 1 / (user[a].step * user[a].step);
-        coarsest = fmax(coarsest, user[a].step);
-        grid->unit = fmin(grid->unit, user[a].step);
+        grid->unit = user[a].invariant ? grid->unit : fmin(grid->unit, axis_finest(&user[a]));
     }
-    for (int a = 0; a < 3; a++)
-        if (user[a].invariant && user[a].bloch) {
-            user[a].step = grid->unit;
-            dimensions++;
-            inverse_squares += 1 / (grid->unit * grid->unit);
-        }
+    grid->turn = user[0].size < SHORT_ROW && user[longest].size > 2 * user[0].size ? longest : 0;
+    for (int a = 0; a < 3; a++) {
+        user[a].step = user[a].invariant && user[a].bloch ? grid->unit : user[a].step;
+        user[a].pitch = user[a].invariant ? 1 : user[a].step / grid->unit;
+        for (int n = 0; n <= divisions[a].cells && divisions[a].planes; n++)
+            divisions[a].planes[n] /= grid->unit;
+        grid->axis[grid_axis(grid, a)] = user[a];
+    }
     if (cells > MOST_CELLS)
         return error_input(error, scene->path, scene->domain.line,
                            "domain: %.3g cells is past the limit of %.0e; check units, band and "
                            "cell",
                            cells, MOST_CELLS);
-    TRY(check_resolution(scene, &densest, coarsest, error));
-    if (scene->courant > 1 / sqrt(dimensions))
-        return error_input(error, scene->path, scene->solver_line,
-                           "solver.courant: %g is unstable; the limit in %dD is %.4f, and 0.55 is "
-                           "the default",
-                           scene->courant, dimensions, floor(1e4 / sqrt(dimensions)) / 1e4);
-    grid->dt = scene->courant * sqrt(dimensions / inverse_squares) / (LIGHT_SPEED * grid->fastest);
-
-    grid->turn = user[0].size < SHORT_ROW && user[longest].size > 2 * user[0].size ? longest : 0;
-    for (int a = 0; a < 3; a++) {
-        user[a].pitch = user[a].invariant ? 1 : user[a].step / grid->unit;
-        grid->axis[grid_axis(grid, a)] = user[a];
-    }
+    grid->conformal = metal_cuts_cells(scene, user);
     add_twin(grid);
-    return STATUS_OK;
+    TRY(check_resolution(scene, grid, &densest, error));
+    return set_time_step(grid, scene, error);
+}
+
+double grid_coarsest(const Grid *grid, const Shape *shape)
+{
+    double coarsest = 0;
+    for (int u = 0; u < 3; u++) {
+        const Axis *axis = &grid->axis[grid_axis(grid, u)];
+        if (!shape || !axis->planes) {
+            coarsest = fmax(coarsest, axis->invariant ? 0 : axis->step);
+            continue;
+        }
+        const int first = (int)clamp(axis_index(axis, shape->low[u]), axis->low, axis->high - 1);
+        for (int n = first; n == first || n < fmin(axis_index(axis, shape->high[u]), axis->high);
+             n++)
+            coarsest = fmax(coarsest, axis_width(axis, n + 0.5));
+    }
+    return coarsest;
 }
 
 void grid_destroy(Grid *grid)

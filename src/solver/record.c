@@ -1,6 +1,9 @@
 #include "solver/record.h"
 #include "fdtd/output.h"
 
+#include <errno.h>
+#include <stdlib.h>
+
 static void record_grid(Archive *archive, const Stage *stage)
 {
     archive_number(archive, "dt", stage->grid->dt, "s");
@@ -10,6 +13,14 @@ static void record_grid(Archive *archive, const Stage *stage)
         archive_integer(archive, (char[]){'n', (char)('x' + u), '\0'}, axis->last - axis->first);
         archive_number(archive, (char[]){'d', (char)('x' + u), '\0'},
                        axis->invariant ? 0 : axis->step, "m");
+        const int count = axis->invariant ? 1 : axis->high - axis->low + 1;
+        double *planes = calloc((size_t)count, sizeof *planes);
+        for (int n = 0; n < count && planes; n++)
+            planes[n] = axis_metres(axis, axis->low + n);
+        if (planes)
+            archive_axis(archive, (char[]){(char)('x' + u), '\0'}, planes, count, "m");
+        archive->cause = planes ? archive->cause : ENOMEM;
+        free(planes);
     }
 }
 

@@ -16,7 +16,7 @@ static Status prepare(Run *run, Error *error)
     TRY(network_create(&run->network, scene, error));
     run->meter = meter_create(stage);
     TRY(backend_status(stage->backend, error));
-    const SweepSetup setup = {&stage->lattice, scene,
+    const SweepSetup setup = {&stage->lattice, stage->grid, scene,
                               2 * PI * sources_lowest_frequency(scene) * stage->grid->dt};
     stage->lattice.fields = stage->backend->ops->sweep_create(stage->backend, &setup);
     run->lasting = backend_allocate(stage->backend, 1, 1);

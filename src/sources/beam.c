@@ -68,12 +68,14 @@ static Sheet sheet_create(const Stage *stage, const Source *source)
             continue;
         }
         const double middle = axis_index(axis, centre[u]);
-        const double farthest = axis->step * fmax(middle - axis->pml[0], axis->pml[1] - middle);
+        const double farthest = axis->step * fmax(axis_span(axis, axis->pml[0], middle),
+                                                  axis_span(axis, middle, axis->pml[1]));
         sheet.first[n] = axis->pml[0];
         sheet.count[n] = axis->pml[1] - axis->pml[0] + !axis_is_periodic(axis);
-        sheet.period[n] = axis->invariant          ? 0
-                          : axis_is_periodic(axis) ? axis->step * (axis->high - axis->low)
-                                                   : 2 * farthest + 4 * radius;
+        sheet.period[n] = axis->invariant ? 0
+                          : axis_is_periodic(axis)
+                              ? axis->step * axis_span(axis, axis->low, axis->high)
+                              : 2 * farthest + 4 * radius;
     }
     return sheet;
 }
@@ -105,15 +107,20 @@ static double complex plane_current(const Sheet *sheet, double frequency, const 
         weight *= n < 2 && sheet->period[n] > 0 ? sqrt(PI) * waist / sheet->period[n] : 1;
         if (stage->scene->order == 4)
             filtered -= 4 * link_weight(grid, sheet->axis[n], n == which, medium->speed2[0], top) *
-                        pow(sin(k[n] * grid->axis[sheet->axis[n]].step / 2), 2);
+                        pow(sin(k[n] *
+                                axis_width(&grid->axis[sheet->axis[n]],
+                                           n < 2 ? sheet->focus[n] : sheet->first[n]) /
+                                2),
+                            2);
     }
     cross(k, field, magnetic);
     const double current = 2 * way * (which ? magnetic[0] : -magnetic[1]) / (k0 * material->mu[0]);
     /* It enters as a dipole's current does: unfiltered, and as its mean over the step. */
-    const double step = grid->axis[sheet->axis[2]].step;
-    return -grid_courant(grid, sheet->axis[2]) * weight * current * (3 - filtered) / 2 *
-           cos(PI * frequency * grid->dt) * sheet->source->amplitude / stage->scale *
-           cexp(I * k[2] * (sheet->first[2] - sheet->focus[2]) * step);
+    const Axis *normal = &grid->axis[sheet->axis[2]];
+    return -grid_courant_at(grid, sheet->axis[2], sheet->first[2]) * weight * current *
+           (3 - filtered) / 2 * cos(PI * frequency * grid->dt) * sheet->source->amplitude /
+           stage->scale *
+           cexp(I * k[2] * axis_span(normal, sheet->focus[2], sheet->first[2]) * normal->step);
 }
 
 /* The orders of the sum along one axis, with exp(i k x) as [order][point] for one component. */
@@ -137,12 +144,12 @@ static Orders orders_create(const Sheet *sheet, double frequency, int n, int whi
         o.count = MAX(0, (int)floor(fmin(middle + spread, size) / o.spacing) + 1 - o.first);
     }
     o.turns = calloc((size_t)o.count * (size_t)sheet->count[n] + 1, sizeof *o.turns);
-    const double step = sheet->stage->grid->axis[sheet->axis[n]].step;
+    const Axis *axis = &sheet->stage->grid->axis[sheet->axis[n]];
     for (int64_t m = 0; m < (int64_t)o.count * sheet->count[n] && o.turns; m++) {
         const int64_t order = o.first + m / sheet->count[n],
                       point = sheet->first[n] + m % sheet->count[n];
-        o.turns[m] = cexp(I * (double)order * o.spacing * step *
-                          ((double)point + 0.5 * (n == which) - sheet->focus[n]));
+        o.turns[m] = cexp(I * (double)order * o.spacing * axis->step *
+                          axis_span(axis, sheet->focus[n], (double)point + 0.5 * (n == which)));
     }
     return o;
 }

@@ -51,6 +51,18 @@ static Grid column_grid(const Grid *whole, Column *column, bool layered)
     return grid;
 }
 
+/* A plain column has the cells of the entry. */
+static Status copy_planes(Column *column, Axis *axis, const Axis *whole, bool layered, Error *error)
+{
+    const int cells = axis->high - axis->low;
+    double *planes = whole->planes ? calloc((size_t)cells + 1, sizeof *planes) : NULL;
+    for (int n = 0; n <= cells && planes; n++)
+        planes[n] = layered ? whole->planes[n]
+                            : n * axis_pitch(whole, column->side ? whole->high : whole->low);
+    axis->planes = column->scenery.geometry.grid.axis[column->axis].planes = planes;
+    return planes || !whole->planes ? STATUS_OK : error_memory(error);
+}
+
 Status column_create(Column *column, const Stage *stage, const Source *wave, bool layered,
                      Error *error)
 {
@@ -68,7 +80,9 @@ Status column_create(Column *column, const Stage *stage, const Source *wave, boo
             scene->objects[scene->object_count++] = whole->objects[o];
     column->axis = grid_axis(stage->grid, wave->axis);
     column->side = wave_side(wave);
-    const Grid grid = column_grid(stage->grid, column, layered);
+    Grid grid = column_grid(stage->grid, column, layered);
+    TRY(copy_planes(column, &grid.axis[column->axis], &stage->grid->axis[column->axis], layered,
+                    error));
     Error unreported;
     TRY(scenery_create(&column->scenery, scene, &grid, error));
     TRY(backend_open(&column->backend, (Device){.type = BACKEND_CPU}, PRECISION_DOUBLE, &unreported,
@@ -79,6 +93,7 @@ Status column_create(Column *column, const Stage *stage, const Source *wave, boo
 void column_destroy(Column *column)
 {
     backend_destroy(column->backend);
+    grid_destroy(&column->scenery.geometry.grid);
     scenery_destroy(&column->scenery);
     free(column->scene.objects);
 }
@@ -164,7 +179,7 @@ static double complex deepest_stretch(const Column *column, int side, double fre
     k *= k;
     for (int a = 0; a < 3; a++)
         k -= pow(turn[a] / grid->axis[a].step, 2);
-    k = passive_root(k) * column_axis(column)->step;
+    k = passive_root(k) * axis_width(column_axis(column), cell[column->axis]);
     return I * STEEPEST_DECAY / (k + 1e-7);
 }
 

@@ -67,7 +67,8 @@ static int add_entries(Entry *entries, const Stage *stage, Tap tap, int source)
     const int ghost[3] = {cell[0], cell[1], cell[2]};
     grid_fold(stage->grid, component, cell);
     for (int a = 0; a < 3; a++)
-        phase += stage->launch.bloch[a] * stage->grid->axis[a].step * (cell[a] - ghost[a]);
+        phase += stage->launch.bloch[a] * stage->grid->axis[a].step *
+                 axis_span(&stage->grid->axis[a], ghost[a], cell[a]);
     const int64_t target = CELL_OFFSET(*layout, component, cell);
     entries[0] = (Entry){target, {source, tap.weight * cos(phase)}};
     entries[1] =

@@ -179,7 +179,9 @@ static Synthesis seam_time(Seam *seam, Request *request)
             seam->origin[a] = (axis->low + axis->high) / 2.0;
             seam->delay[a] = slowness * source->direction[u] * axis->step / s.step;
             request->delay += slowness * source->direction[u] * axis_metres(axis, seam->origin[a]);
-            s.spread += fabs(seam->delay[a]) * s.step * (seam->origin[a] - axis->pml[0]);
+            s.spread += fabs(seam->delay[a]) * s.step *
+                        fmax(axis_span(axis, axis->pml[0], seam->origin[a]),
+                             axis_span(axis, seam->origin[a], axis->pml[1]));
         }
     }
     int end = 0;
@@ -258,10 +260,11 @@ double complex phasors_at(const Phasors *phasors, const Grid *grid, int componen
             continue;
         for (int n = t == 0 ? 0 : -2; n <= (t == 0 ? 0 : 3); n++) {
             const int cell = (int)below + n + column->shift;
-            sum += lagrange_weight(-2, 3, n, t) *
+            sum += axis_weight(&grid->axis[a], below + half, -2, 3, n, t) *
                    (a == column->axis ? column_field(column, phasors->values, phasors->turn,
                                                      component, cell, true)
-                                      : cexp(I * phasors->turn[a] * (below + n + half - origin)));
+                                      : cexp(I * phasors->turn[a] *
+                                             axis_span(&grid->axis[a], origin, below + n + half)));
         }
         value *= sum;
     }

@@ -41,10 +41,11 @@ static Status refine(Scene *scene, int64_t point, Error *error)
 {
     const double factor = 1 + (double)point / 2;
     Grid grid;
-    TRY(grid_create(&grid, scene, error));
+    const Status status = grid_create(&grid, scene, error);
+    grid_destroy(&grid);
+    TRY(status);
     scene->warnings = (Warnings){0};
-    for (int u = 0; u < 3; u++)
-        scene->domain.cell[u] = grid.axis[grid_axis(&grid, u)].step / factor;
+    scene->domain.finer = factor;
     if (scene->stop.steps > 0)
         scene->stop = (Stop){(double)scene->stop.steps * grid.dt, scene->stop.tolerance, 0, 0,
                              scene->stop.line};

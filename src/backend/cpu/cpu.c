@@ -84,6 +84,8 @@ static void *sweep_create(Backend *backend, const SweepSetup *setup)
     CpuSweep *sweep = &((Cpu *)backend)->sweep;
     *sweep = (CpuSweep){.layout = *layout,
                         .kinds = lattice->kinds,
+                        .rates = lattice->rates,
+                        .spacings = lattice->spacings,
                         .rows = cpu_plan_rows(backend, lattice),
                         .order = setup->scene->order};
     for (int a = 0; a < 3; a++) {

@@ -24,7 +24,8 @@ RowPlan *cpu_plan_rows(Backend *backend, const Lattice *lattice);
 typedef struct {
     Layout layout;
     void *fields;
-    const void *kinds;
+    const void *kinds, *rates;
+    Spacings spacings;
     const RowPlan *rows; /* [z][y] */
     Layer layer[3];
     double courant[3];

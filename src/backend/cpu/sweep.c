@@ -63,6 +63,71 @@ CELL_FN void prefetch_kinds(const CpuSweep *sweep, int j, int k)
                                2);
 }
 
+CELL_FN const real *kind_rates(const CpuSweep *sweep, uint32_t kind, int component)
+{
+    return (const real *)sweep->rates + ((ptrdiff_t)kind * COMPONENTS + component) * WEIGHTS;
+}
+
+/* One component of a run of a graded row. */
+CELL_FN void filter_graded(const CpuSweep *sweep, int component, const Span *run, ptrdiff_t first,
+                           int j, int k, const real *u, real *to, ptrdiff_t ahead)
+{
+    const ptrdiff_t y = sweep->layout.stride_y, z = sweep->layout.stride_z,
+                    room = sweep->spacings.room;
+    const real *x = (const real *)sweep->spacings.axis[0] +
+                    spacing_offset(0, (int)room, stagger(component, 0), 0, 0);
+    real weight[7], rate[7], across[2][4];
+    memcpy(weight,
+           ((const Kind *)sweep->kinds)[run->kind].rule[component / 3].weight[component % 3],
+           sizeof weight);
+    memcpy(rate, kind_rates(sweep, run->kind, component), sizeof rate);
+    for (int entry = 0; entry < 4; entry++) {
+        across[0][entry] = spacing_at(&sweep->spacings, 1, component, entry, j);
+        across[1][entry] = spacing_at(&sweep->spacings, 2, component, entry, k);
+    }
+    for (ptrdiff_t i = first, end = run->index; i < end; i += CPU_LANES) {
+        if (component < 3)
+            prefetch_lanes(u + i + z + ahead);
+        real filtered[CPU_LANES];
+        _Pragma("GCC unroll 1") for (int n = 0; n < CPU_LANES; n++)
+        {
+            const real *at = x + i + n;
+            const real share[6] = {at[0],        at[room],     across[0][0],
+                                   across[0][1], across[1][0], across[1][1]};
+            const real timing[6] = {at[2 * room], at[3 * room], across[0][2],
+                                    across[0][3], across[1][2], across[1][3]};
+            real graded[7];
+            grade(graded, weight, rate, share, timing);
+            filtered[n] = filter_at(graded, u + i + n, 1, y, z);
+        }
+        memcpy(to + i, filtered, sizeof filtered);
+    }
+}
+
+static void filter_graded_row(const CpuSweep *sweep, int field, int j, int k, real *out,
+                              ptrdiff_t ahead)
+{
+    const Layout *layout = &sweep->layout;
+    const RowPlan plan = row_plan(sweep, j, k);
+    const Span *odd = plan.spans + plan.runs;
+    for (int c = 0; c < 3; c++, out += layout->stride_y) {
+        const int component = 3 * field + c;
+        const real *u = (const real *)sweep->fields + OFFSET(*layout, component, 0, j, k);
+        ptrdiff_t first = 0;
+        for (const Span *run = plan.spans; run < odd; first = run++->index)
+            filter_graded(sweep, component, run, first, j, k, u, out, ahead);
+        for (const Span *cell = odd; cell < odd + plan.odd; cell++) {
+            real graded[7];
+            grade_cell(graded, ((const Kind *)sweep->kinds)[cell->kind].rule[field].weight[c],
+                       kind_rates(sweep, cell->kind, component), &sweep->spacings, component,
+                       cell->index, j, k);
+            out[cell->index] =
+                filter_at(graded, u + cell->index, 1, layout->stride_y, layout->stride_z);
+        }
+        out[layout->size[0]] = 0;
+    }
+}
+
 static void filter_row(const CpuSweep *sweep, int field, int j, int k, real *out, ptrdiff_t ahead)
 {
     const Layout layout = sweep->layout;
@@ -76,6 +141,10 @@ static void filter_row(const CpuSweep *sweep, int field, int j, int k, real *out
     const real *in = (const real *)sweep->fields + OFFSET(layout, 3 * field, 0, j, k);
     if (field == FIELD_E)
         prefetch_kinds(sweep, j, k);
+    if (sweep->rates) {
+        filter_graded_row(sweep, field, j, k, out, ahead);
+        return;
+    }
     ptrdiff_t first = 0;
     for (const Span *run = plan.spans; run < odd; first = run++->index)
 #pragma GCC unroll 3
@@ -176,14 +245,23 @@ CELL_FN Slope slope_of(const March *march, int field, int axis, int which, int j
     return (Slope){to, march->work + WORK_ZEROS * layout->stride_y};
 }
 
-CELL_FN real curl_at(Slope slope[3][2], const real courant[3], int c, ptrdiff_t i)
+/* On a graded grid the Courant number along x is that of each cell. */
+typedef struct {
+    real of_row[3];
+    const real *along_x;
+} Courants;
+
+CELL_FN real curl_at(Slope slope[3][2], const Courants *courants, bool graded, int c, ptrdiff_t i)
 {
     const int p = (c + 1) % 3, q = (c + 2) % 3;
     return curl(slope[p][0].ahead[i] - slope[p][0].behind[i],
-                slope[q][1].ahead[i] - slope[q][1].behind[i], courant[p], courant[q]);
+                slope[q][1].ahead[i] - slope[q][1].behind[i],
+                graded && p == 0 ? courants->along_x[i] : courants->of_row[p],
+                graded && q == 0 ? courants->along_x[i] : courants->of_row[q]);
 }
 
-CELL_FN void update_row(const March *march, int field, int j, int k, Row here, const Row beside[2])
+CELL_FN void update_row(const March *march, int field, int j, int k, Row here, const Row beside[2],
+                        bool graded)
 {
     const CpuSweep *sweep = march->sweep;
     const Layout layout = sweep->layout;
@@ -194,20 +272,25 @@ CELL_FN void update_row(const March *march, int field, int j, int k, Row here, c
     real *results = march->work + WORK_ODD * layout.stride_y;
     real *out = (real *)sweep->fields + OFFSET(layout, 3 * field, 0, j, k);
     Slope slope[3][2];
-    real courant[3];
+    Courants courants = {
+        .along_x = graded ? (const real *)sweep->spacings.axis[0] +
+                                spacing_offset(0, sweep->spacings.room, field, SPACING_COURANT, 0)
+                          : NULL};
 #pragma GCC unroll 3
     for (int a = 0; a < 3; a++) {
         slope[a][0] = slope_of(march, field, a, 0, j, k, here, beside);
         slope[a][1] = slope_of(march, field, a, 1, j, k, here, beside);
-        courant[a] = (real)sweep->courant[a];
+        courants.of_row[a] = graded && a > 0 ? spacing_at(&sweep->spacings, a, 3 * field,
+                                                          SPACING_COURANT, a == 1 ? j : k)
+                                             : (real)sweep->courant[a];
     }
     for (int n = 0; n < plan.odd; n++)
 #pragma GCC unroll 3
         for (int c = 0; c < 3; c++) {
             const Rule *rule = &kinds[odd[n].kind].rule[field];
-            results[3 * n + c] =
-                advance(out[c * layout.stride_c + odd[n].index],
-                        curl_at(slope, courant, c, odd[n].index), rule->keep[c], rule->gain[c]);
+            results[3 * n + c] = advance(out[c * layout.stride_c + odd[n].index],
+                                         curl_at(slope, &courants, graded, c, odd[n].index),
+                                         rule->keep[c], rule->gain[c]);
         }
     ptrdiff_t first = 0;
     for (const Span *run = plan.spans; run < odd; first = run++->index)
@@ -220,7 +303,8 @@ CELL_FN void update_row(const March *march, int field, int j, int k, Row here, c
                 if (field == FIELD_H)
                     prefetch_lanes(u + i + ahead);
                 EACH_LANE (n)
-                    u[i + n] = advance(u[i + n], curl_at(slope, courant, c, i + n), keep, gain);
+                    u[i + n] =
+                        advance(u[i + n], curl_at(slope, &courants, graded, c, i + n), keep, gain);
             }
         }
     for (int n = 0; n < plan.odd; n++)
@@ -242,7 +326,10 @@ static void march_magnetic(March *march, int k)
     for (int j = march->first_row; j < march->end_row; j++) {
         const Row beside[2] = {march_row(march, FIELD_H, j + 1, k, starting),
                                march_row(march, FIELD_H, j, k + 1, true)};
-        update_row(march, FIELD_H, j, k, here, beside);
+        if (march->sweep->rates)
+            update_row(march, FIELD_H, j, k, here, beside, true);
+        else
+            update_row(march, FIELD_H, j, k, here, beside, false);
         here = beside[0];
     }
     march_row(march, FIELD_H, march->end_row, k + 1, true);
@@ -257,7 +344,10 @@ static void march_electric(March *march, int k)
     for (int j = march->first_row; j < march->end_row; j++) {
         const Row beside[2] = {behind, march_row(march, FIELD_E, j, k - 1, starting)};
         behind = march_row(march, FIELD_E, j, k, true);
-        update_row(march, FIELD_E, j, k, behind, beside);
+        if (march->sweep->rates)
+            update_row(march, FIELD_E, j, k, behind, beside, true);
+        else
+            update_row(march, FIELD_E, j, k, behind, beside, false);
     }
 }
 

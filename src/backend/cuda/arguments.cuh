@@ -23,7 +23,7 @@ using Vector = Pack<real, LANES>;
 using Words = Pack<uint32_t, LANES>;
 
 /* A material's kind, without what is the same in both directions and for both fields. */
-enum { BULK_H_GAIN, BULK_E_KEEP, BULK_E_GAIN };
+enum { BULK_H_GAIN, BULK_E_KEEP, BULK_E_GAIN, BULK_RATE };
 struct Bulk {
     Pack<real, 4> weight[3]; /* of each component: its own, then its links' along x, y and z */
     Pack<real, 4> update;
@@ -63,6 +63,8 @@ struct SweepArguments {
     const Bulk *bulks;
     int bulk_count;
     const Kind *kinds;
+    const real *rates; /* null unless the grid is graded */
+    Spacings spacings;
     const Likeness *likenesses;
     bool low_wall[2]; /* whether the first column, and the first row, lie on metal */
     Pml pml[3];

@@ -30,18 +30,56 @@ struct Tables {
     int lowest;        /* the first plane whose coefficients the block needs */
     Index in_plane;    /* of the thread's row and column */
     Summary walls;
+    int column, row; /* the nearest that the grid has */
 
     __device__ Tables(const SweepArguments &s, const Vector *shared, int x, int y, int first_plane)
         : bulks(reinterpret_cast<const Bulk *>(shared)), lowest(first_plane),
           in_plane((Index)y * s.stride_y + (Index)x / LANES),
           walls((x == 0 && s.low_wall[0] ? ON_X_WALL : 0) |
-                (y == 0 && s.low_wall[1] ? ON_Y_WALL : 0))
+                (y == 0 && s.low_wall[1] ? ON_Y_WALL : 0)),
+          column((int)min((Index)x, (Index)(s.spacings.room - LANES))),
+          row((int)min((Index)y, (Index)(s.size[1] - 1)))
     {
     }
 
     __device__ Index index(const SweepArguments &s, int z) const
     {
         return in_plane + (Index)z * s.stride_z;
+    }
+};
+
+/* The Spacings of a thread's vector. Along y or z, the first four entries come together. */
+DEVICE const real *spacing_place(const SweepArguments &s, const Tables &tables, int axis, int half,
+                                 int entry, int z)
+{
+    const int index = axis == 0   ? tables.column
+                      : axis == 1 ? tables.row
+                                  : (int)min((Index)z, (Index)(s.size[2] - 1));
+    return static_cast<const real *>(s.spacings.axis[axis]) +
+           spacing_offset(axis, s.spacings.room, half, entry, index);
+}
+
+/* Those of one component. */
+struct Grading {
+    Vector x[4];
+    Pack<real, 4> y, z;
+
+    __device__ Grading(const SweepArguments &s, const Tables &tables, int component, int plane)
+    {
+        UNROLLED (entry, 4)
+            x[entry] = load_constant<Vector>(
+                spacing_place(s, tables, 0, stagger(component, 0), entry, plane));
+        y = load_constant<Pack<real, 4>>(
+            spacing_place(s, tables, 1, stagger(component, 1), 0, plane));
+        z = load_constant<Pack<real, 4>>(
+            spacing_place(s, tables, 2, stagger(component, 2), 0, plane));
+    }
+
+    __device__ void apply(real graded[7], const real weight[7], const real rate[7], int n) const
+    {
+        const real share[6] = {x[0].at[n], x[1].at[n], y.at[0], y.at[1], z.at[0], z.at[1]};
+        const real timing[6] = {x[2].at[n], x[3].at[n], y.at[2], y.at[3], z.at[2], z.at[3]};
+        grade(graded, weight, rate, share, timing);
     }
 };
 
@@ -77,8 +115,8 @@ DEVICE const Bulk &bulk_of(const Tables &tables, Summary summary)
     return tables.bulks[summary >> BULK_SHIFT & (MOST_BULKS - 1)];
 }
 
-/* Zeroes what lies on a wall, and calls redo(n, part) for each odd cell with the part of its rule
- * that lies at `offset`. */
+/* Zeroes what lies on a wall, and calls redo(n, part, kind) for each odd cell with the part of its
+ * rule that lies at `offset`. */
 template <int FIELD, class Part, class Redo>
 DEVICE void amend(Vector out[3], const SweepArguments &s, const Tables &tables, Summary summary,
                   size_t offset, Redo redo)
@@ -96,7 +134,8 @@ DEVICE void amend(Vector out[3], const SweepArguments &s, const Tables &tables, 
     UNROLLED (n, LANES) {
         const Rule *rule = &s.kinds[words.at[n]].rule[FIELD];
         if (summary >> n & 1)
-            redo(n, load_constant<Part>(reinterpret_cast<const char *>(rule) + offset));
+            redo(n, load_constant<Part>(reinterpret_cast<const char *>(rule) + offset),
+                 words.at[n]);
     }
 }
 
@@ -121,9 +160,9 @@ DEVICE Vector operator-(const Vector &a, const Vector &b)
 
 /* `shared` is the thread's vector in a copy of the plane `here`, whose components are `plane`
  * apart and whose rows are `row` apart. */
-template <int FIELD>
+template <int FIELD, bool GRADED>
 DEVICE void filter_vector(Vector out[3], const SweepArguments &s, const Tables &tables,
-                          Summary summary, const Vector behind[3], const Vector here[3],
+                          Summary summary, int z, const Vector behind[3], const Vector here[3],
                           const Vector ahead[3], const Vector *shared, int plane, int row)
 {
     Vector left[3] = {}, right[3] = {};
@@ -138,32 +177,63 @@ DEVICE void filter_vector(Vector out[3], const SweepArguments &s, const Tables &
         const Vector below = shared[c * plane - row], above = shared[c * plane + row];
         left[c] = shifted<-1>(here[c]);
         right[c] = shifted<1>(here[c]);
-        UNROLLED (n, LANES)
-            filter_cell(c, n, weight, below.at[n], above.at[n]);
+        if constexpr (GRADED) {
+            const Grading grading(s, tables, 3 * FIELD + c, z);
+            const real r = bulk_of(tables, summary).update.at[BULK_RATE],
+                       rate[7] = {0, r, r, r, r, r, r};
+            UNROLLED (n, LANES) {
+                real graded[7];
+                grading.apply(graded, weight, rate, n);
+                filter_cell(c, n, graded, below.at[n], above.at[n]);
+            }
+        } else {
+            UNROLLED (n, LANES)
+                filter_cell(c, n, weight, below.at[n], above.at[n]);
+        }
     }
     using Weights = Pack<real, 3 * WEIGHTS>;
     const size_t offset = offsetof(Rule, weight);
-    amend<FIELD, Weights>(out, s, tables, summary, offset, [&](int n, const Weights &weights) {
-        UNROLLED (c, 3) {
-            /* Reading these again costs less than the registers that would keep them. */
-            const volatile real *u = shared[c * plane].at + n;
-            filter_cell(c, n, weights.at + c * WEIGHTS, u[-row * LANES], u[row * LANES]);
-        }
-    });
+    amend<FIELD, Weights>(
+        out, s, tables, summary, offset, [&](int n, const Weights &weights, uint32_t kind) {
+            UNROLLED (c, 3) {
+                /* Reading these again costs less than the registers that would keep them. */
+                const volatile real *u = shared[c * plane].at + n;
+                real graded[7];
+                if constexpr (GRADED) {
+                    const auto rate = load_constant<Pack<real, WEIGHTS>>(
+                        s.rates + (size_t)kind * RATE_REALS + (3 * FIELD + c) * WEIGHTS);
+                    int column = tables.column + n;
+                    /* Nor are the vector's spacings worth keeping. */
+                    asm volatile("" : "+r"(column));
+                    grade_cell(graded, weights.at + c * WEIGHTS, rate.at, &s.spacings,
+                               3 * FIELD + c, column, tables.row, min(max(z, 0), s.size[2] - 1));
+                }
+                filter_cell(c, n, GRADED ? graded : weights.at + c * WEIGHTS, u[-row * LANES],
+                            u[row * LANES]);
+            }
+        });
 }
 
 /* slope[a][which] is the difference along axis a of component a + 1 + which. */
-template <int FIELD>
+template <int FIELD, bool GRADED>
 DEVICE void update_vector(Vector out[3], const SweepArguments &s, const Tables &tables,
-                          Summary summary, const Vector old[3], const Vector slope[3][2])
+                          Summary summary, int z, const Vector old[3], const Vector slope[3][2])
 {
     const Pack<real, 4> bulk = bulk_of(tables, summary).update;
-    Vector curled[3];
+    Vector curled[3], courant[3];
+    UNROLLED (a, 3) {
+        const real *own = spacing_place(s, tables, a, FIELD, SPACING_COURANT, z);
+        const real common = GRADED && a > 0 ? __ldg(own) : s.courant[a];
+        UNROLLED (n, LANES)
+            courant[a].at[n] = common;
+        if (GRADED && a == 0)
+            courant[a] = load_constant<Vector>(own);
+    }
     UNROLLED (c, 3) {
         const int p = (c + 1) % 3, q = (c + 2) % 3;
         UNROLLED (n, LANES) {
             curled[c].at[n] =
-                curl(slope[p][0].at[n], slope[q][1].at[n], s.courant[p], s.courant[q]);
+                curl(slope[p][0].at[n], slope[q][1].at[n], courant[p].at[n], courant[q].at[n]);
             out[c].at[n] =
                 advance(old[c].at[n], curled[c].at[n], FIELD == FIELD_H ? 1 : bulk.at[BULK_E_KEEP],
                         bulk.at[FIELD == FIELD_H ? BULK_H_GAIN : BULK_E_GAIN]);
@@ -171,10 +241,11 @@ DEVICE void update_vector(Vector out[3], const SweepArguments &s, const Tables &
     }
     using KeepAndGain = Pack<real, 8>;
     const size_t offset = offsetof(Rule, keep);
-    amend<FIELD, KeepAndGain>(out, s, tables, summary, offset, [&](int n, const KeepAndGain &rule) {
-        UNROLLED (c, 3)
-            out[c].at[n] = advance(old[c].at[n], curled[c].at[n], rule.at[c], rule.at[4 + c]);
-    });
+    amend<FIELD, KeepAndGain>(
+        out, s, tables, summary, offset, [&](int n, const KeepAndGain &rule, uint32_t) {
+            UNROLLED (c, 3)
+                out[c].at[n] = advance(old[c].at[n], curled[c].at[n], rule.at[c], rule.at[4 + c]);
+        });
 }
 
 /* Follows a vector's words from plane to plane, and reads them only where they change. */

@@ -10,6 +10,7 @@ namespace
 struct Digest {
     const Words *words;
     const Kind *kinds;
+    const real *rates;
     const Tags *tags;
     int64_t vectors; /* in a plane */
     int planes, bulk_count;
@@ -43,6 +44,9 @@ DEVICE void condense(const Digest *d, int64_t material)
     bulk->update.at[BULK_H_GAIN] = rule[FIELD_H].gain[0];
     bulk->update.at[BULK_E_KEEP] = rule[FIELD_E].keep[0];
     bulk->update.at[BULK_E_GAIN] = rule[FIELD_E].gain[0];
+    for (int n = 0; n < WEIGHTS && d->rates; n++)
+        bulk->update.at[BULK_RATE] =
+            fmax(bulk->update.at[BULK_RATE], d->rates[material * RATE_REALS + n]);
 }
 
 DEVICE void liken(const Digest *d, int64_t kind)
@@ -72,6 +76,7 @@ void digest_model(Cuda *cuda, const Lattice *lattice, SweepArguments *s)
     const int64_t changes = (int64_t)s->stride_z * (s->size[2] / CHANGE_PLANES + 2);
     const Digest digest = {s->words,
                            s->kinds,
+                           s->rates,
                            lattice->tags,
                            s->stride_z,
                            s->size[2],

@@ -22,9 +22,14 @@ struct Cell {
         offset = at[0] + at[1] * stride[1] + at[2] * stride[2];
     }
 
+    __device__ size_t kind(const SweepArguments &s) const
+    {
+        return __ldg(s.words->at + offset);
+    }
+
     template <int FIELD> __device__ const Rule &rule(const SweepArguments &s) const
     {
-        return s.kinds[__ldg(s.words->at + offset)].rule[FIELD];
+        return s.kinds[kind(s)].rule[FIELD];
     }
 
     __device__ real beside(const SweepArguments &s, const Vector *array, int axis, int by) const
@@ -48,7 +53,14 @@ template <int FIELD> DEVICE void filter_cell(const SweepArguments *s, int64_t in
         UNROLLED (link, 6)
             u[c][1 + link] = cell.beside(*s, s->in[3 * FIELD + c], link / 2, link % 2 ? 1 : -1);
     }
-    const auto weights = load_constant<Pack<real, 3 * WEIGHTS>>(cell.rule<FIELD>(*s).weight);
+    auto weights = load_constant<Pack<real, 3 * WEIGHTS>>(cell.rule<FIELD>(*s).weight);
+    if (s->rates) {
+        const auto own = weights, rates = load_constant<Pack<real, 3 * WEIGHTS>>(
+                                      s->rates + cell.kind(*s) * RATE_REALS + 3 * FIELD * WEIGHTS);
+        UNROLLED (c, 3)
+            grade_cell(weights.at + c * WEIGHTS, own.at + c * WEIGHTS, rates.at + c * WEIGHTS,
+                       &s->spacings, 3 * FIELD + c, cell.at[0], cell.at[1], cell.at[2]);
+    }
     UNROLLED (c, 3)
         sample(s->out[c], cell.offset) = filter(weights.at + c * WEIGHTS, u[c]);
 }
@@ -58,10 +70,13 @@ template <int FIELD, int ORDER> DEVICE void update_cell(const SweepArguments *s,
 {
     const Cell cell(*s, (Index)index);
     const auto rule = load_constant<Pack<real, 8>>(cell.rule<FIELD>(*s).keep);
-    real old[3], slope[3][2], psi[3][2] = {};
+    real old[3], courant[3], slope[3][2], psi[3][2] = {};
     Index psi_offset[3];
     UNROLLED (a, 3) {
         old[a] = sample(s->in[3 * FIELD + a], cell.offset);
+        courant[a] = s->rates ? spacing_at(&s->spacings, a, 3 * FIELD + (a + 1) % 3,
+                                           SPACING_COURANT, cell.at[a])
+                              : s->courant[a];
         psi_offset[a] = pml_index(s->pml[a], a, cell.at) * LANES + cell.at[0] % LANES;
         UNROLLED (which, 2) {
             const int c = (a + 1 + which) % 3;
@@ -87,8 +102,8 @@ template <int FIELD, int ORDER> DEVICE void update_cell(const SweepArguments *s,
     UNROLLED (c, 3) {
         const int p = (c + 1) % 3, q = (c + 2) % 3;
         sample(s->in[3 * FIELD + c], cell.offset) =
-            advance(old[c], curl(slope[p][0], slope[q][1], s->courant[p], s->courant[q]),
-                    rule.at[c], rule.at[4 + c]);
+            advance(old[c], curl(slope[p][0], slope[q][1], courant[p], courant[q]), rule.at[c],
+                    rule.at[4 + c]);
     }
 }
 

@@ -46,7 +46,7 @@ DEVICE void read_vectors(Vector to[3], const Vector *from, int plane)
 }
 
 /* One thread's part in the march. A number after a name counts the planes behind p. */
-template <int ORDER, class Staging> struct Marcher {
+template <int ORDER, class Staging, bool GRADED> struct Marcher {
     /* How far H and E are behind the plane that arrives; also the halos along y and along z. */
     static constexpr int WIDE = ORDER == 4, H_LAG = 1 + WIDE, E_LAG = 1 + 2 * WIDE;
 
@@ -135,8 +135,8 @@ template <int ORDER, class Staging> struct Marcher {
         if (!WIDE)
             return;
         if (stage >= 2)
-            filter_vector<FIELD_E>(e1, s, tables, tracker.summary, E2, E1, E0, staged(1), t.e_plane,
-                                   t.row);
+            filter_vector<FIELD_E, GRADED>(e1, s, tables, tracker.summary, plane(1), E2, E1, E0,
+                                           staged(1), t.e_plane, t.row);
         pass(PASSED_EX, e1[0]);
         pass(PASSED_EZ, e1[2]);
     }
@@ -160,7 +160,8 @@ template <int ORDER, class Staging> struct Marcher {
         }
         copies_end_group();
         read_vectors(old, h_ring(stage) + seat.slot, t.plane);
-        update_vector<FIELD_H>(H2, s, tables, WIDE ? summary2 : tracker.summary, old, slope);
+        update_vector<FIELD_H, GRADED>(H2, s, tables, WIDE ? summary2 : tracker.summary, z, old,
+                                       slope);
         UNROLLED (c, 3)
             if (owns)
                 store_once(s.out[3 + c] + tables.index(s, z), H2[c]);
@@ -176,8 +177,8 @@ template <int ORDER, class Staging> struct Marcher {
                 pass(PASSED_H + c, H2[c]);
             read_vectors(H3, passed(1, PASSED_H), t.plane);
             if (stage >= 5)
-                filter_vector<FIELD_H>(h3, s, tables, summary3, H4, H3, H2, passed(1, PASSED_H),
-                                       t.plane, t.row);
+                filter_vector<FIELD_H, GRADED>(h3, s, tables, summary3, plane(E_LAG), H4, H3, H2,
+                                               passed(1, PASSED_H), t.plane, t.row);
             UNROLLED (c, 3)
                 H4[c] = H3[c];
         }
@@ -197,7 +198,8 @@ template <int ORDER, class Staging> struct Marcher {
             return;
         if (absorber.reaches(s, z))
             absorber.apply<FIELD_E>(slope, s, z, z >= task.first, true, z + 1 < task.end);
-        update_vector<FIELD_E>(E, s, tables, WIDE ? summary3 : tracker.summary, old, slope);
+        update_vector<FIELD_E, GRADED>(E, s, tables, WIDE ? summary3 : tracker.summary, z, old,
+                                       slope);
         UNROLLED (c, 3)
             if (z >= task.first)
                 store_once(s.out[c] + tables.index(s, z), E[c]);
@@ -233,7 +235,7 @@ template <int ORDER, class Staging> struct Marcher {
     }
 };
 
-template <int ORDER, class Staging, bool USUAL>
+template <int ORDER, class Staging, bool USUAL, bool GRADED>
 __global__ void __launch_bounds__(MOST_THREADS(ORDER), 1)
     march(const __grid_constant__ SweepArguments s)
 {
@@ -244,8 +246,8 @@ __global__ void __launch_bounds__(MOST_THREADS(ORDER), 1)
 #endif
     extern __shared__ __align__(128) unsigned char shared[];
     const Tiling usual = tiling_usual(ORDER, LANES);
-    Marcher<ORDER, Staging> marcher{s, USUAL ? usual : s.tiling, reinterpret_cast<Vector *>(shared),
-                                    s.tasks[blockIdx.x]};
+    Marcher<ORDER, Staging, GRADED> marcher{
+        s, USUAL ? usual : s.tiling, reinterpret_cast<Vector *>(shared), s.tasks[blockIdx.x]};
     marcher.start();
     if (s.cycles && threadIdx.x == 0)
         s.cycles[blockIdx.x] = (uint32_t)clock();

@@ -1,8 +1,8 @@
 #include "backend/cuda/cuda.cuh"
+#include "physics/cuts.h"
 #include "physics/edge_list.h"
 #include "physics/flats.h"
 #include "physics/links.h"
-#include "physics/measure.h"
 
 SETUP_PASSES(CUDA_PASS_KERNEL)
 

@@ -75,14 +75,18 @@ Pml pml_of(const Layer &layer, int up)
     return pml;
 }
 
-template <int ORDER, class Staging> Kernel kernel_for(bool usual)
+template <int ORDER, class Staging> Kernel kernel_for(bool usual, bool graded)
 {
-    return usual ? march<ORDER, Staging, true> : march<ORDER, Staging, false>;
+    constexpr bool MAIN = ORDER == 4 && std::is_same<Staging, TmaStaging>::value;
+    if (graded)
+        return usual ? march<ORDER, Staging, MAIN, true> : march<ORDER, Staging, false, true>;
+    return usual ? march<ORDER, Staging, true, false> : march<ORDER, Staging, false, false>;
 }
 
-template <int ORDER> Kernel kernel_for(bool tma, bool usual)
+template <int ORDER> Kernel kernel_for(bool tma, bool usual, bool graded)
 {
-    return tma ? kernel_for<ORDER, TmaStaging>(usual) : kernel_for<ORDER, AsyncStaging>(usual);
+    return tma ? kernel_for<ORDER, TmaStaging>(usual, graded)
+               : kernel_for<ORDER, AsyncStaging>(usual, graded);
 }
 
 Status plan_blocks(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma, Error *error)
@@ -101,9 +105,11 @@ Status plan_blocks(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma, 
                          backend_slab(&setup->lattice->geometry.grid, &scene->tuning)))
         return error_memory(error);
     cuda->schedule.may_balance &= cuda->base.sharers == 1;
+    const bool graded = grid_is_graded(setup->grid);
     const Tiling usual = tiling_usual(scene->order, LANES);
     const bool is_usual = cuda->is_hopper && t.width == usual.width && t.height == usual.height;
-    sweep->kernel = scene->order == 4 ? kernel_for<4>(tma, is_usual) : kernel_for<2>(tma, is_usual);
+    sweep->kernel = scene->order == 4 ? kernel_for<4>(tma, is_usual, graded)
+                                      : kernel_for<2>(tma, is_usual, graded);
     sweep->shared_bytes = tiling_shared_bytes(&t, setup);
     CUDA_TRY(cuda, cudaFuncSetAttribute(sweep->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                         cuda->card.shared_bytes));
@@ -195,6 +201,8 @@ real *lay_out(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma)
     s->stride_z = (Index)(layout.stride_z / LANES);
     s->words = reinterpret_cast<const Words *>(lattice->words);
     s->kinds = static_cast<const Kind *>(lattice->kinds);
+    s->rates = static_cast<const real *>(lattice->rates);
+    s->spacings = lattice->spacings;
     s->bulk_count = tiling_bulks(setup);
     Layer *const layer = cuda->layers;
     for (int a = 0; a < 3; a++) {

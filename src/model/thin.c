@@ -1,0 +1,163 @@
+/* What is thinner than a cell lies on the grid's planes: sheets on one, and wires on two. */
+#include "model/bodies.h"
+
+#include <stdlib.h>
+
+/* In cells: the radius of the thickest wire that is a grid line. */
+#define THICKEST_WIRE 0.7
+
+static Status refuse_move(const Scene *scene, const Object *object, const Grid *grid, int a,
+                          double cells, Error *error)
+{
+    return error_input(error, scene->path, object->line,
+                       "objects: this one is thinner than a cell, and would move by %.2g of one "
+                       "along %c to lie on the grid; %s",
+                       cells, 'x' + (a + grid->turn) % 3,
+                       scene->domain.grading == GRADING_NEVER
+                           ? "move it onto a plane, or leave domain.grading out"
+                           : "give it a finer cell with domain.refine");
+}
+
+static Status refuse_vanishing(const Scene *scene, const Object *object, const Grid *grid,
+                               Error *error)
+{
+    return error_input(error, scene->path, object->line,
+                       "objects: this metal is too thin for cells of %.3g %s and would vanish; use "
+                       "a finer cell or domain.refine, or make it larger",
+                       grid_coarsest(grid, &object->shape) / scene->unit, scene->unit_name);
+}
+
+static double cells_across(const Shape *shape, const Grid *grid, int a)
+{
+    const Axis *axis = &grid->axis[a];
+    return axis->invariant ? INFINITY
+                           : axis_locate(axis, shape->high[a]) - axis_locate(axis, shape->low[a]);
+}
+
+/* Whether curved metal would slip between the grid's edges. */
+static bool slips_through(const Shape *shape, const Grid *grid)
+{
+    int narrow = 0, axes = 0;
+    for (int a = 0; a < 3; a++) {
+        narrow += cells_across(shape, grid, a) < (shape->type >= SHAPE_PRISM ? 0.6 : sqrt(2));
+        axes += !grid->axis[a].invariant;
+    }
+    return shape->type != SHAPE_BOX && narrow == axes;
+}
+
+Status thin_place(Body *body, Scene *scene, const Object *object, const Grid *grid, Error *error)
+{
+    Shape *shape = &body->shape;
+    const bool metal = body->material == MATERIAL_PEC,
+               lossy = scene->materials[body->material].sheet;
+    double sizes = 0;
+    int collapsed = 0;
+    if (metal && slips_through(shape, grid))
+        return refuse_vanishing(scene, object, grid, error);
+    for (int a = 0; a < 3; a++) {
+        const Axis *axis = &grid->axis[a];
+        const double low = axis_locate(axis, shape->low[a]),
+                     high = axis_locate(axis, shape->high[a]);
+        const double plane = floor((low + high) / 2 + 0.5), move = fmax(low - plane, plane - high);
+        const bool thin =
+            high - low <= THIN_METAL * (1 + 1e-6) || (metal && high - low < 1 && move > 1e-3);
+        if (!shape_is_flat_on(shape, a) || axis->invariant ||
+            !(metal || lossy ? thin : low == high))
+            continue;
+        if (move > MOST_MOVE && (metal || lossy))
+            return refuse_move(scene, object, grid, a, move, error);
+        if (!metal && !lossy && scene->background != object->material)
+            warnings_add(&scene->warnings, scene->path, object->line,
+                         "objects: this one has no thickness, and so does nothing but cut metal; "
+                         "give it its real thickness, which may be less than a cell");
+        const double size = shape->high[a] - shape->low[a], half = lossy ? size / 2 : 2 * HAIR;
+        shape_set_faces(shape, a, axis_position(axis, plane) - half,
+                        axis_position(axis, plane) + half);
+        sizes += size;
+        collapsed++;
+    }
+    /* A strip acts as a wire whose radius is a quarter of its width. */
+    if (metal && collapsed == 2 && shape->type == SHAPE_BOX)
+        shape->radius = sizes / 4;
+    return metal && collapsed == 3 ? refuse_vanishing(scene, object, grid, error) : STATUS_OK;
+}
+
+bool body_is_wire(const Body *body, const Object *object, const Grid *grid)
+{
+    const Shape *shape = &body->shape;
+    bool thin = body->material == MATERIAL_PEC && shape->type == SHAPE_CYLINDER, endless = false;
+    for (int a = 0; a < 3 && thin; a++) {
+        const Axis *axis = &grid->axis[a];
+        endless |= axis->invariant && shape_is_flat_on(shape, a);
+        thin =
+            axis->invariant || shape_is_flat_on(shape, a) ||
+            shape->radius <= THICKEST_WIRE * axis_pitch(axis, axis_locate(axis, shape->center[a]));
+    }
+    return thin && (object->wire || endless || shape->half_height > shape->radius);
+}
+
+/* A box between two nodes of one grid line. In 2D it is a wire only if it is endless. */
+static Body line_between(const Grid *grid, const int from[3], const int to[3], const Body *wire)
+{
+    Body body = {{SHAPE_BOX, .radius = wire->shape.radius}, MATERIAL_PEC, wire->detour};
+    for (int a = 0; a < 3; a++) {
+        body.shape.low[a] = axis_position(&grid->axis[a], MIN(from[a], to[a])) - 2 * HAIR;
+        body.shape.high[a] = axis_position(&grid->axis[a], MAX(from[a], to[a])) + 2 * HAIR;
+    }
+    return body;
+}
+
+/* A slanted wire follows the nodes whose cells it passes through. */
+Status wire_place(Scenery *scenery, const Scene *scene, const Object *object, Body *body,
+                  Error *error)
+{
+    const Grid *grid = &scenery->geometry.grid;
+    const Shape wire = body->shape;
+    double ends[2][3];
+    int node[2][3], steps = 0;
+    bool aligned = false, endless = false;
+    for (int a = 0; a < 3; a++) {
+        aligned |= shape_is_flat_on(&wire, a);
+        endless |= shape_is_flat_on(&wire, a) && grid->axis[a].invariant;
+    }
+    for (int n = 0; n < 6; n++) {
+        const int a = n % 3, end = n / 3;
+        const Axis *axis = &grid->axis[a];
+        const int cells = axis->high - axis->low;
+        ends[end][a] =
+            axis->invariant ? 0 : wire.center[a] + (2 * end - 1) * wire.half_height * wire.axis[a];
+        const double index =
+            clamp(axis_locate(axis, ends[end][a]), axis->low - cells, axis->high + cells);
+        node[end][a] = (int)floor(index + 0.5 + 1e-6);
+        steps += end * abs(node[end][a] - node[0][a]);
+        body->shape.radius = axis->invariant && !endless ? 0 : body->shape.radius;
+        if (aligned && fabs(index - node[end][a]) > MOST_MOVE && index > axis->low &&
+            index < axis->high)
+            return refuse_move(scene, object, grid, a, fabs(index - node[end][a]), error);
+    }
+    if (steps == 0 && !endless)
+        return refuse_vanishing(scene, object, grid, error);
+    body->detour = (float)(fabs(wire.axis[0]) + fabs(wire.axis[1]) + fabs(wire.axis[2]) - 1);
+    *body = line_between(grid, node[0], node[1], body);
+    int at[3] = {node[0][0], node[0][1], node[0][2]};
+    for (int last = -1; steps > 0; steps--) {
+        int next = 0;
+        double soonest = INFINITY;
+        for (int a = 0; a < 3; a++) {
+            const double way = node[1][a] > at[a] ? 0.5 : -0.5;
+            const double when = (axis_position(&grid->axis[a], at[a] + way) - ends[0][a]) /
+                                (ends[1][a] - ends[0][a]);
+            if (at[a] != node[1][a] && when < soonest - 1e-9) {
+                soonest = when;
+                next = a;
+            }
+        }
+        if (next != last && last >= 0) {
+            TRY(bodies_add(scenery, line_between(grid, node[0], at, body), error));
+            cell_step(node[0], at, 0, 0);
+        }
+        at[next] += node[1][next] > at[next] ? 1 : -1;
+        last = next;
+    }
+    return bodies_add(scenery, line_between(grid, node[0], at, body), error);
+}

@@ -1,0 +1,289 @@
+/* The passes of assembly that fit the grid to metal.
+ *
+ * Each edge has a length l and each face an area A, as parts of the whole: Sample.open. An edge
+ * stores l E and a face divides its circulation by A, which is Dey and Mittra's scheme and leaves
+ * the sweep as it is. Both are more than 1 beside a sharp edge of metal or a thin wire, where the
+ * field is singular, by what gives the static field its true energy.
+ *
+ * Give each face any weight x > 0. By Cauchy and Schwarz a step is stable if every face has
+ *
+ *     4 A x  >=  the sum over its edges of l F nu (the sum over that edge's faces of nu x),
+ *
+ * where nu is the Courant number from an edge to a face, and F the most that the filter can gain.
+ * Slivers are given large weights, which their neighbours can afford. One that still falls short
+ * takes the rest of its area from them, so that the magnetic energy moves by a cell and is not
+ * lost.
+ */
+#ifndef FDTD_PHYSICS_CUTS_H
+#define FDTD_PHYSICS_CUTS_H
+
+#include "physics/measure.h"
+
+/* What the links across one axis can add to the filter's gain. */
+#define FILTER_GAIN 0.16
+/* A bare grid line acts as a wire of this part of the diagonal of the cells around it. */
+#define BARE_RADIUS 0.1404
+#define LEAST_WIRE_STRETCH 0.15
+/* Fitted to the method of moments, for dipoles whose radius is 0.002 to 0.1 of a cell. */
+#define TIP_WEIGHT 1.33
+#define TIP_REACH 0.43
+#define HEAVIEST_FACE 3.2
+
+CELL_FN bool edge_is_metal(const Assembly *as, const Sample *edge)
+{
+    return edge->tag & TAG_DEAD || sample_is_opaque(as, edge);
+}
+
+/* Of the edges (for E) or the faces (for H) that leave a thin wire along t, less 1. A staircase has
+ * more of both to its length, and acts as a thicker wire for charge and a thinner one for current,
+ * by factors fitted to sums of the lattice's Green function. */
+SETUP_FN double wire_excess(const Grid *grid, int field, int t, const int cell[3],
+                            const Sample *wire)
+{
+    const int p = (t + 1) % 3, q = (t + 2) % 3;
+    const double u = axis_pitch(&grid->axis[p], cell[p]), v = axis_pitch(&grid->axis[q], cell[q]);
+    const double thinness = log(BARE_RADIUS * hypot(u, v) / wire->radius), detour = wire->detour;
+    const double own = field == FIELD_E ? (thinness + 1.5 * log1p(detour)) * (1 + detour)
+                                        : (thinness - 0.52 * detour) / (1 + detour);
+    return fmax((u / v + v / u) / PI * own, LEAST_WIRE_STRETCH - 1);
+}
+
+/* The same for those that leave an edge of metal along t, towards `side` of an axis: the voltage
+ * over the flux of the wedge's own static field, r^p sin(p theta). Zero if the metal is no wedge.
+ */
+SETUP_FN double wedge_excess(const Assembly *as, int t, const int cell[3], int axis, int side)
+{
+    const Grid *grid = &as->geometry.grid;
+    const int other = 3 - t - axis;
+    /* Quarter turns from the spoke, and back, to the first face of metal. */
+    int turns[2] = {0, 0};
+    for (int n = 0; n < 4; n++) {
+        const int a = n % 2 ? other : axis, ahead = n % 2 ? n / 2 : side ^ n / 2;
+        int face[3];
+        bool metal = true;
+        cell_step(face, cell, a, ahead - 1);
+        for (int k = 0; k < 4 && metal; k++) {
+            const Sample edge = face_edge(as, 3 - t - a, face, k);
+            metal = edge_is_metal(as, &edge);
+        }
+        if (metal && n == 0)
+            return 0;
+        turns[0] = metal && turns[0] == 0 ? n : turns[0];
+        turns[1] = metal ? 4 - n : turns[1];
+    }
+    if (turns[0] + turns[1] < 3)
+        return 0;
+    const double power = 2.0 / (turns[0] + turns[1]), spoke = turns[0] * PI / 2;
+    const double length = axis_pitch(&grid->axis[axis], cell[axis] + side - 0.5);
+    double flux = 0, width = 0;
+    for (int n = 0; n < 2; n++) {
+        const double half = axis_pitch(&grid->axis[other], cell[other] + n - 0.5) / 2;
+        const double angle = spoke + (2 * n - 1) * atan2(half, length / 2);
+        flux += (1 - 2 * n) * pow(hypot(half, length / 2), power) * cos(power * angle);
+        width += half;
+    }
+    return pow(length, power - 1) * sin(power * spoke) * width / flux - 1;
+}
+
+/* The node at a wire's tip stands for half a cell of wire, and so is to hold about half as much
+ * charge. What that adds to the edges that leave it. */
+SETUP_FN double tip_excess(const Grid *grid, int t, const int cell[3], double radius)
+{
+    const int p = (t + 1) % 3, q = (t + 2) % 3;
+    const double u = axis_pitch(&grid->axis[p], cell[p]), v = axis_pitch(&grid->axis[q], cell[q]);
+    const double length = axis_pitch(&grid->axis[t], cell[t] + 0.5);
+    return (u / v + v / u) / PI * TIP_WEIGHT * fmax(log(TIP_REACH * length / radius), 0.0);
+}
+
+/* What one end of an edge adds to its length. */
+SETUP_FN double node_excess(const Assembly *as, const int node[3], int c, int side)
+{
+    const Grid *grid = &as->geometry.grid;
+    double wire = 0, tip = 0, wedges = 0;
+    int conductors = 0;
+    for (int n = 0; n < 6; n++) {
+        const int t = n / 2;
+        int cell[3];
+        cell_step(cell, node, t, -(n % 2));
+        const Sample edge = sample_at(as, t, cell);
+        conductors += edge_is_metal(as, &edge) || edge.tag & TAG_CUT;
+        if (edge.radius > 0) {
+            wire = wire_excess(grid, FIELD_E, t, cell, &edge);
+            tip = tip_excess(grid, t, cell, edge.radius);
+        } else if (t != c && edge_is_metal(as, &edge) && !(edge.tag & TAG_CUT)) {
+            wedges += wedge_excess(as, t, cell, c, side) / 2;
+        }
+    }
+    return wedges != 0 ? wedges : wire + (conductors == 1 ? tip : 0);
+}
+
+SETUP_FN double measure_face(const Assembly *as, const Site *site, int c)
+{
+    int cut[2] = {0, 0};
+    double open = 1;
+    for (int n = 0; n < 4; n++) {
+        const int t = (c + 1 + n / 2) % 3, axis = 3 - c - t;
+        int cell[3];
+        cell_step(cell, site->cell, axis, n % 2);
+        const Sample edge = sample_at(as, t, cell);
+        cut[n / 2] += edge.open > 0 && edge.open < 1;
+        if (edge.radius > 0)
+            open += wire_excess(&as->geometry.grid, FIELD_H, t, cell, &edge);
+        else if (edge_is_metal(as, &edge) && !(edge.tag & TAG_CUT))
+            open += wedge_excess(as, t, cell, axis, 1 - n % 2);
+    }
+    if (cut[0] + cut[1] == 0)
+        return fmax(open, LEAST_WIRE_STRETCH);
+    const int halves[3] = {c != 0, c != 1, c != 2};
+    Nearby nearby;
+    double point[3];
+    site_look(&nearby, &as->geometry, site, halves, SAMPLE_REACH, point);
+    return face_open(&nearby, point, c, (c + 1 + (cut[1] > cut[0])) % 3);
+}
+
+/* This and the next are over the six samples of each site. */
+SETUP_FN void measure_cut(const Assembly *as, int64_t index)
+{
+    const Site *site = &as->sites[index / COMPONENTS];
+    const int component = (int)(index % COMPONENTS);
+    const Sample own = live_sample(as, component, site->cell);
+    double open = own.open;
+    if (component >= 3 && !(own.tag & TAG_DEAD))
+        open = measure_face(as, site, component - 3);
+    for (int side = 0;
+         side < 2 && component < 3 && !(own.tag & TAG_CUT) && !edge_is_metal(as, &own); side++) {
+        int node[3];
+        cell_step(node, site->cell, component, side);
+        open = fmax(open + node_excess(as, node, component, 1 - side), LEAST_WIRE_STRETCH);
+    }
+    as->trials[index] = (float)open;
+}
+
+SETUP_FN void apply_cut(const Assembly *as, int64_t index)
+{
+    Sample *sample = &as->sites[index / COMPONENTS].sample[index % COMPONENTS];
+    if (sample->open == as->trials[index])
+        return;
+    sample->open = as->trials[index];
+    sample->tag |= TAG_CUT | (sample->open < 1 ? TAG_JUMPS : 0);
+}
+
+/* One of the trials of a face, which is `otherwise` away from all sites. */
+SETUP_FN double face_trial(const Assembly *as, int c, const int at[3], int first, double otherwise)
+{
+    int cell[3] = {at[0], at[1], at[2]};
+    uint32_t material;
+    const Site *site =
+        grid_fold(&as->geometry.grid, 3 + c, cell) ? site_at(as, cell, &material) : NULL;
+    return site ? as->trials[(site - as->sites) * COMPONENTS + first + c] : otherwise;
+}
+
+/* The right side of the condition over 4, as the part that is times the face's own weight and the
+ * rest. The weights are in the trials from `first` on; with -1 they are all 1. Returns whether any
+ * of its edges is cut. */
+SETUP_FN bool face_demand(const Assembly *as, const Site *site, int c, int first, double demand[2])
+{
+    const Grid *grid = &as->geometry.grid;
+    const double gain = as->order == 4 ? FILTER_GAIN : 0;
+    const double scale =
+        grid->fastest * grid->fastest * (site->sample[3 + c].open > 1 ? 1 + gain : 1) / 4;
+    bool cut = false;
+    demand[0] = demand[1] = 0;
+    for (int n = 0; n < 4; n++) {
+        const int t = (c + 1 + n / 2) % 3, across = 3 - c - t;
+        int cell[3], face[3];
+        cell_step(cell, site->cell, across, n % 2);
+        const Sample edge = sample_at(as, t, cell);
+        double own = 0, others = 0;
+        for (int k = 0; k < 4 && !(edge.tag & TAG_DEAD); k++) {
+            const int a = k / 2 ? c : across;
+            const double nu = sqrt(grid_courant_at(grid, a, cell[a]) *
+                                   grid_courant_at(grid, a, cell[a] + k % 2 - 0.5));
+            cell_step(face, cell, a, k % 2 - 1);
+            if (k == 1 - n % 2)
+                own = nu;
+            else
+                others += nu * (first < 0 ? 1 : face_trial(as, 3 - t - a, face, first, 1));
+        }
+        const double length = edge.open * (1 + gain * (edge.open > 1        ? 1
+                                                       : edge.tag & TAG_CUT ? 0
+                                                                            : 2));
+        demand[0] += scale * length * own * own;
+        demand[1] += scale * length * own * others;
+        cut |= own > 0 && edge.open != 1;
+    }
+    return cut;
+}
+
+/* This and those below are over the three faces of each site. Each round reads the weights of the
+ * last, and writes beside them. */
+SETUP_FN void weigh_face(const Assembly *as, int64_t index)
+{
+    const Site *site = &as->sites[index / 3];
+    const int c = (int)(index % 3), to = as->round % 2 * 3;
+    double demand[2];
+    face_demand(as, site, c, as->round ? 3 - to : -1, demand);
+    const double room = site->sample[3 + c].open - demand[0];
+    as->trials[index / 3 * COMPONENTS + to + c] =
+        (float)(room * HEAVIEST_FACE > demand[1] ? fmax(demand[1] / room, 1.0) : HEAVIEST_FACE);
+}
+
+/* Leaves in the trial of H how much area a face lacks, which is negative if it has some to spare.
+ */
+SETUP_FN void find_lack(const Assembly *as, int64_t index)
+{
+    Site *site = &as->sites[index / 3];
+    const int c = (int)(index % 3);
+    Sample *face = &site->sample[3 + c];
+    float *trial = as->trials + index / 3 * COMPONENTS + c;
+    double demand[2];
+    if (face_demand(as, site, c, 0, demand))
+        face->tag |= TAG_CUT;
+    trial[3] = demand[0] > 0 ? (float)(demand[0] + demand[1] / trial[0]) - face->open : 0;
+}
+
+/* Of the face past edge n of one, which is put in `there`. */
+CELL_FN double lack_beside(const Assembly *as, int c, const int cell[3], int n, int there[3])
+{
+    cell_step(there, cell, (c + 2 - n / 2) % 3, 2 * (n % 2) - 1);
+    return face_trial(as, c, there, 3, 0);
+}
+
+/* A face asks each neighbour as much as that has to spare, and as their common edge is long. */
+SETUP_FN double offer_beside(const Assembly *as, int c, const int cell[3], int n)
+{
+    int there[3];
+    const Sample edge = face_edge(as, c, cell, n);
+    return edge.tag & TAG_DEAD
+               ? 0
+               : edge.open * edge.open * fmax(-lack_beside(as, c, cell, n, there), 0.0);
+}
+
+SETUP_FN void borrow_area(const Assembly *as, int64_t index)
+{
+    const Grid *grid = &as->geometry.grid;
+    Site *site = &as->sites[index / 3];
+    const int c = (int)(index % 3);
+    Sample *face = &site->sample[3 + c];
+    const double lack = as->trials[index / 3 * COMPONENTS + 3 + c];
+    double given = 0;
+    for (int n = 0; n < 4 && lack < 0; n++) {
+        int there[3];
+        const double wanted = lack_beside(as, c, site->cell, n, there);
+        bool sliver = false;
+        double offers = 0;
+        for (int k = 0; k < 4 && wanted > 0; k++) {
+            const Sample edge = face_edge(as, c, there, k);
+            sliver |= edge.open > 0 && edge.open < 1;
+            offers += offer_beside(as, c, there, k);
+        }
+        if (sliver && offers > 0)
+            given += wanted * offer_beside(as, c, there, n ^ 1) / offers *
+                     grid_volume(grid, 3 + c, there) / grid_volume(grid, 3 + c, site->cell);
+    }
+    face->tag |= given > 0 ? TAG_CUT : 0;
+    if (face->tag & TAG_CUT)
+        face->open += (float)fmax(lack, -given);
+}
+
+#endif
