@@ -280,11 +280,12 @@ def test_the_size_is_kept_and_the_cell_shrinks(fdtd):
     assert record["nx"] * record["dx"] == pytest.approx(12e-3, rel=1e-14)
 
 
-def test_metal_that_moves_and_objects_outside_are_reported(fdtd):
+def test_metal_that_would_move_and_objects_outside_are_reported(fdtd):
     objects = (
         'objects=[{ shape = "box"; min = [0, 0, 0.3]; max = [2, 2, 0.3]; material = "pec"; },'
         '{ shape = "sphere"; center = [20, 0, 0]; radius = 1; material = "glass"; }]'
     )
     warnings = fdtd.run(CLEAN, "--set", objects)["run"]["warnings"]
-    assert "moves by 0.3 of a cell" in warnings
     assert "outside the domain" in warnings
+    even = ("--set", objects, "--set", "domain.grading=never")
+    assert "would move by 0.3" in fdtd.call("check", fdtd.write(CLEAN), *even, status=2)

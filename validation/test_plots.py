@@ -130,7 +130,12 @@ def test_a_layout_has_the_shapes_the_grid_and_what_is_too_thin_to_see(tmp_path):
         domain=domain((-30, -20, -10), (30, 20, 10), 2),
         boundaries=dict(x_min="pec", pml_cells=4),
         materials=[dict(name="glass", eps=2)],
-        objects=[sphere((10, 0, 4), 5, "glass"), box((-20, -10, 4), (-10, 10, 4), "pec")],
+        objects=[
+            sphere((10, 0, 4), 5, "glass"),
+            box((-20, -10, 4), (-10, 10, 4), "pec"),
+            dict(shape="wire", to=(-16, 16, 8), radius=0.01, **{"from": (-16, 16, 0)}),
+            dict(shape="box", min=(-18, -18, -6), max=(-12, -14, -6), resistance=100),
+        ],
         sources=[dipole((0, 2, -4))],
         monitors=[monitor("probe", "rx", position=(20, 10, 0))],
     )
@@ -139,12 +144,17 @@ def test_a_layout_has_the_shapes_the_grid_and_what_is_too_thin_to_see(tmp_path):
     data = layout.data
     assert float(data.at_z) == pytest.approx(4e-3)
     assert 1e3 * data.grid_x.values == pytest.approx(np.arange(-30, 39, 2))
+    finer = "domain.refine=[{ min = [0, 0, 0]; max = [4, 4, 4]; cell = 0.5; }]"
+    planes = 1e3 * fdtdio.layout.Layout(config, [finer], {}).data.grid_x.values
+    assert np.diff(planes[(planes >= 0) & (planes <= 4)]).max() < 0.501 < 1.5 < np.diff(planes)[0]
     pixel = 1e6 * float(data.x[1] - data.x[0]) * float(data.y[1] - data.y[0])
     for name, area, x in (("glass", 25 * np.pi, 10), ("pec", 200, -15)):
         inside = data.material_xy == layout.materials.index(name)
         assert pixel * int(inside.sum()) == pytest.approx(area, rel=0.01)
         assert 1e3 * float(data.x.where(inside).mean()) == pytest.approx(x, abs=0.05)
-    assert (data.material_yz == layout.materials.index("pec")).any()
+    side = fdtdio.layout.Layout(config, [], dict(x=-16e-3)).data.material_yz
+    for name, y, z in (("pec", 0, 4), ("pec", 16, 1), ("sheet", -16, -6)):
+        assert layout.materials[int(side.sel(y=y / 1e3, z=z / 1e3, method="nearest"))] == name
 
     figure = fdtdio.preview(config, at=dict(z=0), set={"monitors.rx.position": [24, 10, 0]})
     assert [labels(axes) for axes in figure.axes] == [
@@ -153,7 +163,15 @@ def test_a_layout_has_the_shapes_the_grid_and_what_is_too_thin_to_see(tmp_path):
     dots = [line.get_xydata()[0] for line in figure.axes[1].lines if line.get_marker() == "o"]
     np.testing.assert_allclose(dots, [(0, -4), (24, 0)])
     key = [text.get_text().strip() for text in figure.legends[0].texts]
-    assert key == ["pec", "vacuum", "glass", "pec face", "PML", "source", "monitor"]
+    assert set(key) - {"sheet"} == {
+        "pec",
+        "vacuum",
+        "glass",
+        "pec face",
+        "PML",
+        "source",
+        "monitor",
+    }
     assert list(tmp_path.iterdir()) == [config]
 
 

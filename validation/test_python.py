@@ -176,6 +176,7 @@ def test_gds_layers_equal_the_boxes_that_they_draw():
         band=band(1.5e-6, 3e-6),
         domain=domain((-700, -300, -300), (700, 700, 300), 100),
         boundaries=dict(all="pec"),
+        solver=dict(courant=0.3),
         materials=[dict(name="glass", eps=2)],
         sources=[dipole((-200, 150, -100), (1, 1, 1))],
         monitors=[monitor("probe", position=(450, 200, 100))],
@@ -184,7 +185,7 @@ def test_gds_layers_equal_the_boxes_that_they_draw():
     boxes = [box((-600, -100, -100), (600, 100, 100), "glass")]
     boxes += [box((x, 300, 0), (x + 200, 600, 200), "pec") for x in (-400, 100)]
     found, expected, empty = (
-        fdtdio.run(dict(scene, objects=objects), quiet=True)["m"].Ez
+        fdtdio.run(dict(scene, objects=objects), quiet=True)["m"].Ez.values
         for objects in (prisms, boxes, [])
     )
     assert peak_error(found, expected) < 0.02 * peak_error(empty, expected)

@@ -1,4 +1,5 @@
 #include "cli/slices.h"
+#include "fdtd/materials.h"
 #include "physics/geometry.h"
 
 #include <stdlib.h>
@@ -65,7 +66,7 @@ static void look(const Geometry *g, const double position[3], float *material, f
     double values[2] = {g->media[matter.material].eps[0], 0};
     if (matter.body)
         matter_values(&nearby, &matter, 0, values);
-    *material = (float)matter.material;
+    *material = (float)(matter.material + 1 == g->material_count ? MATERIAL_PEC : matter.material);
     *eps = (float)values[0];
 }
 
@@ -117,6 +118,27 @@ static Status write_slice(Archive *archive, const Geometry *g, const Raster *ras
     return STATUS_OK;
 }
 
+/* The model would put thin metal on the grid, with no thickness. So a last material, which is no
+ * metal, stands in for PEC. */
+static Status make_visible(Scene *scene, const Raster *raster, Error *error)
+{
+    Material *materials =
+        realloc(scene->materials, ((size_t)scene->material_count + 1) * sizeof *materials);
+    if (!materials)
+        return error_memory(error);
+    scene->materials = materials;
+    const int stand_in = scene->material_count++;
+    materials[stand_in] = material_plain("pec", 1);
+    for (int m = 0; m < stand_in; m++)
+        materials[m].sheet = false;
+    for (Object *o = scene->objects; o < scene->objects + scene->object_count; o++) {
+        thicken(scene, &o->shape, raster->thinnest);
+        o->material = o->material == MATERIAL_PEC ? stand_in : o->material;
+    }
+    scene->lumped_count = 0;
+    return STATUS_OK;
+}
+
 Status slices_write(Archive *archive, Plan *plan, const double at[3], Error *error)
 {
     Scene *scene = plan->scene;
@@ -125,10 +147,7 @@ Status slices_write(Archive *archive, Plan *plan, const double at[3], Error *err
     for (int a = 0; a < 3; a++)
         archive_axis(archive, (char[]){(char)('x' + a), '\0'}, raster.centres[a], raster.count[a],
                      "m");
-    for (int o = 0; o < scene->object_count; o++) {
-        thicken(scene, &scene->objects[o].shape, raster.thinnest);
-        scene->objects[o].wire = false;
-    }
+    TRY(make_visible(scene, &raster, error));
     scenery_destroy(&plan->scenery);
     TRY(scenery_create(&plan->scenery, scene, &plan->grid, error));
     for (int normal = 0; normal < 3; normal++)

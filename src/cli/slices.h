@@ -8,8 +8,8 @@
 /* A coordinate that is NaN becomes that of the plane which cuts most objects. */
 void slices_choose(const Scene *scene, double at[3]);
 
-/* Writes the axes x, y and z, and material_xy, eps_xy and so on. The plan's objects are left no
- * thinner than a pixel, so it is of no more use for a run. */
+/* Writes the axes x, y and z, and material_xy, eps_xy and so on. It alters the scene so that
+ * sheets and wires show, and so the plan is of no more use for a run. */
 Status slices_write(Archive *archive, Plan *plan, const double at[3], Error *error);
 
 #endif

@@ -180,14 +180,17 @@ def preview(
     seen = np.unique(
         np.concatenate([layout.data[f"material_{n}"].values.ravel() for n in ("xy", "xz", "yz")])
     )
-    fills: dict[int, str] = {}
-    key = {}
-    for n, number in enumerate(map(int, seen)):
-        name = layout.materials[number]
-        plain = sum(fill not in OWN_FILLS.values() for fill in fills.values())
-        fills[number] = OWN_FILLS.get(name.lower(), FILLS[plain % len(FILLS)])
-        if n < MOST_NAMED:
-            key[name.replace("$", r"\$") + " "] = Patch(facecolor=fills[number], edgecolor="0.3")
+    # Each lossy sheet is a material of its own, under its metal's name.
+    names = {int(number): layout.materials[int(number)] for number in seen}
+    plain = itertools.cycle(FILLS)
+    colours = {
+        name: OWN_FILLS.get(name.lower()) or next(plain) for name in dict.fromkeys(names.values())
+    }
+    fills = {number: colours[name] for number, name in names.items()}
+    key = {
+        name.replace("$", r"\$") + " ": Patch(facecolor=colour, edgecolor="0.3")
+        for name, colour in list(colours.items())[:MOST_NAMED]
+    }
 
     lengths = {a: float(np.ptp(layout.data[f"grid_{a}"].values)) for a in "xyz"}
     tall = max(lengths[q] / lengths[p] for p, q in planes)
