@@ -8,6 +8,7 @@ from matplotlib.projections.polar import PolarAxes
 from .axes import Request, decibels, describe, draw_lines, nearest, panels, peak, spectral_axis
 
 SPAN = 40  # dB
+LEAST_ANGLES = 7  # of a cut that is worth drawing
 
 
 def pattern_of(data: xr.Dataset, span: float = 100) -> tuple[str, xr.DataArray]:
@@ -63,8 +64,8 @@ def draw(data: xr.Dataset, request: Request) -> Figure:
     one = data.isel(f=best_frequency(data, request))
     title, pattern = pattern_of(one, SPAN)
     units = pattern.attrs["units"]
-    cuts = [("θ", draw_elevation)] * (data.sizes["theta"] > 2)
-    cuts += [("φ", draw_azimuth)] * (data.sizes["phi"] > 2)
+    cuts = [("θ", draw_elevation)] * (data.sizes["theta"] >= LEAST_ANGLES)
+    cuts += [("φ", draw_azimuth)] * (data.sizes["phi"] >= LEAST_ANGLES)
     count = len(cuts) + (data.sizes["f"] > 1 or not cuts)
     held = describe(one[spectral_axis(data).name]) if cuts else ""
     doubt = "" if one["converged"] else "not converged"

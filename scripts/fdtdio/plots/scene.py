@@ -40,6 +40,18 @@ def draw_outlines(axes: Axes, picture: xr.DataArray, unit: float, colour: str) -
             axes.contour(p, q, picture.values == number, [0.5], colors=colour, linewidths=0.7)
 
 
+def shown_range(layout: Layout, axis: str) -> Any:
+    """The grid, but for most of a PML that would dwarf the domain."""
+    ends = layout.data[f"grid_{axis}"].values[[0, -1]]
+    rim = 0.15 * max(layout.domain.high[a] - layout.domain.low[a] for a in "xyz")
+    for mark in layout.marks:
+        if mark.role == "boundary" and mark.name == "pml" and mark.direction[axis] < 0:
+            ends[0] = max(ends[0], mark.high[axis] - rim)
+        elif mark.role == "boundary" and mark.name == "pml" and mark.direction[axis] > 0:
+            ends[1] = min(ends[1], mark.low[axis] + rim)
+    return ends
+
+
 class View:
     """One plane of a layout. In 1D the axis q is invariant."""
 
@@ -50,7 +62,8 @@ class View:
         self.flat = layout.data.sizes[q] == 1
         (self.normal,) = set("xyz") - {p, q}
         self.nodes = {a: layout.data[f"grid_{a}"].values / self.unit.size for a in (p, q)}
-        self.reach = 0.09 * max(np.ptp(nodes) for nodes in self.nodes.values())
+        self.limits = {a: shown_range(layout, a) / self.unit.size for a in (p, q)}
+        self.reach = 0.09 * max(np.ptp(limits) for limits in self.limits.values())
 
     def corners(self, mark: Mark) -> tuple[float, float, float, float]:
         """Left, right, bottom, top."""
@@ -91,8 +104,9 @@ class View:
         style = {"color": "black", "alpha": 0.13, "linewidth": 0.4, "zorder": 1.5}
         self.axes.vlines(across[::every], up[0], up[-1], **style)
         self.axes.hlines(up[::every], across[0], across[-1], **style)
+        across, up = self.limits[self.p], up if self.flat else self.limits[self.q]
         long = not self.flat and not 1 / 8 < np.ptp(up) / np.ptp(across) < 8
-        self.axes.set(xlim=across[[0, -1]], ylim=up[[0, -1]], aspect="auto" if long else "equal")
+        self.axes.set(xlim=across, ylim=up, aspect="auto" if long else "equal")
         return f"one grid line in {every}" if every > 1 else ""
 
     def draw_boundary(self, mark: Mark) -> None:
@@ -192,7 +206,7 @@ def preview(
         for name, colour in list(colours.items())[:MOST_NAMED]
     }
 
-    lengths = {a: float(np.ptp(layout.data[f"grid_{a}"].values)) for a in "xyz"}
+    lengths = {a: float(np.ptp(shown_range(layout, a))) for a in "xyz"}
     tall = max(lengths[q] / lengths[p] for p, q in planes)
     width = 4.3 if len(planes) == 3 else 7.5
     cells = " × ".join(str(layout.data.sizes[f"grid_{a}"] - 1) for a in live)
