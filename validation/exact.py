@@ -81,7 +81,7 @@ def sphere_mode(index, order, transverse_electric, guess):
         factor = index if transverse_electric else 1 / index
         return inner * outer_slope - factor * outer * inner_slope
 
-    return newton(denominator, complex(guess))
+    return newton(denominator, complex(guess), x1=1.0001 * complex(guess))
 
 
 def stack(f, angle, polarization, outer, layers, through=False):

@@ -130,11 +130,11 @@ def test_sharp_edges_have_their_capacitance(fdtd, figure, thickness):
 
 def test_a_loop_runs_until_its_current_has_gone(fdtd, figure):
     """With 5 ohms the current outlasts the pulse many times over."""
-    side, radius = 8, 0.05
+    side, radius = 12, 0.05
     corners = [(0, 0, 0), (side, 0, 0), (side, side, 0), (0, side, 0), (0, 0, 0)]
     scene = dict(
         band=dict(min=C0 / 1500, max=C0 / 300, points=5),
-        domain=domain((-8, -8, -8), (16, 16, 8), 2),
+        domain=domain((-5, -5, -5), (17, 17, 5)),
         boundaries=dict(pml_cells=6),
         stop=dict(tolerance=1e-3),
         objects=[wire(*ends, radius) for ends in zip(corners[:-1], corners[1:], strict=True)],

@@ -122,6 +122,27 @@ def test_a_foil_has_the_loss_of_its_skin(fdtd, figure):
     figure("Absorption in a foil's skin", abs((1 - data["R"]) / expected - 1)[1], 0.03)
 
 
+@pytest.mark.parametrize("name", ["box", "cylinder"])
+def test_a_copper_cavity_has_its_q(fdtd, figure, name):
+    hollow, k = CAVITIES[name]
+    f = k * C0 / (2 * np.pi)
+    scene = dict(
+        band=dict(min=0.93 * f, max=1.07 * f),
+        domain=domain(-1.3, 1.3, 0.1),
+        boundaries=dict(all="pec"),
+        solver=dict(precision="double"),
+        stop=dict(time=60 / f),
+        objects=[box((-2, -2, -2), (2, 2, 2), "copper"), hollow],
+        sources=[dipole((0.21, 0.3, 0.1))],
+        monitors=[monitor("resonances", position=(-0.3, 0.22, -0.17))],
+    )
+    modes = fdtd.run(scene)["m"]
+    (a, b, d), resistance = (1.75, 1.48, 0.92), np.sqrt(np.pi * f * mu_0 / 5.96e7)
+    walls = 2 / d + 4 * (a**-3 + b**-3) / (a**-2 + b**-2) if name == "box" else 2 / 1.37 + 2
+    found = modes["Q"][np.argmin(abs(modes["frequency"] - f))]
+    figure("The Q of a copper cavity", abs(found * resistance * walls / (k * ETA0) - 1), 0.05)
+
+
 @pytest.mark.parametrize("thickness", [0.1, 0.8, 1.3, 2])
 def test_nothing_leaves_a_thin_shell(fdtd, thickness):
     centre = (0.2, 0.1, 0.37)

@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import pytest
 from exact import stack
-from harness import E, band, box, dipole, domain, peak_error, plane_wave, probes, sphere
+from harness import C0, E, band, box, dipole, domain, peak_error, plane_wave, probes, sphere
 from meshes import ball, brick, write_binary_stl, write_obj, write_text_stl
 from scipy.spatial.transform import Rotation
 
@@ -131,6 +131,7 @@ def test_numbered_voxels_are_their_boxes(fdtd, turns):
         box((1, -6, 2), (5, 0, 3), "pec"),
     ]
     more = dict(domain=domain(-9, (9, 70, 9))) if turns else {}
+    more["stop"] = dict(time=260 * 0.55 / C0)
     assert (
         peak_error(response(fdtd, [under, volume], **more), response(fdtd, [under, *boxes], **more))
         < 0.01

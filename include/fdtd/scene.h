@@ -70,8 +70,9 @@ typedef struct {
 typedef struct {
     Shape shape;
     int material;
-    bool wire; /* a cylinder of metal that may be far thinner than a cell */
-    int line;  /* of the config, here and below */
+    double resistance; /* in ohms, of the surface of a good conductor that PEC stands for */
+    bool wire;         /* a cylinder of metal that may be far thinner than a cell */
+    int line;          /* of the config, here and below */
 } Object;
 
 typedef enum {

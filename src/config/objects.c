@@ -1,5 +1,5 @@
 /* The sections `background` and `objects`. */
-#include "config/sheets.h"
+#include "config/conductors.h"
 #include "fdtd/materials.h"
 
 #include <stdlib.h>
@@ -151,16 +151,11 @@ static void read_wire(Objects *all, Setting *item, Object *object)
     object->material = member(item, "material")
                            ? value_material(r, &all->catalogue, member(item, "material"))
                            : MATERIAL_PEC;
-    if (object->material == MATERIAL_PEC || r->status != STATUS_OK)
-        return;
-    if (!material_is_metallic(&r->scene->materials[object->material], &r->scene->band))
+    if (object->material != MATERIAL_PEC &&
+        !material_is_metallic(&r->scene->materials[object->material], &r->scene->band))
         reader_fail(
             r, member(item, "material"),
             "a wire is of \"pec\" or of a good conductor; for anything else use a cylinder");
-    warnings_add(
-        &r->scene->warnings, r->scene->path, object->line,
-        "objects: a wire has no loss, whatever its metal; for loss put a lumped resistance in it");
-    object->material = MATERIAL_PEC;
 }
 
 static void read_shape(Objects *all, Setting *item, Object *object)
@@ -270,7 +265,7 @@ void read_materials_and_objects(Reader *r, Setting *root)
         Shape *shape = &object.shape;
         read_shape(&all, item, &object);
         if (shape->type != SHAPE_VOXELS && r->status == STATUS_OK)
-            read_sheet(r, &all.catalogue, item, &object);
+            read_conductor(r, &all.catalogue, item, &object);
         if (member(item, "rotate"))
             read_rotation(r, member(item, "rotate"), shape);
         shape_bound(shape, shape->type >= SHAPE_PRISM ? &scene->solids[shape->solid] : NULL);

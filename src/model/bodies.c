@@ -175,7 +175,8 @@ Status bodies_place(Scenery *scenery, Scene *scene, Error *error)
 {
     const Grid *grid = &scenery->geometry.grid;
     for (const Object *o = scene->objects; o < scene->objects + scene->object_count; o++) {
-        Body body = {shape_on_grid(&o->shape, scene, grid), (uint32_t)o->material, 0};
+        Body body = {shape_on_grid(&o->shape, scene, grid), (uint32_t)o->material,
+                     (float)(o->resistance / ETA0), 0};
         if (shape_is_outside(&body.shape, grid, o->material == MATERIAL_PEC)) {
             warnings_add(&scene->warnings, scene->path, o->line,
                          "objects: this one is outside the domain and is left out");

@@ -54,6 +54,8 @@ Status thin_place(Body *body, Scene *scene, const Object *object, const Grid *gr
     int collapsed = 0;
     if (metal && slips_through(shape, grid))
         return refuse_vanishing(scene, object, grid, error);
+    if (metal && shape->type != SHAPE_BOX && shape->half_height < 2 * HAIR)
+        shape->half_height = 2 * HAIR;
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &grid->axis[a];
         const double low = axis_locate(axis, shape->low[a]),
@@ -99,7 +101,8 @@ bool body_is_wire(const Body *body, const Object *object, const Grid *grid)
 /* A box between two nodes of one grid line. In 2D it is a wire only if it is endless. */
 static Body line_between(const Grid *grid, const int from[3], const int to[3], const Body *wire)
 {
-    Body body = {{SHAPE_BOX, .radius = wire->shape.radius}, MATERIAL_PEC, wire->detour};
+    Body body = {
+        {SHAPE_BOX, .radius = wire->shape.radius}, MATERIAL_PEC, wire->resistance, wire->detour};
     for (int a = 0; a < 3; a++) {
         body.shape.low[a] = axis_position(&grid->axis[a], MIN(from[a], to[a])) - 2 * HAIR;
         body.shape.high[a] = axis_position(&grid->axis[a], MAX(from[a], to[a])) + 2 * HAIR;

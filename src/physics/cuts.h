@@ -228,6 +228,39 @@ SETUP_FN void weigh_face(const Assembly *as, int64_t index)
         (float)(room * HEAVIEST_FACE > demand[1] ? fmax(demand[1] / room, 1.0) : HEAVIEST_FACE);
 }
 
+/* Where a conductor bounds a face, E is its surface resistance times H. Returns what that takes
+ * from H in a step, for an area of 1. A wire's current runs on less than the cells' perimeter. */
+SETUP_FN double skin_decay(const Assembly *as, int c, const int cell[3])
+{
+    const Grid *grid = &as->geometry.grid;
+    double steps = 0, slant[2] = {0, 0}, resistance = 0;
+    bool cut = false;
+    for (int n = 0; n < 4; n++) {
+        const int across = (c + 2 - n / 2) % 3;
+        const Sample edge = face_edge(as, c, cell, n);
+        const double nu = grid_courant_at(grid, across, cell[across] + 0.5);
+        const double around = axis_pitch(&grid->axis[across], cell[across] + n % 2) +
+                              axis_pitch(&grid->axis[c], cell[c]);
+        const double open = edge.tag & TAG_DEAD ? 0 : fmin(edge.open, 1.0F);
+        cut |= edge.resistance > 0 && open > 0;
+        resistance = fmax(resistance, edge.resistance);
+        steps += nu * edge.resistance *
+                 (edge.radius > 0 ? around / (PI * edge.radius * (1 + edge.detour)) : 1);
+        slant[n / 2] += n % 2 ? nu * open : -nu * open;
+    }
+    /* The wall is wider than its trace on the face, by how it leans along the normal. */
+    double lean = 0;
+    for (int way = -1; way <= 1 && cut; way += 2) {
+        int there[3];
+        cell_step(there, cell, c, way);
+        const Sample next = live_sample(as, 3 + c, there);
+        lean += next.tag & TAG_DEAD
+                    ? 0
+                    : way * fmin(next.open, 1.0F) * grid_courant_at(grid, c, cell[c]) / 2;
+    }
+    return cut ? resistance * hypot(hypot(slant[0], slant[1]), lean) : steps;
+}
+
 /* Leaves in the trial of H how much area a face lacks, which is negative if it has some to spare.
  */
 SETUP_FN void find_lack(const Assembly *as, int64_t index)
@@ -237,7 +270,8 @@ SETUP_FN void find_lack(const Assembly *as, int64_t index)
     Sample *face = &site->sample[3 + c];
     float *trial = as->trials + index / 3 * COMPONENTS + c;
     double demand[2];
-    if (face_demand(as, site, c, 0, demand))
+    face->resistance = (float)skin_decay(as, c, site->cell);
+    if (face_demand(as, site, c, 0, demand) || face->resistance > 0)
         face->tag |= TAG_CUT;
     trial[3] = demand[0] > 0 ? (float)(demand[0] + demand[1] / trial[0]) - face->open : 0;
 }

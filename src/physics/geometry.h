@@ -13,7 +13,8 @@
 typedef struct {
     Shape shape;
     uint32_t material;
-    float detour; /* by what part the staircase of a slanted wire is longer than the wire */
+    float resistance; /* of metal, over that of vacuum */
+    float detour;     /* by what part the staircase of a slanted wire is longer than the wire */
 } Body;
 
 typedef struct {
@@ -40,6 +41,7 @@ enum { NEARBY_MOST = 40 };
 typedef struct {
     const Geometry *geometry;
     uint32_t beneath; /* the material wherever none of them is */
+    float resistance; /* of the last metal among them or beneath them */
     int count;
     int level; /* of damping; zero outside the PML */
     bool curved;
@@ -172,10 +174,13 @@ SETUP_FN void nearby_find(Nearby *nearby, const Geometry *g, const double index[
     nearby->count = 0;
     nearby->curved = false;
     nearby->crowd = NULL;
+    nearby->resistance = 0;
     nearby->level = (int)(depth * DAMPED_LEVELS + 0.5);
     for (int n = 0; n < listed_count; n++) {
         const Body *body = &g->bodies[listed[n]];
         const uint32_t material = body_around(nearby, body, point);
+        if (material != NO_MATERIAL && body->material == MATERIAL_PEC)
+            nearby->resistance = body->resistance;
         if (material < MIXED_BLOCK) {
             nearby->beneath = material;
             nearby->count = 0;

@@ -79,7 +79,8 @@ CELL_FN bool samples_link(const Assembly *as, const Sample *a, const Sample *b)
 CELL_FN bool metal_spares_link(const Sample *own, const Sample *other)
 {
     return !((own->tag | other->tag) & TAG_CUT) ||
-           (!(other->tag & TAG_DEAD) && own->open == other->open && own->open > 1);
+           (!(other->tag & TAG_DEAD) && own->open == other->open && own->open > 1 &&
+            own->resistance == other->resistance);
 }
 
 /* Sets a live sample's keep and gain, and its own weight from those of its links. */
@@ -103,8 +104,9 @@ SETUP_FN void rule_finish(const Assembly *as, ExactRule *rule, int component, co
                             &rule->keep[c], &rule->gain[c]);
         rule->gain[c] *= sample->open;
     } else {
-        rule->keep[c] = 1;
-        rule->gain[c] = (exact ? -1 / medium->mu[c] : -sample->inverse) / sample->open;
+        const double inverse = (exact ? 1 / medium->mu[c] : sample->inverse) / sample->open;
+        rule->keep[c] = exp(-sample->resistance * inverse);
+        rule->gain[c] = -inverse * decay_gain(sample->resistance * inverse);
     }
 }
 

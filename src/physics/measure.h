@@ -46,6 +46,7 @@ CELL_FN Sample sample_of_graded(uint32_t medium, const double value[2])
                            inverse,
                            1,
                            0,
+                           0,
                            0};
     return sample;
 }
@@ -122,6 +123,9 @@ SETUP_FN Sample measure_beside_metal(const Assembly *as, const Nearby *nearby, i
         sample.radius = (float)metal->shape.radius;
         sample.detour = metal->detour;
     }
+    sample.resistance = metal && metal->material == MATERIAL_PEC ? metal->resistance
+                        : open < 1                               ? nearby->resistance
+                                                                 : 0;
     return sample;
 }
 

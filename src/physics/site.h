@@ -18,6 +18,8 @@ typedef struct {
     float speed2;         /* E only: at the middle of the edge */
     float open;           /* what metal makes of its edge's length or its face's area: see cuts.h */
     float radius, detour; /* E only: of a thin wire along it */
+    float resistance;     /* for E, of the metal that cuts it; for H, the decay in a step that this
+                             gives */
 } Sample;
 
 typedef struct {
@@ -179,6 +181,7 @@ CELL_FN Sample sample_of_bulk(const Geometry *g, int component, uint32_t materia
                            (float)medium->eps[c],
                            medium->speed2[c],
                            1,
+                           0,
                            0,
                            0};
     return sample;

@@ -15,6 +15,7 @@
 #define ACROSS_OUTLINE 24.0
 /* At the ends of a wire and beside it, over half its length. */
 #define ALONG_WIRE 4.0
+#define FINEST_OF_STATED 0.3
 #define USUAL_PER_WAVELENGTH 12.0
 /* Among more pieces of metal than this, gaps are not looked for. */
 enum { MOST_PAIRED = 4000 };
@@ -29,6 +30,14 @@ typedef struct {
 static void ask(const Survey *s, int a, double low, double high, double cell)
 {
     demand_cell(&s->demands[a], low, high, cell * s->scale);
+}
+
+/* For what only improves the answer. A stated cell is the user's own choice of accuracy. */
+static void prefer(const Survey *s, int a, double low, double high, double cell)
+{
+    const bool stated = s->scene->domain.cells_per_wavelength == 0;
+    if (!stated || cell < EDGE_OF_CELL * s->cell)
+        ask(s, a, low, high, stated ? fmax(cell, FINEST_OF_STATED * s->cell) : cell);
 }
 
 static bool is_within(const Survey *s, int a, double at)
@@ -92,17 +101,18 @@ static void survey_wire(const Survey *s, const Shape *shape)
     const int along = aligned_axis(shape);
     for (int a = 0; a < 3; a++) {
         if (along < 0) {
-            ask(s, a, shape->low[a], shape->high[a],
-                fmin(2 * shape->half_height, EDGE_OF_CELL / 2 * s->cell));
+            ask(s, a, shape->low[a], shape->high[a], 2 * shape->half_height);
+            if (s->scene->domain.cells_per_wavelength > 0)
+                ask(s, a, shape->low[a], shape->high[a], EDGE_OF_CELL / 2 * s->cell);
             continue;
         }
         for (int side = 0; side < 2; side++) {
             const double at = a != along ? shape->center[a] : side ? shape->high[a] : shape->low[a];
             demand_plane(&s->demands[a], at, a == along ? RANK_OUTLINE : RANK_SHEET);
             if (is_within(s, a, at))
-                ask(s, a, at, at,
-                    fmin(shape->half_height > 0 ? shape->half_height / ALONG_WIRE : INFINITY,
-                         EDGE_OF_CELL * s->cell));
+                prefer(s, a, at, at,
+                       fmin(shape->half_height > 0 ? shape->half_height / ALONG_WIRE : INFINITY,
+                            EDGE_OF_CELL * s->cell));
         }
     }
 }
@@ -154,11 +164,11 @@ static int sheet_axis(const Survey *s, const Shape *shape)
 static void ask_at_faces(const Survey *s, const Shape *shape, int a, double cell, const Shape *over)
 {
     if (!shape_is_flat_on(shape, a))
-        ask(s, a, shape->low[a], shape->high[a], cell);
+        prefer(s, a, shape->low[a], shape->high[a], cell);
     for (int side = 0; side < 2 && shape_is_flat_on(shape, a); side++) {
         const double at = side ? shape->high[a] : shape->low[a];
         if (is_within(s, a, at) && (!over || (at >= over->low[a] && at <= over->high[a])))
-            ask(s, a, at, at, cell);
+            prefer(s, a, at, at, cell);
     }
 }
 
@@ -187,12 +197,15 @@ static void survey_metal(const Survey *s, const Object *o)
         if (normal >= 0 && !object_is_layer(domain, o, normal) &&
             (shape->type == SHAPE_BOX || automatic))
             ask_at_faces(s, shape, a, EDGE_OF_CELL * s->cell, NULL);
-        if (a == normal || !ends || (!automatic && !shape_is_flat_on(shape, a)))
+        if (a == normal || !ends)
             continue;
-        ask(s, a, shape->low[a], shape->high[a],
-            shape_is_flat_on(shape, a)
-                ? size / ACROSS_METAL
-                : fmin(width / 2, size / (normal >= 0 && curved ? ACROSS_OUTLINE : ACROSS_CURVE)));
+        if (shape_is_flat_on(shape, a)) {
+            ask(s, a, shape->low[a], shape->high[a], size);
+            prefer(s, a, shape->low[a], shape->high[a], size / ACROSS_METAL);
+        } else if (automatic) {
+            ask(s, a, shape->low[a], shape->high[a],
+                fmin(width / 2, size / (normal >= 0 && curved ? ACROSS_OUTLINE : ACROSS_CURVE)));
+        }
     }
 }
 
@@ -206,7 +219,13 @@ static void survey_gap(const Survey *s, const Shape *first, const Shape *second,
         if (b != a && !domain_is_invariant(&s->scene->domain, b) &&
             fmax(gap_between(first, second, b), gap_between(second, first, b)) > 0)
             return;
-    ask(s, a, first->high[a], second->low[a], wires ? gap : gap / ACROSS_GAP);
+    /* Between thick pieces, cut cells keep a gap of any width. */
+    if (wires || sheet_axis(s, first) >= 0 || sheet_axis(s, second) >= 0)
+        ask(s, a, first->high[a], second->low[a], gap);
+    else if (s->scene->domain.cells_per_wavelength == 0)
+        return;
+    if (!wires)
+        prefer(s, a, first->high[a], second->low[a], gap / ACROSS_GAP);
     for (int b = 0; b < 3 && !wires; b++) {
         if (b == a)
             continue;
@@ -325,9 +344,14 @@ bool metal_cuts_cells(const Scene *scene, const Axis user[3])
     for (const Object *o = scene->objects; o < end; o++) {
         const bool layer = object_is_layer(domain, o, 0) || object_is_layer(domain, o, 1) ||
                            object_is_layer(domain, o, 2);
+        const Solid *voxels = o->shape.type == SHAPE_VOXELS ? &scene->solids[o->shape.solid] : NULL;
+        for (int64_t n = 0; voxels && voxels->materials && n < box_volume(voxels->size); n++)
+            if (voxels->materials[n] == MATERIAL_PEC)
+                return true;
         if (!is_metal(scene, o) || (layer && o->material != MATERIAL_PEC))
             continue;
-        if (!box_is_on_planes(&o->shape, user) || !(layer || is_line(domain, &o->shape)))
+        if (o->resistance > 0 || !box_is_on_planes(&o->shape, user) ||
+            !(layer || is_line(domain, &o->shape)))
             return true;
         for (const Object *later = o + 1; later < end && layer; later++)
             if (!is_metal(scene, later) && carves(domain, &later->shape, &o->shape))

@@ -41,6 +41,8 @@ static bool fields_can_decay(const Scene *scene, const Grid *grid)
         if (grid->axis[a].face[0] == FACE_PML || grid->axis[a].face[1] == FACE_PML)
             return true;
     bool *used = scene_used_materials(scene), lossy = !used;
+    for (int o = 0; o < scene->object_count; o++)
+        lossy |= scene->objects[o].resistance > 0;
     for (int n = 0; n < scene->lumped_count; n++)
         lossy |= scene->lumped[n].resistance > 0;
     for (int m = 0; m < scene->material_count && used; m++)

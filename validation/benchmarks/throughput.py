@@ -42,6 +42,7 @@ SLICE = (
     'monitors=[{ type = "snapshot"; name = "slice"; every = 20;'
     ' min = ["-half", "-half", 0]; max = ["half", "half", 0]; }]'
 )
+GRADED = "domain.refine=[{ min = [-4, -4, -4]; max = [4, 4, 4]; cell = 0.25; }]"
 FILLED = ["objects=[]", "background=glass"]
 FLUX = (
     'monitors=[{ type = "flux"; name = "box"; min = [-200, -200, -200]; max = [200, 200, 200]; }]'
@@ -58,6 +59,8 @@ CASES: dict[str, tuple[str, list[str]]] = {
     "double": (BENCH, ["solver.precision=double", "stop.steps=500"]),
     "no-tma": (BENCH, ["tuning.copies=async"]),
     "slice": (BENCH, [SLICE]),
+    "graded": (BENCH, [GRADED, "half=229"]),
+    "metal": (BENCH, ["objects[0].material=pec"]),
     "metalens": (metalens(), []),
     "thin-x": (BENCH, thin(0)),
     "thin-y": (BENCH, thin(1)),

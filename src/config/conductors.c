@@ -1,4 +1,4 @@
-#include "config/sheets.h"
+#include "config/conductors.h"
 #include "fdtd/grid.h"
 #include "fdtd/materials.h"
 
@@ -7,6 +7,10 @@
 #define OF_WAVELENGTH 0.01
 /* The thickness that stands for none, as a part of the most that a sheet may have. */
 #define NOMINAL 0.01
+/* Metal is opaque from this many skin depths, if its surface resistance is below this part of 377
+ * ohms. A grid whose stated cells are under the first number of skin depths resolves it instead. */
+#define OPAQUE_DEPTHS 3.0
+#define MOST_RESISTANCE 0.01
 
 /* The thinnest axis that has flat faces, or -1. Sets the most that it may be for a sheet. */
 static int thin_axis(const Scene *scene, const Shape *shape, double *most)
@@ -34,7 +38,26 @@ static double skin_resistance(const Material *metal, double thickness, const Ban
     return creal(gamma / metal->sigma[0] / (thickness > 0 ? ctanh(gamma * thickness) : 1));
 }
 
-void read_sheet(Reader *r, Catalogue *catalogue, Setting *item, Object *object)
+static bool is_opaque(const Scene *scene, const Material *metal, const Object *object)
+{
+    const Domain *domain = &scene->domain;
+    const double resistance = skin_resistance(metal, 0, &scene->band);
+    double least = INFINITY;
+    for (int a = 0; a < 3; a++) {
+        const double size = object->shape.high[a] - object->shape.low[a];
+        if (domain_is_invariant(domain, a))
+            continue;
+        least = fmin(least, fmin(size > 0 ? size : INFINITY,
+                                 domain->cell[a] > 0 ? domain->cell[a] : INFINITY));
+        for (const Refinement *region = domain->refinements;
+             region < domain->refinements + domain->refinement_count; region++)
+            least = fmin(least, region->cell[a] > 0 ? region->cell[a] : INFINITY);
+    }
+    return resistance < MOST_RESISTANCE * ETA0 &&
+           least * resistance * metal->sigma[0] > OPAQUE_DEPTHS;
+}
+
+void read_conductor(Reader *r, Catalogue *catalogue, Setting *item, Object *object)
 {
     const Scene *scene = r->scene;
     const Material *own = &scene->materials[object->material];
@@ -46,7 +69,16 @@ void read_sheet(Reader *r, Catalogue *catalogue, Setting *item, Object *object)
     if (stated && (a < 0 || !(most > 0)))
         reader_fail(r, stated,
                     "only a sheet has one; make this flat along x, y or z, or give it a material");
-    if (a < 0 || !(most > 0) || (!stated && !material_is_metallic(own, &scene->band)))
+    if (!stated && !material_is_metallic(own, &scene->band))
+        return;
+    if (!stated && (object->wire || is_opaque(scene, own, object))) {
+        /* A wire that is thinner than its skin carries current all through. */
+        const double thickness = object->wire ? shape->radius / 2 : 0;
+        object->resistance = skin_resistance(own, thickness, &scene->band);
+        object->material = MATERIAL_PEC;
+        return;
+    }
+    if (a < 0 || !(most > 0))
         return;
     double thickness = shape->high[a] - shape->low[a];
     const double resistance =
