@@ -94,6 +94,8 @@ typedef struct {
 
 typedef enum { PORT_LUMPED, PORT_MODE } PortType;
 
+typedef struct Guide Guide;
+
 /* A lumped port's positive end, and a mode port's device, lie towards `sign` along the axis. */
 typedef struct {
     PortType type;
@@ -103,6 +105,9 @@ typedef struct {
     int mode;               /* from 1, in falling order of effective index */
     double polarization[3]; /* or zeros */
     bool driven;
+    /* Once the mode is solved for: it, and the node along the axis at which it joins the grid. */
+    const Guide *guide;
+    int seam;
     int line;
 } Port;
 
@@ -148,6 +153,7 @@ typedef enum {
     MONITOR_CROSS_SECTION,
     MONITOR_DIFFRACTION,
     MONITOR_FAR_FIELD,
+    MONITOR_MODE,
     MONITOR_PORT_MODE,
     MONITOR_TYPES
 } MonitorType;
@@ -168,6 +174,8 @@ typedef struct {
     int stride[3];
     int64_t every;
     Angles theta, phi;
+    Port plane;   /* of either type of mode monitor */
+    int profiles; /* frequencies at which its mode is written */
     int line;
 } Monitor;
 
@@ -267,8 +275,9 @@ typedef struct {
     Monitor *monitors; /* the same number for each driven port, one set after another */
     Port *ports;
     Lumped *lumped;
+    Guide **guides;
     int parameter_count, material_count, solid_count, object_count, source_count, monitor_count;
-    int port_count, lumped_count;
+    int port_count, lumped_count, guide_count;
 
     Warnings warnings;
 } Scene;

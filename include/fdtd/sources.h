@@ -12,6 +12,9 @@ bool sources_are_endless(const Scene *scene);
 double sources_lowest_frequency(const Scene *scene);
 /* Stage.scale */
 double sources_scale(const Scene *scene, const Grid *grid);
+/* The stored field that counts as none in judging convergence. Behind a mode's source there is
+ * only rounding error, which never settles. */
+double sources_faintest(const Stage *stage);
 /* About the memory that waves take on the device. */
 double sources_bytes(const Scene *scene, const Grid *grid);
 

@@ -1,11 +1,11 @@
 /* The section `monitors`. */
-#include "config/reader.h"
+#include "config/ports.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_MONITORS = 10000, MOST_ANGLES = 10000 };
+enum { MOST_MONITORS = 10000, MOST_ANGLES = 10000, MOST_PROFILES = 1000 };
 
 /* A name becomes a file's, also where letter case does not count. */
 static void read_name(Reader *r, Setting *group, Monitor *monitor)
@@ -102,9 +102,10 @@ static void read_monitor(Reader *r, Setting *item, Monitor *monitor)
         [MONITOR_FLUX] = "type name min max",
         [MONITOR_CROSS_SECTION] = "type name min max",
         [MONITOR_DIFFRACTION] = "type name",
-        [MONITOR_FAR_FIELD] = "type name min max theta phi"};
+        [MONITOR_FAR_FIELD] = "type name min max theta phi",
+        [MONITOR_MODE] = "type name " MODE_KEYS " profiles"};
     const char *const types =
-        "snapshot probe energy resonances field flux cross_section diffraction far_field";
+        "snapshot probe energy resonances field flux cross_section diffraction far_field mode";
     monitor->type =
         MONITOR_SNAPSHOT + read_variant(r, item, "type", types, keys + MONITOR_SNAPSHOT);
     monitor->line = setting_line(item);
@@ -112,6 +113,10 @@ static void read_monitor(Reader *r, Setting *item, Monitor *monitor)
     read_fields(r, item, monitor);
     monitor->every = read_whole(r, item, "every", 1, MOST_STEPS, 20);
     read_region(r, item, monitor);
+    if (monitor->type == MONITOR_MODE) {
+        monitor->plane = read_mode(r, item, true);
+        monitor->profiles = (int)read_whole(r, item, "profiles", 0, MOST_PROFILES, USUAL_PROFILES);
+    }
     if (monitor->type == MONITOR_FAR_FIELD)
         read_directions(r, item, monitor);
     if (monitor->type == MONITOR_PROBE || monitor->type == MONITOR_RESONANCES) {

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_PORTS = 256, MOST_LUMPED = 100000, MOST_PORT_MONITORS = 100000 };
+enum { MOST_PORTS = 256, MOST_LUMPED = 100000, MOST_PORT_MONITORS = 100000, MOST_MODE = 100 };
 
 /* Returns its axis, and sets *sign to the way along it. */
 static int read_axis(Reader *r, Setting *item, int *sign)
@@ -52,6 +52,79 @@ static void read_lumped(Reader *r, Setting *item)
     r->scene->lumped[r->scene->lumped_count++] = lumped;
 }
 
+/* -1 unless the box is flat on just one axis that the scene has. */
+static int flat_axis(const Domain *domain, const Port *port)
+{
+    int axis = -1, count = 0;
+    for (int a = 0; a < 3; a++)
+        if (port->low[a] == port->high[a] && !domain_is_invariant(domain, a)) {
+            axis = a;
+            count++;
+        }
+    return count == 1 ? axis : -1;
+}
+
+/* A position is a point in the plane, or its one coordinate along the direction. */
+static void read_plane(Reader *r, Setting *item, Port *port)
+{
+    Setting *position = member(item, "position");
+    double point[3] = {port->low[0], port->low[1], port->low[2]};
+    if (config_setting_is_aggregate(position))
+        read_point(r, item, "position", point);
+    else
+        point[port->axis] = read_length(r, item, "position", ANY_NUMBER, REQUIRED);
+    check_in_domain(r, position, point, false);
+    port->low[port->axis] = port->high[port->axis] = point[port->axis];
+}
+
+static void read_polarization(Reader *r, Setting *item, Port *port)
+{
+    read_direction(r, item, "polarization", port->polarization);
+    if (fabs(port->polarization[port->axis]) > 0.02)
+        reader_fail(r, member(item, "polarization"),
+                    "it is partly along %c, as the guide is; give the direction of E across that",
+                    'x' + port->axis);
+}
+
+Port read_mode(Reader *r, Setting *item, bool listens)
+{
+    const Domain *domain = &r->scene->domain;
+    Port port = {.type = PORT_MODE, .sign = 1, .line = setting_line(item)};
+    memcpy(port.low, domain->low, sizeof port.low);
+    memcpy(port.high, domain->high, sizeof port.high);
+    read_exclusive(r, item, "position", "min");
+    read_exclusive(r, item, "position", "max");
+    read_box(r, item, false, port.low, port.high);
+    check_in_domain(r, member(item, "min"), port.low, true);
+    check_in_domain(r, member(item, "max"), port.high, true);
+    /* What lies past a mirror is its image. */
+    for (int a = 0; a < 3; a++) {
+        const bool across = port.low[a] < port.high[a];
+        port.low[a] = across ? fmax(port.low[a], domain->low[a]) : port.low[a];
+        port.high[a] = across ? fmin(port.high[a], domain->high[a]) : port.high[a];
+    }
+    check_in_domain(r, member(item, "min"), port.low, false);
+    check_in_domain(r, member(item, "max"), port.high, false);
+    port.axis = flat_axis(domain, &port);
+    if (port.axis < 0 || !listens || member(item, "direction"))
+        port.axis = read_axis(r, item, &port.sign);
+    if (domain_is_invariant(domain, port.axis))
+        reader_fail(r, member(item, "direction"),
+                    "the domain has no length along %c; give the axis along which the guide runs",
+                    'x' + port.axis);
+    if (member(item, "position"))
+        read_plane(r, item, &port);
+    if (flat_axis(domain, &port) != port.axis)
+        reader_fail(r, item,
+                    "it is no plane across %c, its direction; give a position, or a min and a max "
+                    "that are equal on that axis alone",
+                    'x' + port.axis);
+    port.mode = (int)read_whole(r, item, "mode", 1, MOST_MODE, 1);
+    if (member(item, "polarization"))
+        read_polarization(r, item, &port);
+    return port;
+}
+
 static bool read_flag(Reader *r, Setting *item, const char *key, bool fallback)
 {
     Setting *setting = member(item, key);
@@ -62,14 +135,21 @@ static bool read_flag(Reader *r, Setting *item, const char *key, bool fallback)
 
 static void read_port(Reader *r, Setting *item, bool listening)
 {
-    static const char *const keys[] = {"type min max direction impedance drive"};
+    static const char *const keys[] = {"type min max direction impedance drive",
+                                       "type " MODE_KEYS " drive"};
     Scene *scene = r->scene;
-    Port port = {.type = read_variant(r, item, "type", "lumped", keys), .line = setting_line(item)};
+    Port port = read_variant(r, item, "type", "lumped mode", keys) == PORT_MODE
+                    ? read_mode(r, item, false)
+                    : (Port){.type = PORT_LUMPED, .line = setting_line(item)};
     port.driven = read_flag(r, item, "drive", !listening);
     if (port.driven && listening)
         reader_fail(
             r, member(item, "drive"),
             "with sources in the scene, ports only listen; remove the sources, or this key");
+    if (port.type == PORT_MODE) {
+        scene->ports[scene->port_count++] = port;
+        return;
+    }
     Lumped lumped = read_place(r, item, &port.sign);
     port.axis = lumped.axis;
     memcpy(port.low, lumped.low, sizeof port.low);
@@ -118,6 +198,22 @@ static void rename_copy(Reader *r, Monitor *copy, int port, int originals)
     memcpy(copy->name, name, NAME_BYTES - 1);
 }
 
+/* In the first round it writes the port's mode. */
+static Monitor monitor_of_port(Reader *r, int port, int round, int stated)
+{
+    const Scene *scene = r->scene;
+    Monitor own = {MONITOR_PORT_MODE, .port = port, .profiles = USUAL_PROFILES,
+                   .line = scene->ports[port].line};
+    if (round == 0)
+        snprintf(own.name, NAME_BYTES, "port%d_mode", port + 1);
+    for (int m = 0; m < stated && r->status == STATUS_OK; m++)
+        if (strcasecmp(scene->monitors[m].name, own.name) == 0)
+            r->status = error_input(
+                r->error, scene->path, scene->monitors[m].line,
+                "monitors: \"%s\" names the file of a port; choose another name", own.name);
+    return own;
+}
+
 void add_port_monitors(Reader *r)
 {
     Scene *scene = r->scene;
@@ -140,9 +236,9 @@ void add_port_monitors(Reader *r)
         }
         for (int p = 0; p < scene->port_count; p++)
             if (scene->ports[p].type == PORT_MODE)
-                *next++ = (Monitor){MONITOR_PORT_MODE, .port = p, .line = scene->ports[p].line};
+                *next++ = monitor_of_port(r, p, round, stated);
         *next = (Monitor){MONITOR_PORTS, .line = scene->ports[0].line};
-        strcpy(next++->name, round + 1 == rounds ? "sparams" : "");
+        snprintf(next++->name, NAME_BYTES, "%s", round + 1 == rounds ? "sparams" : "");
     }
     free(scene->monitors);
     scene->monitors = all;

@@ -1,5 +1,5 @@
 /* The sections `band` and `sources`. Either gives the other its defaults. */
-#include "config/reader.h"
+#include "config/ports.h"
 #include "config/text.h"
 
 #include <stdlib.h>
@@ -85,14 +85,17 @@ static void read_source(Reader *r, Setting *item, Source *source)
     static const char *const keys[] = {
         "type position direction amplitude waveform delay",
         "type direction polarization amplitude waveform delay min max",
-        "type direction polarization focus waist amplitude waveform delay"};
-    source->type = read_variant(r, item, "type", "dipole plane_wave beam", keys);
+        "type direction polarization focus waist amplitude waveform delay",
+        "type " MODE_KEYS " amplitude waveform delay"};
+    source->type = read_variant(r, item, "type", "dipole plane_wave beam mode", keys);
     if (source->type == SOURCE_DIPOLE) {
         read_point(r, item, "position", source->position);
         check_in_domain(r, member(item, "position"), source->position, false);
     }
     read_direction(r, item, "direction", source->direction);
-    if (source->type != SOURCE_DIPOLE)
+    if (source->type == SOURCE_MODE)
+        source->port = read_mode(r, item, false);
+    if (source_is_wave(source))
         read_wave(r, item, source);
     source->amplitude = read_number(r, item, "amplitude", ANY_NUMBER, 1);
     source->delay = read_number(r, item, "delay", NOT_NEGATIVE, 0);

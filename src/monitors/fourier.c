@@ -18,7 +18,9 @@ static const FourierType *const types[MONITOR_TYPES] = {[MONITOR_FIELD] = &field
                                                         [MONITOR_CROSS_SECTION] =
                                                             &cross_section_type,
                                                         [MONITOR_DIFFRACTION] = &diffraction_type,
-                                                        [MONITOR_FAR_FIELD] = &far_field_type};
+                                                        [MONITOR_FAR_FIELD] = &far_field_type,
+                                                        [MONITOR_MODE] = &mode_type,
+                                                        [MONITOR_PORT_MODE] = &mode_type};
 
 typedef struct {
     Recording *recordings;
@@ -162,7 +164,8 @@ static Status recording_begin(Recording *r, const Stage *stage, Error *error)
     t->end = stage->end_frequency;
     trend_destroy(&r->trend);
     TRY(trend_create(&r->trend, stage, MAX(t->pick_count, 1), error));
-    r->trend.least_size = r->scattered ? FAINTEST_SCATTERING * sqrt((double)t->pick_count) : 0;
+    r->trend.least_size = (r->scattered ? FAINTEST_SCATTERING : sources_faintest(stage)) *
+                          sqrt((double)t->pick_count);
     for (int f = 0; f < r->trend.count && r->scattered; f++) {
         Phasors phasors;
         TRY(phasors_create(&phasors, stage, t->first + f, error));
@@ -307,15 +310,17 @@ static Status assess(void *recorder, const Stage *stage, double *residual, Error
 
 static Status conclude(void *recorder, const Stage *stage, Error *error)
 {
-    (void)error;
     const Fourier *fourier = recorder;
-    for (Recording *r = fourier->recordings; r < fourier->recordings + fourier->count; r++)
+    for (Recording *r = fourier->recordings; r < fourier->recordings + fourier->count; r++) {
         for (int f = 0; f < r->trend.count; f++) {
             r->converged[stage->first_frequency + f] =
                 stage->last_step > stage->quiet_step &&
                 trend_has_converged(&r->trend, stage, f, fourier->span);
             r->driven[stage->first_frequency + f] = r->trend.driven[f];
         }
+        if (r->monitor->type == MONITOR_PORT_MODE)
+            TRY(port_mode_conclude(r, stage, error));
+    }
     return STATUS_OK;
 }
 
@@ -356,8 +361,10 @@ static Status finish(void *recorder, const Stage *stage, Error *error)
     const Fourier *fourier = recorder;
     bool warned = false;
     for (const Recording *r = fourier->recordings; r < fourier->recordings + fourier->count; r++) {
-        warned = warned || warn_unconverged(stage, r->monitor, r->converged, r->driven);
-        TRY(recording_write(r, stage, error));
+        if (r->monitor->type != MONITOR_PORT_MODE)
+            warned = warned || warn_unconverged(stage, r->monitor, r->converged, r->driven);
+        if (r->monitor->name[0])
+            TRY(recording_write(r, stage, error));
     }
     return STATUS_OK;
 }
@@ -377,7 +384,7 @@ static Status keep(void *recorder, const Stage *stage, Keeper *keeper, Error *er
     for (Recording *r = fourier->recordings; r < fourier->recordings + fourier->count; r++) {
         const Transform *t = &r->transform;
         const size_t frame_bytes = (size_t)(t->parts * t->samples) * bytes;
-        keep_scope(keeper, "fourier_%s", r->monitor->name);
+        keep_scope(keeper, "fourier_%d", (int)(r - fourier->recordings));
         keep_device(keeper, "frames", t->frames, (size_t)fourier->taken * frame_bytes);
         keep_device(keeper, "last", t->last, t->last ? frame_bytes : 0);
         keep_device(keeper, "sums", t->sums,

@@ -49,7 +49,9 @@ typedef struct {
 } FourierType;
 
 extern const FourierType field_type, flux_type, cross_section_type, diffraction_type,
-    far_field_type;
+    far_field_type, mode_type;
+/* Gives the network a mode port's waves, at the end of a round. */
+Status port_mode_conclude(const Recording *recording, const Stage *stage, Error *error);
 
 /* surface.c. Boxes are in indices on the grid's axes. */
 typedef struct {

@@ -28,6 +28,9 @@ void scene_destroy(Scene *scene)
     free(scene->objects);
     free(scene->sources);
     free(scene->monitors);
+    for (int n = 0; n < scene->guide_count; n++)
+        free(scene->guides[n]);
+    free((void *)scene->guides);
     free(scene->ports);
     free(scene->lumped);
     free(scene->domain.refinements);

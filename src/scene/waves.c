@@ -173,11 +173,21 @@ static Status settle_bloch(Scene *scene, const Source *wave, bool first, Error *
     return STATUS_OK;
 }
 
+/* A mode is launched, and a port measures it, behind its plane. That may be outside the domain. */
+static void make_room(Domain *domain, const Port *port)
+{
+    if (port->type == PORT_MODE && domain->face[port->axis][port->sign < 0] == FACE_PML)
+        domain->margin[port->axis][port->sign < 0] = WAVE_MARGIN;
+}
+
 Status waves_settle(Scene *scene, Error *error)
 {
     Domain *domain = &scene->domain;
     int waves = 0;
+    for (int p = 0; p < scene->port_count; p++)
+        make_room(domain, &scene->ports[p]);
     for (Source *wave = scene->sources; wave < scene->sources + scene->source_count; wave++) {
+        make_room(domain, &wave->port);
         if (!source_is_wave(wave))
             continue;
         TRY(choose_axis(scene, wave, error));

@@ -1,10 +1,15 @@
 /* The timing of the sources, and the filters that keep a wave to what the grid can launch. */
+#include "fdtd/modes.h"
 #include "sources/waves.h"
 
 /* A filter is over this many of its widths from its middle. */
 #define FILTER_REACH 3.5
 /* Content past this many times the top of the band is filtered out of a wave. */
 #define MOST_CONTENT 2.6
+/* Widths from the band to the edges of a mode's filter. A source keeps its waveform in the band,
+ * and a port, which only needs to be strong there, has a shorter pulse. */
+#define SOURCE_CLEARANCE 2.5
+#define PORT_CLEARANCE 0.3
 
 bool sources_need_rounds(const Scene *scene)
 {
@@ -96,6 +101,53 @@ static void choose_filters(Launch *launch, const Scene *scene, const Source *wav
     }
 }
 
+const Port *launched_mode(const Stage *stage, const Source *source)
+{
+    const Port *port = source->type == SOURCE_PORT ? stage->port : &source->port;
+    return port && port->guide ? port : NULL;
+}
+
+/* Narrows the filter to what a guide carries. */
+static void filter_mode(Launch *launch, const Guide *guide, double clearance)
+{
+    for (int side = 0; side < 2; side++) {
+        const double softness = guide->gap[side] / (FILTER_REACH + clearance);
+        const double edge =
+            side ? guide->high + clearance * softness : guide->low - clearance * softness;
+        if (softness > 0 && (launch->softness[side] == 0 || softness < launch->softness[side])) {
+            launch->softness[side] = softness;
+            launch->edge[side] = edge;
+        }
+    }
+}
+
+/* The modes that a source launches, in any round. Returns the longest of their delays, or zero if
+ * there are none. Sets *only if it launches nothing else. */
+static double filter_modes(Launch *launch, const Scene *scene, const Source *source, bool *only)
+{
+    const bool ports = source->type == SOURCE_PORT;
+    double delay = 0;
+    *only = true;
+    for (int n = 0; n < (ports ? scene->port_count : 1); n++) {
+        const Port *port = ports ? &scene->ports[n] : &source->port;
+        if (ports && !port->driven)
+            continue;
+        *only &= port->guide != NULL;
+        if (!port->guide)
+            continue;
+        filter_mode(launch, port->guide, ports ? PORT_CLEARANCE : SOURCE_CLEARANCE);
+        delay = fmax(delay, guide_delay(port->guide));
+    }
+    return delay;
+}
+
+/* By how much a filter's precursor lengthens a waveform. Gaussians add as squares. */
+static double spreading(const Waveform *waveform, double precursor)
+{
+    const double own = isinf(waveform_top(waveform)) ? 0 : FILTER_REACH * waveform->width;
+    return hypot(precursor, own) - own;
+}
+
 Launch launch_create(const Scene *scene, const Grid *grid, int frequency)
 {
     const double f = scene_frequency(scene, frequency), centre = band_centre(&scene->band);
@@ -109,6 +161,9 @@ Launch launch_create(const Scene *scene, const Grid *grid, int frequency)
     for (const Source *wave = scene->sources; wave < end; wave++)
         if (source_is_wave(wave))
             choose_filters(&launch, scene, wave, f);
+    bool only_modes;
+    for (const Source *source = scene->sources; source < end; source++)
+        filter_modes(&launch, scene, source, &only_modes);
     const double widths[3] = {launch.gap / FILTER_REACH, launch.softness[0], launch.softness[1]};
     for (int n = 0; n < 3; n++)
         launch.precursor =
@@ -123,6 +178,11 @@ Launch launch_create(const Scene *scene, const Grid *grid, int frequency)
             time[1] += launch.precursor;
             top = fmin(top, launch.gap > 0 ? f + launch.gap : MOST_CONTENT * scene->band.high);
         }
+        const double delay = filter_modes(&launch, scene, source, &only_modes);
+        if (delay > 0)
+            time[0] = time[1] = delay + spreading(&source->waveform, launch.precursor);
+        if (only_modes)
+            top = fmin(top, launch.edge[1] + FILTER_REACH * launch.softness[1]);
         const double settled = source->delay + waveform_settled(&source->waveform);
         launch.lead = fmax(launch.lead, time[0]);
         launch.top = fmax(launch.top, top);
@@ -178,7 +238,7 @@ double complex launch_gain(const Stage *stage, double frequency)
     const Scene *scene = stage->scene;
     const Source *first = scene->sources;
     double phase = 2 * PI * frequency * stage->launch.lead;
-    if (scene->source_count == 0 || !source_is_wave(first))
+    if (scene->source_count == 0 || !(source_is_wave(first) || launched_mode(stage, first)))
         return cexp(I * phase);
     if (first->type == SOURCE_PLANE_WAVE) {
         double complex k[3];

@@ -1,11 +1,14 @@
 /* The sources of a scene, all together. */
+#include "fdtd/modes.h"
 #include "sources/waves.h"
 
 #include <stdlib.h>
 
 /* For each cell of a face of the seam: readers, targets and taps. A beam's rows hold about so many
  * samples. */
-enum { SEAM_BYTES = 1400, BEAM_SAMPLES = 400 };
+enum { SEAM_BYTES = 1400, BEAM_SAMPLES = 400, MODE_BYTES = 1200 };
+
+#define FAINTEST_OF_MODE 1e-2
 
 #define EACH_SOURCE(source, scene)                  \
     for (const Source *(source) = (scene)->sources; \
@@ -28,7 +31,7 @@ Status sources_check(Scene *scene, const Scenery *scenery, Error *error)
                          "sources: the waveforms differ, and spectra are divided by the first's");
         }
     }
-    return STATUS_OK;
+    return modes_solve(scene, &scenery->geometry.grid, sources_lowest_frequency(scene), error);
 }
 
 bool sources_are_endless(const Scene *scene)
@@ -47,21 +50,47 @@ double sources_lowest_frequency(const Scene *scene)
     return scene->band.low;
 }
 
+/* About the largest field that an amplitude of 1 makes. */
+static double source_field(const Scene *scene, const Grid *grid, const Source *source)
+{
+    if (source->type == SOURCE_DIPOLE)
+        return grid->dt / (EPS0 * grid_cell_volume(grid));
+    if (source->type != SOURCE_PORT)
+        return source->type == SOURCE_MODE ? source->port.guide->peak : 1;
+    double largest = 0;
+    for (const Port *port = scene->ports; port < scene->ports + scene->port_count; port++)
+        if (port->driven)
+            largest = fmax(largest, port->guide ? port->guide->peak : sqrt(ETA0) / grid->unit);
+    return largest;
+}
+
 double sources_scale(const Scene *scene, const Grid *grid)
 {
-    const double per_moment = grid->dt / (EPS0 * grid_cell_volume(grid));
     double largest = 0;
     EACH_SOURCE (source, scene)
         largest = fmax(largest, fabs(source->amplitude) * waveform_largest(&source->waveform) *
-                                    (source->type == SOURCE_DIPOLE ? per_moment
-                                     : source_is_wave(source)      ? 1
-                                                                   : sqrt(ETA0) / grid->unit));
+                                    source_field(scene, grid, source));
     return largest > 0 ? largest : 1;
+}
+
+double sources_faintest(const Stage *stage)
+{
+    double largest = 0;
+    EACH_SOURCE (source, stage->scene) {
+        const Port *mode = launched_mode(stage, source);
+        largest = fmax(largest, mode ? fabs(source->amplitude) * mode->guide->peak : 0);
+    }
+    return FAINTEST_OF_MODE * largest / stage->scale;
 }
 
 double sources_bytes(const Scene *scene, const Grid *grid)
 {
     double bytes = 0;
+    for (const Port *port = scene->ports; port < scene->ports + scene->port_count; port++)
+        if (port->driven && port->guide)
+            bytes = fmax(bytes, (double)MODE_BYTES * port->guide->aperture.cells);
+    EACH_SOURCE (source, scene)
+        bytes += source->port.guide ? (double)MODE_BYTES * source->port.guide->aperture.cells : 0;
     EACH_SOURCE (source, scene)
         for (int n = 0; n < 6 && source_is_wave(source); n++) {
             const int a = grid_axis(grid, n / 2);
@@ -81,17 +110,20 @@ Status sources_create(Sources *sources, Stage *stage, Error *error)
     const Scene *scene = stage->scene;
     size_t waves = 0;
     EACH_SOURCE (source, scene)
-        waves += source_is_wave(source);
+        waves += source_is_wave(source) || launched_mode(stage, source);
     *sources =
         (Sources){.waves = calloc(waves + 1, sizeof(Wave)), .endless = sources_are_endless(scene)};
     if (!sources->waves)
         return error_memory(error);
     EACH_SOURCE (source, scene) {
-        if (!source_is_wave(source))
+        const Port *mode = launched_mode(stage, source);
+        if (!source_is_wave(source) && (!mode || source->amplitude == 0))
             continue;
         Wave *wave = &sources->waves[sources->wave_count++];
         wave->source = source;
-        TRY((source->type == SOURCE_BEAM ? beam_create : plane_wave_create)(wave, stage, error));
+        TRY(mode ? mode_wave_create(wave, stage, mode, error)
+                 : (source->type == SOURCE_BEAM ? beam_create : plane_wave_create)(wave, stage,
+                                                                                   error));
         if (source->waveform.type != WAVEFORM_SINE)
             stage->quiet_step = MAX(stage->quiet_step, (int64_t)(wave->end / stage->grid->dt) + 2);
     }

@@ -182,14 +182,15 @@ Status wave_synthesise(Wave *wave, const Stage *stage, const Synthesis *s, Error
                            "sources: this wave would last %.3g s, which is too long to tabulate; "
                            "shorten its waveform or its delay, raise band.min, or slant it less",
                            s->span);
+    const int64_t longest = s->brief ? MIN(4 * length, MOST_LENGTH) : MOST_LENGTH;
     for (bool done = false; !done; length *= 2) {
         Trial t = {.length = length};
         const Status status = try_window(&t, wave, stage, s, &used, error);
         const bool over = (double)used <= TAIL_FROM * (double)length;
-        done = over || length == MOST_LENGTH || 2 * (double)length * row_bytes > MOST_TABLE_BYTES;
+        done = over || length == longest || 2 * (double)length * row_bytes > MOST_TABLE_BYTES;
         if (status == STATUS_OK && done)
             upload_table(wave, stage, s, &t, used);
-        if (status == STATUS_OK && done && !over)
+        if (status == STATUS_OK && done && !over && !s->brief)
             warnings_add(&stage->scene->warnings, stage->scene->path, wave->source->line,
                          "sources: the wave rings in its layers for longer than can be tabulated, "
                          "and its tail is cut off; use a periodic cell, or a narrower band");

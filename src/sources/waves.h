@@ -37,7 +37,8 @@ typedef struct {
     double early;   /* the most by which a row is ahead of that */
     double spread;  /* the most by which a reader is ahead of its row */
     double quiet;   /* a part of the largest value, below which the signals are over */
-    /* Gives [row][frequency] for a waveform whose spectrum is 1. */
+    bool brief;     /* what rings on long past the span is only error, and is cut off */
+                    /* Gives [row][frequency] for a waveform whose spectrum is 1. */
     Status (*spectra)(const void *context, const double *frequency, int count,
                       float complex *values, Error *error);
     const void *context;
@@ -55,6 +56,8 @@ struct Wave {
 Status wave_synthesise(Wave *wave, const Stage *stage, const Synthesis *synthesis, Error *error);
 
 /* launch.c */
+/* The mode that a source launches in the stage's round, or null. */
+const Port *launched_mode(const Stage *stage, const Source *source);
 double launch_filter(const Launch *launch, double frequency);
 /* Re n at the entry, at the centre of the band. */
 double wave_index(const Scene *scene, const Source *wave);
@@ -67,6 +70,7 @@ void wave_vector(const Stage *stage, const Launch *launch, const Source *wave, d
 double wave_entry(const Scene *scene, const Source *wave);
 
 Status plane_wave_create(Wave *wave, const Stage *stage, Error *error);
+Status mode_wave_create(Wave *wave, const Stage *stage, const Port *port, Error *error);
 Status beam_create(Wave *wave, const Stage *stage, Error *error);
 /* Warns if the domain cuts off much of it. */
 void beam_check(Scene *scene, const Source *beam);

@@ -1,0 +1,321 @@
+/* The part of a cross-section in which a mode is solved for, and the conductors in it. */
+#include "modes/section.h"
+
+#include <stdlib.h>
+
+enum { LEAST_WIDENING = 4 };
+
+static void aperture_count(Aperture *a, const Grid *grid)
+{
+    for (int n = 0; n < 2; n++)
+        a->count[n] =
+            a->high[n] - a->low[n] + axis_on_magnetic_wall(&grid->axis[a->axis[n]], a->high[n]);
+    a->cells = (int)MIN((int64_t)a->count[0] * a->count[1], INT32_MAX);
+}
+
+Aperture aperture_of_port(const Grid *grid, const Port *port)
+{
+    Aperture a = {.axis[2] = grid_axis(grid, port->axis)};
+    for (int n = 0; n < 2; n++) {
+        const int u = (port->axis + 1 + n) % 3;
+        const Axis *axis = &grid->axis[a.axis[n] = grid_axis(grid, u)];
+        a.low[n] = (int)clamp(floor(axis_index(axis, port->low[u])), axis->low, axis->high - 1);
+        a.high[n] = (int)clamp(ceil(axis_index(axis, port->high[u])), a.low[n] + 1, axis->high);
+    }
+    aperture_count(&a, grid);
+    return a;
+}
+
+/* In the plane of the seam, at `along` on the axis `across` and at `beside` on the other. */
+static void cell_at(const Aperture *a, int across, int along, int beside, int cell[3])
+{
+    cell[a->axis[across]] = along;
+    cell[a->axis[1 - across]] = beside;
+    cell[a->axis[2]] = SLAB_CENTRE;
+}
+
+/* Whether metal fills the gap from the node `beside` to the next, in a line of nodes. */
+static bool gap_is_shut(const Section *s, int across, int line, int beside)
+{
+    int cell[3];
+    cell_at(&s->aperture, across, line, beside, cell);
+    return section_conducts(s, s->aperture.axis[1 - across], cell);
+}
+
+static bool side_is_walled(const Section *s, int across, int side)
+{
+    const Aperture *a = &s->aperture;
+    const Axis *axis = &s->grid->axis[a->axis[across]];
+    return !axis_on_magnetic_wall(axis, side ? a->high[across] : a->low[across]) &&
+           !(axis_is_periodic(axis) && a->count[across] == axis->last - axis->first);
+}
+
+static bool is_back_of_layer(const Axis *axis, int side, int line)
+{
+    return axis->face[side] == FACE_PML && line == (side ? axis->last : axis->first);
+}
+
+/* Sets of cells or of nodes. The root of each is its first member. */
+static int find_root(int *parent, int n)
+{
+    while (parent[n] != n)
+        n = parent[n] = parent[parent[n]];
+    return n;
+}
+
+static void join(int *parent, int a, int b)
+{
+    a = find_root(parent, a);
+    b = find_root(parent, b);
+    parent[MAX(a, b)] = MIN(a, b);
+}
+
+/* The number of the cell, or of the node, in which a sample of Hw or Ew is; `cells` for a wall. */
+static int member_at(const Section *s, int local, const int cell[3])
+{
+    int sign;
+    const int place = section_place(s, local / 3 * 3 + s->aperture.axis[2], cell, &sign);
+    return place < 0 ? s->aperture.cells : place - local * s->aperture.cells;
+}
+
+/* Joins the cells that no metal parts. The last set is of those that an open side bounds. */
+static void find_regions(const Section *s, int *region)
+{
+    const Aperture *a = &s->aperture;
+    for (int n = 0; n <= a->cells; n++)
+        region[n] = n;
+    for (int across = 0; across < 2; across++) {
+        const Axis *axis = &s->grid->axis[a->axis[across]];
+        for (int line = a->low[across]; line <= a->high[across]; line++)
+            for (int beside = a->low[1 - across]; beside < a->high[1 - across]; beside++) {
+                const int side = line == a->high[across], inward = side ? -1 : 1;
+                const bool back = is_back_of_layer(axis, side, line);
+                int before[3], after[3];
+                cell_at(a, across, line - 1, beside, before);
+                cell_at(a, across, line, beside, after);
+                if (gap_is_shut(s, across, line + back * inward, beside))
+                    continue;
+                join(region, back ? a->cells : member_at(s, HW, before), member_at(s, HW, after));
+            }
+    }
+}
+
+static bool cell_is_metal(const Section *s, int n)
+{
+    int cell[3];
+    section_cell(s, n, cell);
+    const int i = cell[s->aperture.axis[0]], j = cell[s->aperture.axis[1]];
+    return i == s->aperture.high[0] || j == s->aperture.high[1] ||
+           (gap_is_shut(s, 0, i, j) && gap_is_shut(s, 0, i + 1, j) && gap_is_shut(s, 1, j, i) &&
+            gap_is_shut(s, 1, j + 1, i));
+}
+
+/* Whether metal shuts in the space that is nearest to the middle. What is outside it then carries
+ * no mode of the port's. */
+static bool middle_is_enclosed(const Section *s, int *region)
+{
+    const Aperture *a = &s->aperture;
+    double least = INFINITY, middle[2];
+    bool enclosed = false;
+    for (int n = 0; n < 2; n++) {
+        const Axis *axis = &s->grid->axis[a->axis[n]];
+        middle[n] = (axis_position(axis, a->low[n]) + axis_position(axis, a->high[n])) / 2;
+    }
+    for (int n = 0; n < a->cells; n++) {
+        int cell[3];
+        section_cell(s, n, cell);
+        const double distance =
+            hypot(axis_position(&s->grid->axis[a->axis[0]], cell[a->axis[0]] + 0.5) - middle[0],
+                  axis_position(&s->grid->axis[a->axis[1]], cell[a->axis[1]] + 0.5) - middle[1]);
+        if (distance >= least || cell_is_metal(s, n))
+            continue;
+        least = distance;
+        enclosed = find_root(region, n) != find_root(region, a->cells);
+    }
+    return enclosed;
+}
+
+static void find_live(Section *s, int *region)
+{
+    const Aperture *a = &s->aperture;
+    find_regions(s, region);
+    const bool enclosed = middle_is_enclosed(s, region);
+    const int outside = find_root(region, a->cells);
+    for (int place = 0; place < COMPONENTS * a->cells; place++) {
+        static const int partner[COMPONENTS] = {EP, EQ, EW, EQ, EP, -1};
+        int cell[3], sign;
+        const int component = section_cell(s, place, cell), own = partner[place / a->cells];
+        const bool left_out = enclosed && find_root(region, member_at(s, HW, cell)) == outside &&
+                              (own < 0 || !section_conducts(s, a->axis[own], cell));
+        s->live[place] = section_place(s, component, cell, &sign) == place && !left_out &&
+                         !(lattice_tag(&s->lattice, component, cell) & TAG_DEAD);
+    }
+    for (int n = 0; n < 4; n++) {
+        const int across = n / 2, side = n % 2, line = side ? a->high[across] : a->low[across];
+        const bool back = is_back_of_layer(&s->grid->axis[a->axis[across]], side, line);
+        bool shut = true;
+        for (int beside = a->low[1 - across]; beside < a->high[1 - across]; beside++)
+            shut &= gap_is_shut(s, across, line + (side ? -back : back), beside);
+        s->open[across][side] = !enclosed && !shut && side_is_walled(s, across, side);
+    }
+}
+
+void section_ends(const Section *s, int place, int ends[2])
+{
+    const Aperture *a = &s->aperture;
+    int cell[3];
+    const int component = section_cell(s, place, cell);
+    ends[0] = member_at(s, EW, cell);
+    cell[component]++;
+    ends[1] = member_at(s, EW, cell);
+    ends[1] += ends[1] == a->cells && cell[component] == a->high[place / a->cells];
+}
+
+/* Walls that do not meet, as the plates of a line between mirrors, are two conductors. */
+static void find_conductors(Section *s, int *parent)
+{
+    const Aperture *a = &s->aperture;
+    const int walls = a->cells;
+    for (int n = 0; n < walls + 2; n++)
+        parent[n] = n;
+    for (int place = 0; place < 2 * a->cells; place++) {
+        int cell[3], ends[2], sign;
+        const int component = section_cell(s, place, cell);
+        section_ends(s, place, ends);
+        if (section_place(s, component, cell, &sign) == place &&
+            (!s->live[place] || section_conducts(s, component, cell)))
+            join(parent, ends[0], ends[1]);
+    }
+    if ((side_is_walled(s, 0, 0) || side_is_walled(s, 0, 1)) &&
+        (side_is_walled(s, 1, 0) || side_is_walled(s, 1, 1)))
+        join(parent, walls, walls + 1);
+    s->conductors = 0;
+    for (int n = 0; n < walls + 2; n++) {
+        int cell[3];
+        const int root = find_root(parent, n), component = section_cell(s, EW * walls + n, cell);
+        const bool metal =
+            n >= walls || (member_at(s, EW, cell) == n &&
+                           (!s->live[EW * walls + n] || section_conducts(s, component, cell)));
+        s->conductor[n] = root < n ? s->conductor[root] : metal ? s->conductors++ : -1;
+    }
+}
+
+bool section_set_aperture(Section *s, Aperture aperture)
+{
+    const size_t cells = (size_t)aperture.cells;
+    free(s->live);
+    free(s->conductor);
+    s->aperture = aperture;
+    s->live = calloc(COMPONENTS * cells, sizeof *s->live);
+    s->conductor = calloc(cells + 2, sizeof *s->conductor);
+    int *parent = calloc(cells + 2, sizeof *parent);
+    const bool enough = s->live && s->conductor && parent;
+    if (enough) {
+        find_live(s, parent);
+        find_conductors(s, parent);
+    }
+    free(parent);
+    return enough;
+}
+
+bool section_is_open(const Section *s)
+{
+    return s->open[0][0] || s->open[0][1] || s->open[1][0] || s->open[1][1];
+}
+
+bool section_is_cut(const Section *s, int across, int side)
+{
+    const Aperture *a = &s->aperture;
+    return s->open[across][side] && !is_back_of_layer(&s->grid->axis[a->axis[across]], side,
+                                                      side ? a->high[across] : a->low[across]);
+}
+
+/* What an edge is in: a medium, or one of these. A line of them may be in several. */
+enum { IN_MIXTURE = 0, IN_METAL = -1, IN_SEVERAL = -2 };
+
+static int gap_filling(const Section *s, int across, int line, int beside)
+{
+    int cell[3];
+    cell_at(&s->aperture, across, line, beside, cell);
+    return gap_is_shut(s, across, line, beside)
+               ? IN_METAL
+               : (int)tag_medium(lattice_tag(&s->lattice, s->aperture.axis[1 - across], cell));
+}
+
+static int line_filling(const Section *s, int across, int line)
+{
+    const Aperture *a = &s->aperture;
+    const int filling = gap_filling(s, across, line, a->low[1 - across]);
+    for (int beside = a->low[1 - across]; beside < a->high[1 - across]; beside++)
+        if (gap_filling(s, across, line, beside) != filling)
+            return IN_SEVERAL;
+    return filling;
+}
+
+static float densest_within(const Section *s)
+{
+    float densest = 0;
+    for (int n = 0; n < s->aperture.cells; n++) {
+        int cell[3];
+        const int component = section_cell(s, EW * s->aperture.cells + n, cell);
+        densest = fmaxf(densest, s->lattice.geometry
+                                     .media[tag_medium(lattice_tag(&s->lattice, component, cell))]
+                                     .density);
+    }
+    return densest;
+}
+
+/* Whether a line of nodes holds nothing that could be another guide: the same as a side does or, if
+ * that is in a cladding, a lighter layer. */
+static bool line_is_clear(const Section *s, int across, int edge, int line, float core)
+{
+    const Aperture *a = &s->aperture;
+    const Medium *media = s->lattice.geometry.media;
+    const int own = line_filling(s, across, edge), other = line_filling(s, across, line);
+    if (own >= IN_MIXTURE && other >= IN_MIXTURE && media[own].density < core)
+        return own == IN_MIXTURE || other == IN_MIXTURE ||
+               media[other].density <= media[own].density;
+    bool same = true;
+    for (int beside = a->low[1 - across]; beside < a->high[1 - across]; beside++) {
+        int cells[2][3];
+        cell_at(a, across, edge, beside, cells[0]);
+        cell_at(a, across, line, beside, cells[1]);
+        same &= gap_filling(s, across, edge, beside) == gap_filling(s, across, line, beside) &&
+                !((lattice_tag(&s->lattice, a->axis[2], cells[0]) ^
+                   lattice_tag(&s->lattice, a->axis[2], cells[1])) &
+                  TAG_DEAD);
+    }
+    return same;
+}
+
+/* A side goes right up to a wall, but only half way to anything else. Returns by how many cells. */
+static int side_room(const Section *s, int across, int side)
+{
+    const Aperture *a = &s->aperture;
+    const Axis *axis = &s->grid->axis[a->axis[across]];
+    const int way = side ? 1 : -1, edge = side ? a->high[across] : a->low[across];
+    const int most = MAX(2 * LEAST_WIDENING, a->high[across] - a->low[across]);
+    const int to_end = side ? axis->last - edge : edge - axis->first;
+    const float core = densest_within(s);
+    int clear = 0;
+    for (int room = 1; room <= MIN(most, to_end) && s->open[across][side]; room++) {
+        const int filling = line_filling(s, across, edge + way * room);
+        if (room == to_end || filling == IN_METAL)
+            return room;
+        if (!line_is_clear(s, across, edge, edge + way * room, core))
+            break;
+        clear = filling == IN_MIXTURE ? clear : room;
+    }
+    return (clear + 1) / 2;
+}
+
+bool section_widen(const Section *s, Aperture *wider)
+{
+    *wider = s->aperture;
+    for (int across = 0; across < 2; across++) {
+        wider->low[across] -= side_room(s, across, 0);
+        wider->high[across] += side_room(s, across, 1);
+    }
+    aperture_count(wider, s->grid);
+    return wider->cells > s->aperture.cells;
+}

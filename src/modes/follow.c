@@ -1,0 +1,224 @@
+/* Each new frequency starts from those before it. A step that ends far from its guess is halved. */
+#include "modes/eigen.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Of a mode with its guess. */
+#define LEAST_OVERLAP 0.95
+/* Factors serve for frequencies within these ratios of their own; the second is for lines. */
+#define FACTORS_REACH 1.15
+#define FACTORS_REACH_OF_LINE 10.0
+enum { MOST_HALVINGS = 6, MOST_SIGHTINGS = 160, MOST_NEIGHBOURS = 5 };
+
+static bool cluster_copy(Cluster *to, const Cluster *from, int size)
+{
+    double complex *vectors =
+        to->vectors ? to->vectors : vector_create((int64_t)from->count * size);
+    *to = *from;
+    to->vectors = vectors;
+    if (vectors)
+        memcpy(vectors, from->vectors, (size_t)from->count * (size_t)size * sizeof *vectors);
+    return vectors;
+}
+
+/* Gives the part of a vector that lies in an orthonormal cluster, and that part's coordinates. */
+static void cluster_project(const Cluster *cluster, const double complex *vector, int size,
+                            double complex *parts, double complex *projection)
+{
+    for (int n = 0; n < cluster->count; n++)
+        parts[n] = vector_dot(cluster->vectors + (ptrdiff_t)n * size, vector, size);
+    if (projection)
+        memset(projection, 0, (size_t)size * sizeof *projection);
+    for (int n = 0; n < cluster->count && projection; n++)
+        vector_add(projection, parts[n], cluster->vectors + (ptrdiff_t)n * size, size);
+}
+
+static bool renew_factors(Trail *t, double complex lambda)
+{
+    factors_destroy(t->choice.factors);
+    t->choice.factors = factors_near(&t->chain, lambda);
+    t->factored = t->chain.conditions.frequency;
+    return t->choice.factors;
+}
+
+static bool is_near(const Trail *t, const Cluster *cluster, const Cluster *guess)
+{
+    const int size = t->chain.size;
+    bool near = true;
+    for (int n = 0; n < guess->count && near; n++) {
+        double complex parts[MOST_IN_CLUSTER];
+        const double complex *vector = guess->vectors + (ptrdiff_t)n * size;
+        cluster_project(cluster, vector, size, parts, NULL);
+        near = vector_norm(parts, cluster->count) > LEAST_OVERLAP * vector_norm(vector, size);
+    }
+    return near;
+}
+
+/* Solves from a guess. Sets `lost` unless memory is out. */
+static bool attempt(Trail *t, Conditions conditions, const Cluster *guess, Cluster *cluster,
+                    bool fresh)
+{
+    t->lost = false;
+    chain_destroy(&t->chain);
+    if (!chain_create(&t->chain, t->section, conditions))
+        return false;
+    fresh |=
+        !t->choice.factors || fabs(log(conditions.frequency / t->factored)) >
+                                  log(t->section->line ? FACTORS_REACH_OF_LINE : FACTORS_REACH);
+    for (int again = fresh; again < 2; again++) {
+        if ((again && !renew_factors(t, guess->lambda)) ||
+            !cluster_copy(cluster, guess, t->chain.size))
+            return false;
+        if (cluster_refine(cluster, &t->chain, t->choice.factors,
+                           conditions.frequency / t->factored)) {
+            t->lost = !is_near(t, cluster, guess);
+            return !t->lost;
+        }
+    }
+    t->lost = true;
+    return false;
+}
+
+/* Makes the mode the part of the chosen one that lies in a cluster, and follows the chain with it.
+ */
+static bool settle(Trail *t, const Cluster *cluster)
+{
+    double complex parts[MOST_IN_CLUSTER], *d = vector_create(t->chain.size), split = 0;
+    if (!d)
+        return false;
+    cluster_project(cluster, t->choice.d, t->chain.size, parts, d);
+    for (int n = 0; n < cluster->count * cluster->count; n++)
+        split += conj(parts[n / cluster->count]) *
+                 cluster->split[n / cluster->count][n % cluster->count] * parts[n % cluster->count];
+    t->lambda = cluster->lambda + split / vector_dot(parts, parts, cluster->count);
+    chain_follow(&t->chain, t->lambda, d);
+    free(d);
+    return true;
+}
+
+/* Its vectors are the parts of the first cluster's that lie in this one, so that they vary
+ * smoothly.
+ */
+static bool remember(Trail *t, const Cluster *cluster)
+{
+    const int size = t->chain.size;
+    Sighting *sighting = &t->sightings[t->count++];
+    sighting->frequency = t->chain.conditions.frequency;
+    if (!cluster_copy(&sighting->cluster, cluster, size))
+        return false;
+    double complex parts[MOST_IN_CLUSTER];
+    for (int n = 0; n < cluster->count && t->count > 1; n++)
+        cluster_project(cluster, t->sightings[0].cluster.vectors + (ptrdiff_t)n * size, size, parts,
+                        sighting->cluster.vectors + (ptrdiff_t)n * size);
+    sighting->cluster.lambda /= pow(chain_unit(&t->chain), 2);
+    return settle(t, cluster);
+}
+
+static bool reaches_layer(const Section *s)
+{
+    bool reaches = false;
+    for (int n = 0; n < 2; n++) {
+        const Axis *axis = &s->grid->axis[s->aperture.axis[n]];
+        reaches |= s->aperture.low[n] < axis->pml[0] || s->aperture.high[n] > axis->pml[1];
+    }
+    return reaches;
+}
+
+/* The PML is brought in by as few steps as the mode can follow. */
+bool trail_begin(Trail *t, double frequency)
+{
+    Cluster *guess = &t->choice.cluster, cluster = {0};
+    t->sightings = calloc(MOST_SIGHTINGS, sizeof *t->sightings);
+    t->factored = frequency;
+    const bool absorbs = reaches_layer(t->section);
+    bool fine = t->sightings;
+    for (double done = 0, step = 1; done < 1 && fine;) {
+        const bool taken =
+            attempt(t, (Conditions){frequency, done + step}, guess, &cluster, absorbs);
+        fine = taken ? cluster_copy(guess, &cluster, t->chain.size)
+                     : t->lost && absorbs && step * (1 << MOST_HALVINGS) > 1;
+        done += taken ? step : 0;
+        step /= taken ? 1 : 2;
+    }
+    fine = fine && remember(t, &cluster);
+    free(cluster.vectors);
+    return fine;
+}
+
+/* The sightings nearest to a frequency, nearest first. Beyond them all, fewer are safer. */
+static int find_neighbours(const Trail *t, double frequency, int *near, double *places)
+{
+    bool sides[2] = {false, false};
+    for (int n = 0; n < t->count; n++)
+        sides[t->sightings[n].frequency > frequency] = true;
+    int count = 0;
+    for (; count < (sides[0] && sides[1] ? MOST_NEIGHBOURS : 2); count++) {
+        double least = INFINITY;
+        for (int n = 0; n < t->count; n++) {
+            const double place = log(t->sightings[n].frequency / frequency);
+            bool apart = fabs(place) < least;
+            for (int m = 0; m < count; m++)
+                apart &= fabs(place - places[m]) > fabs(places[0]) / 8 + 1e-9;
+            least = apart ? fabs(place) : least;
+            near[count] = apart ? n : near[count];
+            places[count] = apart ? place : places[count];
+        }
+        if (isinf(least))
+            break;
+    }
+    return count;
+}
+
+/* Sets *nearest to the frequency of the nearest sighting. */
+static bool guess_cluster(const Trail *t, double frequency, Cluster *guess, double *nearest)
+{
+    int near[MOST_NEIGHBOURS] = {0};
+    double places[MOST_NEIGHBOURS] = {0};
+    const int count = find_neighbours(t, frequency, near, places), size = t->chain.size;
+    *nearest = t->sightings[near[0]].frequency;
+    if (!cluster_copy(guess, &t->sightings[near[0]].cluster, size))
+        return false;
+    const Grid *grid = t->section->grid;
+    const double unit =
+        2 * sin(PI * frequency * grid->dt) / grid_courant(grid, t->section->aperture.axis[2]);
+    vector_scale(guess->vectors, 0, (int64_t)guess->count * size);
+    guess->lambda = 0;
+    for (int n = 0; n < count; n++) {
+        const Cluster *known = &t->sightings[near[n]].cluster;
+        const double weight = lagrange_weight_among(places, 1, count, n, 0);
+        vector_add(guess->vectors, weight, known->vectors, (int64_t)guess->count * size);
+        guess->lambda += weight * known->lambda * unit * unit;
+    }
+    return true;
+}
+
+bool trail_visit(Trail *t, double frequency)
+{
+    Cluster guess = {0}, cluster = {0};
+    double goals[MOST_HALVINGS + 1] = {frequency}, nearest;
+    bool fine = true;
+    for (int depth = 0; depth >= 0 && fine;) {
+        t->lost = t->count == MOST_SIGHTINGS;
+        fine = !t->lost && guess_cluster(t, goals[depth], &guess, &nearest);
+        if (fine && attempt(t, (Conditions){goals[depth], 1}, &guess, &cluster, false)) {
+            fine = remember(t, &cluster);
+            depth--;
+        } else if ((fine = t->lost && depth < MOST_HALVINGS && t->count < MOST_SIGHTINGS)) {
+            goals[depth + 1] = sqrt(goals[depth] * nearest);
+            depth++;
+        }
+    }
+    free(guess.vectors);
+    free(cluster.vectors);
+    return fine;
+}
+
+void trail_destroy(Trail *t)
+{
+    for (int n = 0; n < t->count; n++)
+        free(t->sightings[n].cluster.vectors);
+    free(t->sightings);
+    chain_destroy(&t->chain);
+    choice_destroy(&t->choice);
+}

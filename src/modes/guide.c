@@ -1,0 +1,322 @@
+/* A mode is solved at Chebyshev's points across the band, and their number is doubled until the
+ * series through them has converged. */
+#include "modes/series.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A series ends when its last terms are below the first part of it, and fails above the others. */
+#define LAST_TERM 4e-4
+#define FUSSY_LAST_TERM 2e-3
+#define WORST_LAST_TERM 1e-2
+/* Errors in the samples count for this much, since they change results only to second order. */
+#define SAMPLES_MATTER 0.2
+/* A launch is filtered out by this part of the band's centre beyond the band, or by the cut-off. A
+ * line's is only filtered above the band, by a part of its top. */
+#define WIDEST_GAP 0.4
+#define GAP_OF_LINE 1.2
+#define NARROWEST_GAP 2e-3
+/* More than this towards a wall that cuts the mode off changes it by about a thousandth. */
+#define MOST_CUT 0.01
+/* In radians a cell. Below about this a line is static, and is not solved for again. */
+#define LEAST_WAVE_NUMBER 2e-4
+enum { MOST_NARROWINGS = 4 };
+
+typedef struct {
+    const Request *request;
+    Section *section;
+    Trail trail;
+    Guide head;
+    int signal;
+    double complex *reference;         /* its product with E across the guide is 1 */
+    double complex *nodes[MOST_TERMS]; /* in the order of the finest points */
+} Builder;
+
+/* The line is twice what is simulated, for each lone mirror that cuts its conductor. */
+static double mirrored_lines(const Section *s, int signal)
+{
+    const Aperture *a = &s->aperture;
+    double lines = 1;
+    for (int n = 0; n < 2; n++) {
+        const Axis *axis = &s->grid->axis[a->axis[n]];
+        const bool low = axis_on_magnetic_wall(axis, a->low[n]);
+        bool cut = false;
+        for (int beside = 0; beside < a->count[1 - n]; beside++) {
+            const int along = low ? 0 : a->count[n] - 1;
+            cut |= s->conductor[n ? along * a->count[0] + beside : beside * a->count[0] + along] ==
+                   signal;
+        }
+        lines *= cut && low != axis_on_magnetic_wall(axis, a->high[n]) ? 2 : 1;
+    }
+    return lines;
+}
+
+static void take_samples(Section *s, const double complex *stored, double complex turn,
+                         double complex *sampled)
+{
+    const int cells = s->aperture.cells;
+    for (int part = 0; part < 2; part++) {
+        section_load(s, stored, turn, part);
+        for (int n = 0; n < SAMPLED * cells; n++) {
+            const int place = n < 2 * cells ? n : n + cells;
+            int cell[3];
+            const int component = section_cell(s, place, cell);
+            Points point = {.count = {1, 1, 1}, .order = {0, 1, 2}};
+            for (int a = 0; a < 3; a++)
+                point.first[a] = cell[a] + 0.5 * stagger(component, a);
+            if (s->live[place])
+                sampled[n] +=
+                    (part ? I : 1) * lattice_sample(&s->lattice, component, &point, 0, false);
+        }
+    }
+}
+
+/* The mean of H over E across the guide. */
+static double complex wave_admittance(const Section *s, const double complex *sampled)
+{
+    const int cells = s->aperture.cells;
+    double complex flux = 0, square = 0;
+    for (int place = 0; place < 2 * cells; place++) {
+        int cell[3];
+        const int component = section_cell(s, place, cell);
+        const double complex weight = section_area(s, component, cell) * conj(sampled[place]);
+        flux += weight * (place < cells ? sampled[place + 3 * cells] : -sampled[place + cells]);
+        square += weight * sampled[place];
+    }
+    return flux / square;
+}
+
+static void fill_node(const Builder *b, double complex *node)
+{
+    const Chain *chain = &b->trail.chain;
+    const int cells = b->section->aperture.cells;
+    const double complex lambda = b->trail.lambda, theta = 2 * casin(csqrt(lambda) / 2);
+    const double complex by = 1 / vector_dot(b->reference, chain->values[STORED_E], chain->size);
+    const double complex to_index = 1 / (I * chain_unit(chain));
+    for (int place = 0; place < COMPONENTS * cells; place++)
+        node[place] = by * (place >= EW * cells && place < HW * cells ? to_index : 1) *
+                      chain->values[place < HP * cells ? STORED_E : STORED_H][place % (3 * cells)];
+    double complex *sampled = node + (ptrdiff_t)COMPONENTS * cells,
+                   *scalars = node + series_scalars(&b->section->aperture);
+    take_samples(b->section, node, cexp(I * theta), sampled);
+    const double complex flux = mode_flux(chain, lambda) * to_index;
+    scalars[INDEX_SQUARED] = lambda / pow(chain_unit(chain), 2);
+    scalars[FLUX] = flux * by * by;
+    scalars[POWER_FACTOR] = mode_power_factor(chain, lambda);
+    scalars[ADMITTANCE] =
+        b->signal < 0
+            ? wave_admittance(b->section, sampled)
+            : mirrored_lines(b->section, b->signal) * cos(chain->phase / 2) / ccos(theta / 2) *
+                  cpow(conductor_current(chain, lambda, b->signal) * to_index, 2) / flux;
+}
+
+static Status begin(Builder *b)
+{
+    const Request *request = b->request;
+    Trail *trail = &b->trail;
+    TRY(mode_choose(&trail->choice, b->section, request));
+    if (!trail_begin(trail, (request->low + request->high) / 2))
+        return trail->lost ? REFUSE_MODE(request,
+                                         "mode %d lies among too many others to be solved for; "
+                                         "leave more room between the guide and the PML, or take "
+                                         "another mode",
+                                         request->port->mode)
+                           : error_memory(request->error);
+    const Chain *chain = &trail->chain;
+    b->signal = mode_traits(chain).signal;
+    if (b->signal >= 0)
+        b->head.knee =
+            fmax(request->low, LEAST_WAVE_NUMBER * LIGHT_SPEED / (2 * PI * b->section->grid->unit));
+    b->reference = vector_create(chain->size);
+    if (!b->reference)
+        return error_memory(request->error);
+    const double complex *field = chain->values[STORED_E];
+    for (int place = 0; place < chain->size; place++) {
+        int cell[3];
+        const int component = section_cell(b->section, place, cell);
+        b->reference[place] = section_area(b->section, component, cell) * field[place];
+    }
+    vector_scale(b->reference,
+                 conj(mode_phase(chain, trail->lambda, b->signal) /
+                      vector_dot(b->reference, field, chain->size)),
+                 chain->size);
+    return STATUS_OK;
+}
+
+static Status refuse_lost(const Builder *b)
+{
+    const Request *request = b->request;
+    if (!b->trail.lost)
+        return error_memory(request->error);
+    return REFUSE_MODE(request,
+                       "mode %d cannot be followed from %.4g to %.4g Hz, since it turns into "
+                       "another or stops being guided; use a narrower band",
+                       request->port->mode, request->low, request->high);
+}
+
+/* Checks the mode at the foot of the band, where it is widest, and sets the gap from its cut-off.
+ * That is where lambda would reach zero, were it linear in the square of the frequency. */
+static Status find_gap(Builder *b)
+{
+    const Request *request = b->request;
+    Trail *trail = &b->trail;
+    const double centre = (request->low + request->high) / 2,
+                 foot = fmin(b->head.knee, 0.999 * centre);
+    const double lambda = creal(trail->lambda), unit = chain_unit(&trail->chain);
+    if (!trail_visit(trail, foot))
+        return refuse_lost(b);
+    const double own = creal(trail->lambda), own_unit = chain_unit(&trail->chain);
+    const double square =
+        own_unit * own_unit - own * (unit * unit - own_unit * own_unit) / (lambda - own);
+    const double sine = fmin(sqrt(fmax(square, 0)) * b->head.courant / 2, 1);
+    const double cutoff = lambda > own ? asin(sine) / (PI * b->head.dt) : 0;
+    if (own <= 0 || (b->signal < 0 && cutoff > (1 - NARROWEST_GAP) * request->low))
+        return REFUSE_MODE(
+            request,
+            "mode %d is cut off below about %.3g Hz, and the band starts at %.4g Hz; "
+            "start the band higher, or take a lower mode or a wider guide",
+            request->port->mode, fmax(cutoff, foot), request->low);
+    const Traits traits = mode_traits(&trail->chain);
+    if (traits.cut > MOST_CUT * (b->signal < 0 ? 1 : 3))
+        return REFUSE_MODE(request,
+                           "the window cuts the mode off: at %.4g Hz, %.2g%% of its power is near "
+                           "its edges, which objects keep from moving out; widen min and max, or "
+                           "move to where the guide is further from all else",
+                           foot, 100 * traits.cut);
+    if (!traits_are_guided(&(Traits){traits.spill, 0, b->signal}, 2))
+        return REFUSE_MODE(
+            request,
+            "mode %d is hardly guided at %.4g Hz, where %.2g%% of its power is near "
+            "the edges of the grid; start the band higher, or leave more room around "
+            "the guide",
+            request->port->mode, foot, 100 * traits.spill);
+    b->head.gap[0] = b->signal >= 0 ? 0 : fmin(WIDEST_GAP * centre, request->low - cutoff);
+    b->head.gap[1] = b->signal >= 0 ? GAP_OF_LINE * request->high : b->head.gap[0];
+    return STATUS_OK;
+}
+
+/* Term k of the series through every so many of the nodes. */
+static void find_term(const Builder *b, int stride, int k, double complex *term)
+{
+    const int last = (MOST_TERMS - 1) / stride;
+    memset(term, 0, (size_t)b->head.length * sizeof *term);
+    for (int n = 0; n <= last; n++)
+        vector_add(term, cos(PI * k * n / last) * (n % last ? 2 : 1) / (k % last ? last : 2 * last),
+                   b->nodes[(ptrdiff_t)n * stride], b->head.length);
+}
+
+/* The size of a term beside that of the first, in the samples or in any scalar. */
+static double relative_size(const Guide *guide, int k)
+{
+    const int64_t samples = series_scalars(&guide->aperture);
+    const double complex *first = guide->series, *term = first + k * guide->length;
+    double size = SAMPLES_MATTER * vector_norm(term, samples) / vector_norm(first, samples);
+    for (int64_t n = samples; n < guide->length; n++)
+        size = fmax(size, cabs(term[n] / first[n]));
+    return size;
+}
+
+/* Leaves the guide null if the mode is lost or memory is out. If it is `fussy`, a series that is
+ * slow to converge counts as lost. */
+static void fit_series(Builder *b, bool fussy, Guide **guide)
+{
+    Guide *head = &b->head;
+    double last_term = INFINITY;
+    for (int stride = (MOST_TERMS - 1) / 2; stride > fussy && !(last_term < LAST_TERM);
+         stride /= 2) {
+        free(*guide);
+        *guide = NULL;
+        for (int n = MOST_TERMS - 1; n >= 0; n -= stride) {
+            const double part = (1 + cos(PI * n / (MOST_TERMS - 1))) / 2;
+            const double place = head->range[0] + part * (head->range[1] - head->range[0]);
+            if (b->nodes[n])
+                continue;
+            if (!trail_visit(&b->trail, head->knee * sinh(place)) ||
+                !(b->nodes[n] = vector_create(head->length)))
+                return;
+            fill_node(b, b->nodes[n]);
+            const double spill = mode_traits(&b->trail.chain).spill;
+            if ((b->trail.lost = !traits_are_guided(&(Traits){spill, 0, b->signal}, 3)))
+                return;
+        }
+        head->terms = (MOST_TERMS - 1) / stride + 1;
+        *guide =
+            malloc(sizeof *head + (size_t)(head->terms * head->length) * sizeof(double complex));
+        if (!*guide)
+            return;
+        **guide = *head;
+        (*guide)->series = (double complex *)(*guide + 1);
+        for (int k = 0; k < head->terms; k++)
+            find_term(b, stride, k, (*guide)->series + k * head->length);
+        last_term = relative_size(*guide, head->terms - 1) +
+                    (head->terms > 3) * relative_size(*guide, head->terms - 2) / 20;
+    }
+    if ((b->trail.lost = !(last_term < (fussy ? FUSSY_LAST_TERM : WORST_LAST_TERM)))) {
+        free(*guide);
+        *guide = NULL;
+    }
+}
+
+static void forget_nodes(Builder *b)
+{
+    for (int n = 0; n < MOST_TERMS; n++) {
+        free(b->nodes[n]);
+        b->nodes[n] = NULL;
+    }
+}
+
+/* What happens to a mode outside the band matters only to its launch, which can be narrower. */
+static Status build(Builder *b, Guide **guide, double reach)
+{
+    Guide *head = &b->head;
+    TRY(begin(b));
+    TRY(find_gap(b));
+    head->aperture = b->section->aperture;
+    head->length = series_scalars(&head->aperture) + SCALARS;
+    for (int n = 0; n <= MOST_NARROWINGS; n++) {
+        const double low = head->gap[0] > 0 ? head->low - reach * head->gap[0]
+                                            : head->knee * fmax(1 - 2.5 * reach, 0.25);
+        head->range[0] = asinh(low / head->knee);
+        head->range[1] = asinh((fmax(head->high, head->knee) + reach * head->gap[1]) / head->knee);
+        fit_series(b, n < 2 && b->signal < 0 && section_is_open(b->section), guide);
+        forget_nodes(b);
+        if (*guide || !b->trail.lost)
+            break;
+        head->gap[0] /= 2;
+        head->gap[1] /= 2;
+    }
+    return *guide ? STATUS_OK : refuse_lost(b);
+}
+
+static Status find_peak(Guide *guide, Error *error)
+{
+    const Mode mode = mode_at(guide, (guide->low + guide->high) / 2);
+    double complex *values = vector_create((int64_t)COMPONENTS * guide->aperture.cells);
+    if (!values)
+        return error_memory(error);
+    mode_stored(&mode, 1, values);
+    for (int place = 0; place < 3 * guide->aperture.cells; place++)
+        guide->peak = fmax(guide->peak, cabs(values[place]));
+    free(values);
+    return STATUS_OK;
+}
+
+Status guide_create(Guide **guide, Section *section, const Request *request, double reach)
+{
+    const int w = section->aperture.axis[2];
+    Builder b = {.request = request,
+                 .section = section,
+                 .trail = {.section = section},
+                 .head = {.step = section->grid->axis[w].step,
+                          .courant = grid_courant(section->grid, w),
+                          .dt = section->grid->dt,
+                          .low = request->low,
+                          .high = request->high,
+                          .reach = reach,
+                          .knee = request->low}};
+    *guide = NULL;
+    const Status status = build(&b, guide, reach);
+    trail_destroy(&b.trail);
+    free(b.reference);
+    return status == STATUS_OK && *guide ? find_peak(*guide, request->error) : status;
+}

@@ -1,0 +1,90 @@
+/* A mode's fields at the nodes of its plane, as a field monitor would give them. */
+#include "modes/series.h"
+
+#include <stdlib.h>
+
+/* On the user's axes. Along the guide there is one. */
+typedef struct {
+    int first[3], count[3];
+} Nodes;
+
+static Nodes nodes_in_domain(const Section *s)
+{
+    Nodes nodes = {.count = {1, 1, 1}};
+    for (int n = 0; n < 2; n++) {
+        const Axis *axis = &s->grid->axis[s->aperture.axis[n]];
+        const int first = nodes.first[s->user[n]] = MAX(s->aperture.low[n], axis->low);
+        nodes.count[s->user[n]] =
+            axis->invariant ? 1 : MIN(s->aperture.high[n], axis->high) - first + 1;
+    }
+    return nodes;
+}
+
+static void add_part(const Section *s, const Nodes *nodes, int user_component, double complex by,
+                     double complex *values)
+{
+    const int component = grid_component(s->grid, user_component), w = s->aperture.axis[2];
+    Points points = {.spacing = {1, 1, 1}};
+    for (int u = 0; u < 3; u++) {
+        const int a = points.order[u] = grid_axis(s->grid, u);
+        points.first[a] = a == w ? SLAB_CENTRE + 0.5 * stagger(component, w) : nodes->first[u];
+        points.count[a] = nodes->count[u];
+    }
+    for (int64_t n = 0; n < box_volume(nodes->count); n++)
+        values[n] += by * lattice_sample(&s->lattice, component, &points, n, true);
+}
+
+/* `room` is for the numbers of any one axis. */
+static void write_profiles(Section *s, const Port *port, int count, Archive *archive,
+                           double complex *stored, double complex *values, double *room)
+{
+    const Nodes nodes = nodes_in_domain(s);
+    const int64_t points = box_volume(nodes.count);
+    const Guide *guide = port->guide;
+    for (int f = 0; f < count; f++) {
+        const Band band = {guide->low, guide->high, count, s->scene.band.by_wavelength, 0};
+        room[f] = count > 1 ? band_frequency(&band, f)
+                            : scene_frequency(&s->scene, scene_frequencies(&s->scene) / 2);
+        const Mode mode = mode_at(guide, room[f]);
+        mode_stored(&mode, port->sign, stored);
+        for (int part = 0; part < 2; part++) {
+            section_load(s, stored, mode_turn(&mode, port->sign), part);
+            for (int c = 0; c < COMPONENTS; c++)
+                add_part(s, &nodes, c, (part ? I : 1) * (c < 3 ? 1 : 1 / ETA0),
+                         values + (c * count + f) * points);
+        }
+    }
+    archive_axis(archive, "f_profile", room, count, "Hz");
+    for (int u = 0; u < 3; u++) {
+        for (int n = 0; n < nodes.count[u]; n++)
+            room[n] = u == port->axis
+                          ? port->low[u]
+                          : axis_metres(&s->grid->axis[grid_axis(s->grid, u)], nodes.first[u] + n);
+        archive_axis(archive, (char[]){(char)('x' + u), '\0'}, room, nodes.count[u], "m");
+    }
+    for (int c = 0; c < COMPONENTS; c++)
+        archive_complex(archive, component_name(c), (const double *)(values + c * count * points),
+                        "f_profile z y x", c < 3 ? "V/m" : "A/m");
+}
+
+Status mode_archive_profiles(const Scene *scene, const Grid *grid, const Port *port, int count,
+                             Archive *archive, Error *error)
+{
+    Section section;
+    Status status = section_create(&section, scene, grid, port, false, error);
+    const Aperture *a = &port->guide->aperture;
+    const int64_t points = (int64_t)(a->count[0] + 1) * (a->count[1] + 1);
+    double complex *stored = vector_create((int64_t)COMPONENTS * a->cells);
+    double complex *values = vector_create(COMPONENTS * points * count);
+    double *room = calloc((size_t)(points + count), sizeof *room);
+    section.aperture = *a;
+    if (status == STATUS_OK && stored && values && room)
+        write_profiles(&section, port, count, archive, stored, values, room);
+    else if (status == STATUS_OK)
+        status = error_memory(error);
+    free(stored);
+    free(values);
+    free(room);
+    section_destroy(&section);
+    return status;
+}

@@ -1,0 +1,75 @@
+/* A cross-section of the grid at a port. */
+#ifndef FDTD_MODES_SECTION_H
+#define FDTD_MODES_SECTION_H
+
+#define FDTD_DOUBLE
+#include "fdtd/modes.h"
+#include "modes/sparse.h"
+#include "physics/seam.h"
+
+enum { EP, EQ, EW, HP, HQ, HW };
+
+/* The slab's planes, and the one of the seam. */
+enum { SLAB_CELLS = 14, SLAB_CENTRE = 7 };
+
+/* A slab of the grid, a few cells thick, assembled on the CPU by the code that assembles the whole.
+ * The mode is solved for in its aperture, which has metal for walls unless it reaches a mirror or
+ * spans a period. */
+typedef struct {
+    Scene scene; /* a shallow copy, but for its objects */
+    double planes[SLAB_CELLS + 1];
+    Scenery scenery;
+    Backend *backend;
+    Lattice lattice;
+    Lattice bare; /* the same with no filter */
+    const Grid *grid;
+    int user[3];      /* the user's axes for p, q and w */
+    double phase;     /* the centre of the band, in radians a step */
+    double low_phase; /* SweepSetup.low_phase, which whoever solves must set */
+
+    Aperture aperture;
+    bool *live;     /* of each sample */
+    int *conductor; /* of each node and of two walls, from zero; -1 if it is on none */
+    int conductors;
+    bool line;       /* the mode is that of a line, once it is chosen */
+    bool open[2][2]; /* whether a side has a wall that the scene has not */
+} Section;
+
+/* section.c. A mode needs equal cells along the guide, and only its seam those that are `graded`.
+ * The caller destroys it, also after a failure. */
+Status section_create(Section *s, const Scene *scene, const Grid *grid, const Port *port,
+                      bool graded, Error *error);
+void section_destroy(Section *s);
+/* The cell of a sample, in the plane of the seam. Returns its component on the grid. */
+int section_cell(const Section *s, int place, int cell[3]);
+/* The other way, for any plane. Gives the sign of an image. Returns -1 at a wall or past one. */
+int section_place(const Section *s, int component, const int cell[3], int *sign);
+/* In square metres. */
+double section_area(const Section *s, int component, const int cell[3]);
+/* Of all that the equations in the plane of the seam depend on. */
+uint64_t section_hash(const Section *s);
+/* How much a sample's equation changes within two cells of the seam, from 0 to 1. */
+double section_change(const Section *s, int place);
+/* Makes the slab's fields a part of these stored samples, with this phase from cell to cell. */
+void section_load(Section *s, const double complex *stored, double complex turn, int part);
+
+/* aperture.c */
+Aperture aperture_of_port(const Grid *grid, const Port *port);
+/* Returns false if memory is out. */
+bool section_set_aperture(Section *s, Aperture aperture);
+/* The nodes at the ends of an edge. The walls are the two past the last. */
+void section_ends(const Section *s, int place, int ends[2]);
+/* Widens its open sides, as far as nothing new comes near. Returns whether it could. */
+bool section_widen(const Section *s, Aperture *wider);
+bool section_is_open(const Section *s);
+/* Whether a side is open and short of the back of a PML, so that its wall changes the mode. */
+bool section_is_cut(const Section *s, int across, int side);
+
+/* response.c: a stored sample for a curl of 1, both at their own times. */
+double complex sample_response(const Lattice *l, int component, const int cell[3], double phase);
+/* Adds a row with that, and with what the curls of the edges that it is coupled to give. */
+void section_add_response(Sparse *matrix, const Section *s, int place, double phase);
+/* Whether a sample of E is in metal, perfect or not. */
+bool section_conducts(const Section *s, int component, const int cell[3]);
+
+#endif

@@ -1,0 +1,27 @@
+/* What a guide's series hold. With n the mode's index on the grid, s over Chain's unit, all of it
+ * is smooth in frequency, also through a cut-off: the stored samples, then those that monitors
+ * take, with Ew, Hp and Hq times n, and then these. */
+#ifndef FDTD_MODES_SERIES_H
+#define FDTD_MODES_SERIES_H
+
+#include "modes/eigen.h"
+
+enum { SAMPLED = 4 };
+enum { INDEX_SQUARED, FLUX, POWER_FACTOR, ADMITTANCE, SCALARS };
+
+CELL_FN int64_t series_scalars(const Aperture *aperture)
+{
+    return (COMPONENTS + SAMPLED) * (int64_t)aperture->cells;
+}
+
+/* The guide holds for the port's frequencies and, if it is launched, for `reach` times its gap
+ * beyond them. It opens the section. The caller frees it. */
+Status guide_create(Guide **guide, Section *section, const Request *request, double reach);
+
+/* The change of phase from one cell to the next. */
+CELL_FN double complex mode_turn(const Mode *mode, int sign)
+{
+    return cexp(I * sign * mode->beta * mode->guide->step);
+}
+
+#endif

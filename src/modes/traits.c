@@ -1,0 +1,236 @@
+/* Integrals over a mode. A chain holds Ew, Hp and Hq times i s. */
+#include "modes/eigen.h"
+
+#include <stdlib.h>
+
+/* A mode that only the walls hold has twice the first spill or more. The field of a line falls off
+ * slowly, and has the second. */
+#define MOST_SPILL 0.03
+#define MOST_SPILL_OF_LINE 0.1
+/* A lobe begins where the field is this part of its peak. */
+#define LOBE 0.61
+/* In fewer cells than this between open sides, a mode cannot be seen to die away. */
+enum { FEWEST_ACROSS = 8 };
+
+/* The H that lies where an E across the guide does, with its sign in E x H. */
+static double complex partner(const Chain *chain, int link, int place)
+{
+    const int cells = chain->size / 2;
+    return (place < cells ? 1 : -1) * chain->values[link][(place + cells) % chain->size];
+}
+
+static double complex stretched_area(const Chain *chain, int place)
+{
+    const Section *s = chain->section;
+    int cell[3];
+    const int component = section_cell(s, place, cell);
+    return section_area(s, component, cell) /
+           (chain_stretch(chain, s->aperture.axis[0], component, cell) *
+            chain_stretch(chain, s->aperture.axis[1], component, cell));
+}
+
+static double link_slope(const Chain *chain, int link, int row)
+{
+    const Sparse *filter = &chain->links[link];
+    return filter->start[row + 1] > filter->start[row]
+               ? filter->entries[filter->start[row + 1] - 1].slope
+               : 0;
+}
+
+/* This is what the grid conserves. Beside e x h it has the power that the links along w carry. */
+double complex mode_flux(const Chain *chain, double complex lambda)
+{
+    const Section *s = chain->section;
+    double complex *const *values = chain->values, flux = 0;
+    const double courant = grid_courant(s->grid, s->aperture.axis[2]);
+    for (int n = 0; n < 3 * s->aperture.cells; n++) {
+        const bool across = n < chain->size;
+        const double complex electric = (across ? lambda : 1) * values[CURL_H][n] *
+                                        values[STORED_E][n] * link_slope(chain, FILTERED_E, n);
+        const double complex magnetic = (across ? 1 : lambda) * values[CURL_E][n] *
+                                        values[STORED_H][n] * link_slope(chain, FILTERED_H, n);
+        if (s->live[n])
+            flux += stretched_area(chain, n) *
+                    ((across ? values[FILTERED_E][n] * partner(chain, FILTERED_H, n) : 0) -
+                     electric / courant);
+        if (s->live[3 * s->aperture.cells + n])
+            flux -= stretched_area(chain, 3 * s->aperture.cells + n) * magnetic / courant;
+    }
+    return flux;
+}
+
+double mode_power_factor(const Chain *chain, double complex lambda)
+{
+    double complex power = 0, plain = 0;
+    for (int n = 0; n < chain->size; n++) {
+        const double complex area = chain->section->live[n] ? stretched_area(chain, n) : 0;
+        const double complex e = chain->values[FILTERED_E][n],
+                             h = partner(chain, FILTERED_H, n) / (I * passive_root(lambda));
+        power += cimag(area) == 0 ? area * e * conj(h) : 0;
+        plain += cimag(area) == 0 ? area * e * h : 0;
+    }
+    return fabs(creal(power)) / cabs(plain);
+}
+
+/* An edge's part in the loop of H around its first end, which is that of the line averages h but
+ * for half of the links along w. */
+static double complex edge_current(const Chain *chain, double complex lambda, int place)
+{
+    const Section *s = chain->section;
+    int cell[3];
+    const int component = section_cell(s, place, cell);
+    const double slope = link_slope(chain, FILTERED_H, (place + chain->size / 2) % chain->size);
+    return (partner(chain, FILTERED_H, place) -
+            lambda * slope / 2 * partner(chain, STORED_H, place)) *
+           stretched_area(chain, place) * chain_stretch(chain, component, component, cell) /
+           axis_measure(&s->grid->axis[component], cell[component] + 0.5);
+}
+
+double complex conductor_current(const Chain *chain, double complex lambda, int conductor)
+{
+    const Section *s = chain->section;
+    double complex current = 0;
+    for (int place = 0; place < chain->size; place++) {
+        int ends[2];
+        section_ends(s, place, ends);
+        const int way = (s->conductor[ends[0]] == conductor) - (s->conductor[ends[1]] == conductor);
+        current += way && s->live[place] ? way * edge_current(chain, lambda, place) : 0;
+    }
+    return current;
+}
+
+typedef struct {
+    double complex current;
+    double gross; /* without regard to its direction */
+    int64_t nodes;
+} Conductor;
+
+static void weigh_conductors(const Chain *chain, Conductor *list)
+{
+    const Section *s = chain->section;
+    for (int n = 0; n < s->aperture.cells + 2; n++)
+        if (s->conductor[n] >= 0)
+            list[s->conductor[n]].nodes += n < s->aperture.cells ? 1 : s->aperture.cells;
+    for (int place = 0; place < chain->size; place++) {
+        int ends[2];
+        section_ends(s, place, ends);
+        if (!s->live[place] || s->conductor[ends[0]] == s->conductor[ends[1]])
+            continue;
+        const double complex current = edge_current(chain, 0, place);
+        for (int end = 0; end < 2; end++)
+            if (s->conductor[ends[end]] >= 0) {
+                list[s->conductor[ends[end]]].current += end ? -current : current;
+                list[s->conductor[ends[end]]].gross += cabs(current);
+            }
+    }
+}
+
+/* A line has a current that goes out on one conductor and comes back on others. The signal is on
+ * the smallest that carries about the most. */
+static int find_signal(const Chain *chain)
+{
+    const Section *s = chain->section;
+    Conductor *list = calloc((size_t)s->conductors, sizeof *list);
+    if (!list)
+        return -1;
+    weigh_conductors(chain, list);
+    double most = 0;
+    double complex net = 0;
+    for (int n = 0; n < s->conductors; n++) {
+        most = fmax(most, cabs(list[n].current));
+        net += list[n].current;
+    }
+    int signal = -1;
+    for (int n = 0; n < s->conductors && cabs(net) < most / 2; n++)
+        if (cabs(list[n].current) > fmax(0.7 * most, list[n].gross / 2) &&
+            (signal < 0 || list[n].nodes < list[signal].nodes))
+            signal = n;
+    const bool on_wall = signal >= 0 && list[signal].nodes >= s->aperture.cells;
+    free(list);
+    return section_is_open(s) && on_wall ? -1 : signal;
+}
+
+/* The size of the power at an edge, and where that is. */
+static double power_at(const Chain *chain, int place, double position[2])
+{
+    const Section *s = chain->section;
+    int cell[3];
+    const int component = section_cell(s, place, cell);
+    for (int n = 0; n < 2; n++) {
+        const int a = s->aperture.axis[n];
+        position[n] = axis_position(&s->grid->axis[a], cell[a] + 0.5 * (a == component));
+    }
+    return section_area(s, component, cell) *
+           cabs(chain->values[STORED_E][place] * partner(chain, STORED_H, place));
+}
+
+Traits mode_traits(const Chain *chain)
+{
+    const Section *s = chain->section;
+    double total = 0, centre[2] = {0, 0}, position[2], inner[2][2];
+    for (int place = 0; place < chain->size; place++) {
+        const double power = power_at(chain, place, position);
+        total += power;
+        for (int n = 0; n < 2; n++)
+            centre[n] += power * position[n];
+    }
+    for (int n = 0; n < 4; n++) {
+        const int wall = n % 2 ? s->aperture.high[n / 2] : s->aperture.low[n / 2];
+        const Axis *axis = &s->grid->axis[s->aperture.axis[n / 2]];
+        inner[n / 2][n % 2] = (centre[n / 2] / total + 2 * axis_position(axis, wall)) / 3;
+    }
+    Traits traits = {.signal = find_signal(chain)};
+    for (int place = 0; place < chain->size; place++) {
+        const double share = power_at(chain, place, position) / total;
+        bool spilt = false, cut = false;
+        for (int n = 0; n < 4; n++) {
+            const bool outer = (position[n / 2] > inner[n / 2][n % 2]) == n % 2;
+            spilt |= outer && s->open[n / 2][n % 2];
+            cut |= outer && section_is_cut(s, n / 2, n % 2);
+        }
+        traits.spill += spilt ? share : 0;
+        traits.cut += cut ? share : 0;
+    }
+    for (int n = 0; n < 2; n++)
+        if (!(total > 0) ||
+            (s->open[n][0] && s->open[n][1] && s->aperture.count[n] < FEWEST_ACROSS))
+            traits.spill = 1;
+    return traits;
+}
+
+bool traits_are_guided(const Traits *traits, double leniency)
+{
+    return traits->spill < leniency * (traits->signal < 0 ? MOST_SPILL : MOST_SPILL_OF_LINE);
+}
+
+/* The first lobe of the stronger part of E, in the order of the user's axes. */
+static double complex first_lobe(const Chain *chain)
+{
+    const Section *s = chain->section;
+    const Aperture *a = &s->aperture;
+    const double complex *field = chain->values[STORED_E];
+    const int first = s->user[1] < s->user[0];
+    double strength[2] = {0, 0}, peak[2] = {0, 0};
+    for (int place = 0; place < chain->size; place++) {
+        int cell[3];
+        const int component = section_cell(s, place, cell);
+        strength[place / a->cells] += section_area(s, component, cell) * pow(cabs(field[place]), 2);
+        peak[place / a->cells] = fmax(peak[place / a->cells], cabs(field[place]));
+    }
+    const int part = strength[1 - first] > 1.3 * strength[first] ? 1 - first : first;
+    for (int n = 0; n < a->cells; n++) {
+        const int place = first ? n % a->count[1] * a->count[0] + n / a->count[1] : n;
+        if (cabs(field[part * a->cells + place]) >= LOBE * peak[part])
+            return field[part * a->cells + place];
+    }
+    return 1;
+}
+
+double complex mode_phase(const Chain *chain, double complex lambda, int signal)
+{
+    const double complex is = I * passive_root(lambda);
+    const double complex own = csqrt(mode_flux(chain, lambda) / is);
+    const double complex positive =
+        signal < 0 ? first_lobe(chain) : conductor_current(chain, lambda, signal) / is;
+    return (creal(positive / own) < 0 ? -own : own) / cabs(own);
+}

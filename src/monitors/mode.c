@@ -1,0 +1,147 @@
+/* The amplitudes of a mode each way, at a mode port or a mode monitor. E across the guide is taken
+ * in one plane of its samples and H in the next, and each is projected on the mode. */
+#include "fdtd/modes.h"
+#include "monitors/fourier.h"
+
+#include <stdlib.h>
+
+/* Where the planes of E and H are: cells from the seam, the way that the port faces. */
+#define PLANE_OF_E 1.0
+#define PLANE_OF_H 1.5
+
+/* Patches 0 and 1 are Ep and Hq, which lie together, and 2 and 3 are Eq and Hp. */
+static bool lay_out(Recording *recording, const Stage *stage)
+{
+    const Port *port = &recording->monitor->plane;
+    const Aperture *a = &port->guide->aperture;
+    for (int n = 0; n < 4; n++) {
+        Points points = {.spacing = {1, 1, 1}, .order = {a->axis[0], a->axis[1], a->axis[2]}};
+        for (int across = 0; across < 2; across++) {
+            const Axis *axis = &stage->grid->axis[a->axis[across]];
+            const int half = across == n / 2, first = MAX(a->low[across], axis->pml[0]);
+            const int last = MIN(MIN(a->high[across], axis->pml[1]) - half,
+                                 a->low[across] + a->count[across] - 1);
+            points.first[a->axis[across]] = first + 0.5 * half;
+            points.count[a->axis[across]] = last - first + 1;
+        }
+        points.first[a->axis[2]] = port->seam + port->sign * (n % 2 ? PLANE_OF_H : PLANE_OF_E);
+        points.count[a->axis[2]] = 1;
+        recording_add(recording, n % 2 ? 3 + a->axis[1 - n / 2] : a->axis[n / 2], points);
+    }
+    return true;
+}
+
+/* Gives the waves that go the way the port faces, and the other, in its plane. */
+static void project(const Recording *recording, const Stage *stage, const Mode *mode,
+                    const double complex *values, double complex *own, double complex waves[2])
+{
+    const Port *port = &recording->monitor->plane;
+    const Aperture *a = &port->guide->aperture;
+    mode_sampled(mode, port->sign, own);
+    double complex whole = 0, electric = 0, magnetic = 0;
+    for (int pair = 0; pair < 2; pair++) {
+        const Patch *patch = &recording->patches[2 * (ptrdiff_t)pair];
+        for (int64_t n = 0; n < box_volume(patch->points.count); n++) {
+            double index[3];
+            points_at(&patch->points, n, index);
+            const int cell[3] = {(int)index[0], (int)index[1], (int)index[2]};
+            const int within =
+                (cell[a->axis[1]] - a->low[1]) * a->count[0] + cell[a->axis[0]] - a->low[0];
+            const double complex e = own[pair * a->cells + within],
+                                 h = own[(3 - pair) * a->cells + within];
+            double weight = pair ? -1 : 1;
+            for (int across = 0; across < 2; across++) {
+                const Axis *axis = &stage->grid->axis[a->axis[across]];
+                const bool halved =
+                    across != pair && axis_on_magnetic_wall(axis, cell[a->axis[across]]);
+                weight *= axis_measure(axis, index[a->axis[across]]) / (1 + halved);
+            }
+            whole += weight * e * h;
+            electric += weight * values[patch[0].before + n] * h;
+            magnetic += weight * e * values[patch[1].before + n];
+        }
+    }
+    const double complex at_e =
+        cexp(I * mode->beta * port_distance(port, stage->grid, port->sign * PLANE_OF_E));
+    const double complex at_h =
+        cexp(I * mode->beta * port_distance(port, stage->grid, port->sign * PLANE_OF_H));
+    const double complex by = stage->scale / whole / (at_e / at_h + at_h / at_e);
+    waves[0] = by * (electric / at_h + magnetic / at_e);
+    waves[1] = by * (electric * at_h - magnetic * at_e);
+}
+
+/* Fills in one for each frequency, `stride` apart. */
+static Status measure(const Recording *recording, const Stage *stage, PortWaves *waves,
+                      ptrdiff_t stride, Error *error)
+{
+    const Guide *guide = recording->monitor->plane.guide;
+    const int64_t samples = recording->transform.samples;
+    double complex *values =
+        calloc((size_t)(samples + 4LL * guide->aperture.cells), sizeof *values);
+    Status status = values ? STATUS_OK : error_memory(error);
+    for (int f = 0; f < scene_frequencies(stage->scene) && status == STATUS_OK; f++) {
+        const Mode mode = mode_at(guide, scene_frequency(stage->scene, f));
+        double complex found[2];
+        status = recording_read(recording, stage, f, values, error);
+        project(recording, stage, &mode, values, values + samples, found);
+        waves[f * stride] =
+            (PortWaves){found[0], found[1], mode.impedance, mode.n_eff, recording->converged[f]};
+    }
+    free(values);
+    return status;
+}
+
+Status port_mode_conclude(const Recording *recording, const Stage *stage, Error *error)
+{
+    return measure(recording, stage, network_waves(stage->network, 0, recording->monitor->port),
+                   stage->network->ports, error);
+}
+
+/* c over the speed of a pulse. */
+static double group_index(const Guide *guide, double frequency)
+{
+    const double step = 1e-4 * frequency;
+    return LIGHT_SPEED / (4 * PI * step) *
+           creal(mode_at(guide, frequency + step).beta - mode_at(guide, frequency - step).beta);
+}
+
+/* `room` is for one number at each frequency. */
+static void write_waves(const Recording *recording, const Stage *stage, Archive *archive,
+                        const PortWaves *waves, double complex *room)
+{
+    static const char *const names[] = {"n_eff", "impedance", "forward", "backward"};
+    static const char *const units[] = {NULL, "ohm", "W^0.5", "W^0.5"};
+    const int count = scene_frequencies(stage->scene);
+    for (int n = 0; n < (recording->monitor->type == MONITOR_MODE ? 4 : 2); n++) {
+        for (int f = 0; f < count; f++)
+            room[f] = (double complex[]){waves[f].n_eff, waves[f].impedance, waves[f].in,
+                                         waves[f].out}[n];
+        archive_complex(archive, names[n], (const double *)room, "f", units[n]);
+    }
+    double *indices = (double *)room;
+    for (int f = 0; f < count; f++)
+        indices[f] = group_index(recording->monitor->plane.guide, scene_frequency(stage->scene, f));
+    archive_array(archive, "n_group", ELEMENT_DOUBLE, indices, "f", NULL);
+}
+
+static Status write(const Recording *recording, const Stage *stage, Archive *archive,
+                    double complex *room, Error *error)
+{
+    (void)room;
+    const Monitor *monitor = recording->monitor;
+    const int count = scene_frequencies(stage->scene), profiles = MIN(monitor->profiles, count);
+    PortWaves *waves = calloc((size_t)count, sizeof *waves);
+    double complex *values = calloc((size_t)count, sizeof *values);
+    const Status status =
+        waves && values ? measure(recording, stage, waves, 1, error) : error_memory(error);
+    if (status == STATUS_OK)
+        write_waves(recording, stage, archive, waves, values);
+    free(waves);
+    free(values);
+    return status == STATUS_OK && profiles > 0
+               ? mode_archive_profiles(stage->scene, stage->grid, &monitor->plane, profiles,
+                                       archive, error)
+               : status;
+}
+
+const FourierType mode_type = {NULL, lay_out, write};

@@ -1,0 +1,204 @@
+/* A mode's launch. What its seam adds to each field changes slowly with frequency, so a few shapes
+ * span it all. Each shape is a row of the table, with a signal of its own. */
+#include "fdtd/modes.h"
+#include "sources/waves.h"
+
+#include <stdlib.h>
+
+#define TABLE_PHASE 0.3
+#define QUIET 5e-5
+/* Shapes, and their parts, are left out below these parts of the largest. */
+#define FAINTEST_SHAPE 5e-6
+#define FAINTEST_TAP 1e-7
+/* Frequencies from which the shapes are taken; a power of two. */
+enum { TRIALS = 32, MOST_SHAPES = 2 * TRIALS };
+
+typedef struct {
+    const Stage *stage;
+    const Port *port;
+    double amplitude;
+    ModeSeam seam;
+    int64_t first[3]; /* of the targets of E, of H, and past them */
+    int count[2];
+    double *shapes[2][MOST_SHAPES]; /* orthonormal */
+} Launcher;
+
+/* What is added to each target. `room` is for the mode's samples. */
+static void find_drive(const Launcher *l, double frequency, double complex *room,
+                       double complex *drive)
+{
+    const Port *port = l->port;
+    const Mode mode = mode_at(port->guide, frequency);
+    double complex turns[2 * SEAM_HALVES + 1];
+    for (int half = -SEAM_HALVES; half <= SEAM_HALVES; half++)
+        turns[SEAM_HALVES + half] =
+            l->amplitude * cexp(I * mode.beta * port_distance(port, l->stage->grid, half / 2.0));
+    mode_stored(&mode, port->sign, room);
+    for (int64_t n = 0; n < l->seam.count; n++) {
+        double complex sum = 0;
+        for (int64_t t = l->seam.start[n]; t < l->seam.start[n + 1]; t++) {
+            const SeamTap *tap = &l->seam.taps[t];
+            sum += tap->weight * turns[SEAM_HALVES + tap->half] * room[tap->place];
+        }
+        drive[n] = isfinite(creal(sum) + cimag(sum)) ? sum : 0;
+    }
+}
+
+static double shape_dot(const double *a, const double *b, int64_t count)
+{
+    double sum = 0;
+    for (int64_t n = 0; n < count; n++)
+        sum += a[n] * b[n];
+    return sum;
+}
+
+/* Keeps what is new in one part of a drive, if it is enough. Raises *largest to its size. */
+static bool offer_shape(Launcher *l, int field, const double complex *drive, int part,
+                        double weight, double *largest)
+{
+    const int64_t count = l->first[field + 1] - l->first[field];
+    double *shape = calloc((size_t)count + 1, sizeof *shape);
+    if (!shape)
+        return false;
+    for (int64_t n = 0; n < count; n++)
+        shape[n] = weight * (part ? cimag : creal)(drive[l->first[field] + n]);
+    *largest = fmax(*largest, sqrt(shape_dot(shape, shape, count)));
+    for (int k = 0; k < l->count[field]; k++) {
+        const double along = shape_dot(l->shapes[field][k], shape, count);
+        for (int64_t n = 0; n < count; n++)
+            shape[n] -= along * l->shapes[field][k][n];
+    }
+    const double size = sqrt(shape_dot(shape, shape, count));
+    if (size <= FAINTEST_SHAPE * *largest) {
+        free(shape);
+        return true;
+    }
+    for (int64_t n = 0; n < count; n++)
+        shape[n] /= size;
+    l->shapes[field][l->count[field]++] = shape;
+    return true;
+}
+
+/* The frequencies come middle first, and then ever between those before. */
+static bool find_shapes(Launcher *l)
+{
+    const Guide *guide = l->port->guide;
+    double complex *room = calloc((size_t)COMPONENTS * (size_t)guide->aperture.cells, sizeof *room);
+    double complex *drive = calloc((size_t)l->seam.count + 1, sizeof *drive);
+    double largest[2] = {0, 0};
+    bool enough = room && drive;
+    for (int spacing = TRIALS; spacing > 1; spacing /= 2)
+        for (int trial = spacing / 2; trial < TRIALS && enough; trial += spacing) {
+            const double middle = (guide->range[0] + guide->range[1]) / 2;
+            const double place =
+                middle + 1.05 * (guide->range[1] - middle) * cos(PI * trial / TRIALS);
+            const double frequency = guide->knee * sinh(fmax(place, guide->range[0] / 2));
+            const double weight = launch_filter(&l->stage->launch, frequency);
+            find_drive(l, frequency, room, drive);
+            for (int n = 0; n < 4 && enough; n++)
+                enough = offer_shape(l, n / 2, drive, n % 2, weight, &largest[n / 2]);
+        }
+    free(room);
+    free(drive);
+    return enough;
+}
+
+static Status shape_spectra(const void *context, const double *frequency, int count,
+                            float complex *values, Error *error)
+{
+    const Launcher *l = context;
+    const size_t samples = (size_t)COMPONENTS * (size_t)l->port->guide->aperture.cells;
+    bool enough = true;
+#pragma omp parallel reduction(&& : enough)
+    {
+        double complex *room = calloc(samples + (size_t)l->seam.count, sizeof *room);
+        enough = room != NULL;
+#pragma omp for schedule(dynamic)
+        for (int f = 0; f < count; f++) {
+            if (!room)
+                continue;
+            find_drive(l, frequency[f], room, room + samples);
+            for (int row = 0; row < l->count[0] + l->count[1]; row++) {
+                const int field = row >= l->count[0];
+                const double *shape = l->shapes[field][row - field * l->count[0]];
+                double complex sum = 0;
+                for (int64_t n = l->first[field]; n < l->first[field + 1]; n++)
+                    sum += shape[n - l->first[field]] * room[samples + (size_t)n];
+                values[(int64_t)row * count + f] = (float complex)sum;
+            }
+        }
+        free(room);
+    }
+    return enough ? STATUS_OK : error_memory(error);
+}
+
+static Status feed_shapes(Feed *feed, const Launcher *l, int field, Error *error)
+{
+    Backend *backend = l->stage->backend;
+    const int64_t most = l->first[field + 1] - l->first[field];
+    const int shapes = l->count[field];
+    TableReader readers[MOST_SHAPES];
+    for (int k = 0; k < shapes; k++)
+        readers[k] = (TableReader){.row = (uint32_t)(k + field * l->count[0])};
+    FeedTap *taps = calloc((size_t)(most * shapes) + 1, sizeof *taps);
+    int64_t *target = calloc((size_t)most + 1, sizeof *target), count = 0;
+    uint32_t *start = calloc((size_t)most + 1, sizeof *start), used = 0;
+    const bool enough = taps && target && start;
+    for (int64_t n = 0; n < most && enough; n++) {
+        for (int k = 0; k < shapes; k++)
+            if (fabs(l->shapes[field][k][n]) > FAINTEST_TAP / sqrt((double)most))
+                taps[used++] = (FeedTap){(uint32_t)k, (float)l->shapes[field][k][n]};
+        const SeamTarget *at = &l->seam.targets[l->first[field] + n];
+        target[count] = CELL_OFFSET(l->stage->lattice.layout, at->component, at->cell);
+        if (used > start[count])
+            start[++count] = used;
+    }
+    if (enough)
+        *feed = (Feed){.readers = backend_copy(backend, readers, shapes, sizeof *readers),
+                       .values = backend_allocate(backend, shapes, sizeof *feed->values),
+                       .reader_count = shapes,
+                       .target_count = count,
+                       .target = backend_copy(backend, target, count, sizeof *target),
+                       .start = backend_copy(backend, start, count + 1, sizeof *start),
+                       .taps = backend_copy(backend, taps, used, sizeof *taps)};
+    free(taps);
+    free(target);
+    free(start);
+    return enough ? STATUS_OK : error_memory(error);
+}
+
+static Status launch_mode(Wave *wave, Launcher *l, Error *error)
+{
+    const Stage *stage = l->stage;
+    const Launch *launch = &stage->launch;
+    TRY(mode_seam_create(&l->seam, stage->scene, stage->grid, l->port, error));
+    l->first[1] = l->seam.electric;
+    l->first[2] = l->seam.count;
+    if (!find_shapes(l))
+        return error_memory(error);
+    TRY(feed_shapes(&wave->feed[FIELD_E], l, FIELD_E, error));
+    TRY(feed_shapes(&wave->feed[FIELD_H], l, FIELD_H, error));
+    const Synthesis synthesis = {.step =
+                                     TABLE_PHASE / (2 * PI * launch_fastest(launch, stage->scene)),
+                                 .rows = l->count[0] + l->count[1],
+                                 .span = launch->quiet_time,
+                                 .advance = launch->lead + wave->source->delay,
+                                 .early = guide_delay(l->port->guide),
+                                 .quiet = QUIET,
+                                 .brief = true,
+                                 .spectra = shape_spectra,
+                                 .context = l};
+    return wave_synthesise(wave, stage, &synthesis, error);
+}
+
+Status mode_wave_create(Wave *wave, const Stage *stage, const Port *port, Error *error)
+{
+    Launcher l = {
+        .stage = stage, .port = port, .amplitude = wave->source->amplitude / stage->scale};
+    const Status status = launch_mode(wave, &l, error);
+    for (int field = 0; field < 2; field++)
+        for (int k = 0; k < l.count[field]; k++)
+            free(l.shapes[field][k]);
+    mode_seam_destroy(&l.seam);
+    return status;
+}

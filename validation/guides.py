@@ -1,0 +1,52 @@
+"""Closed forms for guides. Fields vary as exp(-i w t)."""
+
+import numpy as np
+from scipy.constants import c as C0
+from scipy.constants import mu_0
+from scipy.optimize import brentq
+from scipy.special import jv, jvp, kv, kvp
+
+ETA0 = mu_0 * C0
+
+
+def hollow_index(f, cutoff_wavelength, eps=1):
+    return np.sqrt(eps - (C0 / f / cutoff_wavelength) ** 2 + 0j)
+
+
+def slab_index(wavelength, width, core, cladding, order=0, magnetic=False):
+    """Of a symmetric slab, with E along it or, if `magnetic`, H."""
+    ratio = (core / cladding) ** 2 if magnetic else 1
+
+    def mismatch(n):
+        inside, outside = np.sqrt(core**2 - n**2), np.sqrt(n**2 - cladding**2)
+        across = 2 * np.pi * width / wavelength * inside
+        return across - 2 * np.arctan2(ratio * outside, inside) - order * np.pi
+
+    return brentq(mismatch, cladding, core)
+
+
+def fibre_index(wavelength, radius, core, cladding):
+    """Of HE11 in a step-index fibre, from the whole vector equation."""
+    v = 2 * np.pi * radius / wavelength * np.sqrt(core**2 - cladding**2)
+
+    def index(u):
+        return np.sqrt(core**2 - (u * wavelength / (2 * np.pi * radius)) ** 2)
+
+    def mismatch(u):
+        w = np.sqrt(v**2 - u**2)
+        j, k = jvp(1, u) / (u * jv(1, u)), kvp(1, w) / (w * kv(1, w))
+        return (j + k) * (core**2 * j + cladding**2 * k) - (index(u) * (1 / u**2 + 1 / w**2)) ** 2
+
+    return index(brentq(mismatch, 0.3, min(2.404, 0.999 * v)))
+
+
+def microstrip(width_over_height, eps):
+    """The static impedance and index of a strip of no thickness: Hammerstad and Jensen (1980)."""
+    u = width_over_height
+    f = 6 + (2 * np.pi - 6) * np.exp(-((30.666 / u) ** 0.7528))
+    in_air = ETA0 / (2 * np.pi) * np.log(f / u + np.sqrt(1 + 4 / u**2))
+    a = 1 + np.log((u**4 + (u / 52) ** 2) / (u**4 + 0.432)) / 49
+    a += np.log(1 + (u / 18.1) ** 3) / 18.7
+    b = 0.564 * ((eps - 0.9) / (eps + 3)) ** 0.053
+    index = np.sqrt((eps + 1) / 2 + (eps - 1) / 2 * (1 + 10 / u) ** (-a * b))
+    return in_air / index, index
