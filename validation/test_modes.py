@@ -290,6 +290,18 @@ def test_equal_modes_of_a_hollow_guide_are_kept_apart(fdtd):
     )
 
 
+def open_space(objects):
+    return dict(
+        band=band(14, 16, 3), domain=domain(0, (4, 40, 24)), objects=objects, ports=[mode(0, "x")]
+    )
+
+
+def test_a_pipe_is_found_off_centre_in_open_space(fdtd):
+    pipe = [box((0, 3, 3), (4, 15, 10), "pec"), box((0, 4, 4), (4, 14, 9), "vacuum")]
+    own = solved(fdtd, open_space(pipe))
+    assert np.max(abs(own["n_eff_f"] - guides.hollow_index(own["f"], 20))) < 1e-3
+
+
 def test_a_round_guide_has_its_cut_off(fdtd, figure):
     bore = dict(shape="cylinder", axis="x", center=(0, 0, 0), radius=10, height=99)
     scene = dict(
@@ -437,6 +449,7 @@ def changed(scene, **changes):
 SECOND_SLAB = box((0, 0.3, 0), (1, 0.6, 0), "core")
 REFUSALS = [
     (changed(slab(), objects=[]), "no mode is guided here"),
+    (open_space([box((0, 20, 12), (4, 21, 13), "pec")]), "no mode is guided"),
     (slab(mode=4), "mode 4 is not guided here"),
     (hollow(mode=2), "mode 2 is cut off below about 1.31e+10 Hz"),
     (changed(hollow(), band=dict(min=6e9, max=1e10)), "cut off below about 6.56e+09 Hz"),

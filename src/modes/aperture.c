@@ -110,8 +110,7 @@ static bool cell_is_metal(const Section *s, int n)
             gap_is_shut(s, 1, j + 1, i));
 }
 
-/* Whether metal shuts in the space that is nearest to the middle. What is outside it then carries
- * no mode of the port's. */
+/* Whether metal shuts in the space that is nearest to the middle. */
 static bool middle_is_enclosed(const Section *s, int *region)
 {
     const Aperture *a = &s->aperture;
@@ -135,11 +134,33 @@ static bool middle_is_enclosed(const Section *s, int *region)
     return enclosed;
 }
 
+/* Whether metal shuts in some space that is clear of all sides, as a pipe does. */
+static bool holds_pipe(const Section *s, int *region)
+{
+    const Aperture *a = &s->aperture;
+    bool *at_side = calloc((size_t)a->cells + 1, sizeof *at_side), found = false;
+    for (int n = 0; n < a->cells && at_side; n++) {
+        int cell[3];
+        section_cell(s, n, cell);
+        for (int across = 0; across < 2; across++) {
+            const int index = cell[a->axis[across]];
+            at_side[find_root(region, n)] |=
+                !s->grid->axis[a->axis[across]].invariant &&
+                (index == a->low[across] || index == a->high[across] - 1);
+        }
+    }
+    for (int n = 0; n < a->cells && at_side && !found; n++)
+        found = !at_side[find_root(region, n)] && !cell_is_metal(s, n);
+    free(at_side);
+    return found;
+}
+
 static void find_live(Section *s, int *region)
 {
     const Aperture *a = &s->aperture;
     find_regions(s, region);
-    const bool enclosed = middle_is_enclosed(s, region);
+    /* What is outside the metal then carries no mode of the port's. */
+    const bool enclosed = middle_is_enclosed(s, region) || holds_pipe(s, region);
     const int outside = find_root(region, a->cells);
     for (int place = 0; place < COMPONENTS * a->cells; place++) {
         static const int partner[COMPONENTS] = {EP, EQ, EW, EQ, EP, -1};

@@ -150,6 +150,21 @@ static int find_signal(const Chain *chain)
     return section_is_open(s) && on_wall ? -1 : signal;
 }
 
+/* Whether the current comes back by walls that the scene has not, as that of a lone wire must. */
+static bool returns_by_walls(const Chain *chain, int signal)
+{
+    const Section *s = chain->section;
+    double complex current = 0;
+    for (int place = 0; place < chain->size; place++) {
+        int ends[2];
+        section_ends(s, place, ends);
+        for (int end = 0; end < 2 && s->live[place]; end++)
+            if (ends[end] >= s->aperture.cells && s->open[place / s->aperture.cells][end])
+                current += (end ? -1 : 1) * edge_current(chain, 0, place);
+    }
+    return cabs(current) > cabs(conductor_current(chain, 0, signal)) / 2;
+}
+
 /* The size of the power at an edge, and where that is. */
 static double power_at(const Chain *chain, int place, double position[2])
 {
@@ -195,6 +210,8 @@ Traits mode_traits(const Chain *chain)
         if (!(total > 0) ||
             (s->open[n][0] && s->open[n][1] && s->aperture.count[n] < FEWEST_ACROSS))
             traits.spill = 1;
+    if (traits.signal >= 0 && returns_by_walls(chain, traits.signal))
+        traits.spill = 1;
     return traits;
 }
 
