@@ -116,6 +116,8 @@ class View:
             self.key["PML"] = self.axes.add_patch(box)
             return
         colour, dashes = WALLS[mark.name]
+        left, right = np.clip([left, right], *self.limits[self.p])
+        bottom, top = (bottom, top) if self.flat else np.clip([bottom, top], *self.limits[self.q])
         (self.key[f"{mark.name} face"],) = self.axes.plot(
             [left, right], [bottom, top], dashes, color=colour, linewidth=2.5, clip_on=False
         )
