@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import skrf
 from harness import C0, band, box, dipole, domain, monitor, plane_wave, probes
 from scipy.constants import mu_0
 
@@ -84,6 +83,7 @@ def test_a_shunt_element(fdtd, figure, name):
     "impedances", [[50], [75, 75], [50, 300], [90] * 3, [50, 100, 200, 300, 400]], ids=str
 )
 def test_scikit_rf_reads_the_touchstone_file(fdtd, impedances):
+    skrf = pytest.importorskip("skrf")
     places = [2, 17, 7, 11, 14][: len(impedances)]
     result = fdtd.run(line([port(*pair) for pair in zip(places, impedances, strict=True)]))
     data = result["sparams"]

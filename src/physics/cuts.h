@@ -243,7 +243,7 @@ SETUP_FN double skin_decay(const Assembly *as, int c, const int cell[3])
                               axis_pitch(&grid->axis[c], cell[c]);
         const double open = edge.tag & TAG_DEAD ? 0 : fmin(edge.open, 1.0F);
         cut |= edge.resistance > 0 && open > 0;
-        resistance = fmax(resistance, edge.resistance);
+        resistance = fmax(resistance, (double)edge.resistance);
         steps += nu * edge.resistance *
                  (edge.radius > 0 ? around / (PI * edge.radius * (1 + edge.detour)) : 1);
         slant[n / 2] += n % 2 ? nu * open : -nu * open;
