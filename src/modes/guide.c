@@ -71,7 +71,8 @@ static void take_samples(Section *s, const double complex *stored, double comple
     }
 }
 
-/* The mean of H over E across the guide. */
+/* The mean of H over E across the guide. Samples that metal cuts are not the field at a point, and
+ * hardly count. */
 static double complex wave_admittance(const Section *s, const double complex *sampled)
 {
     const int cells = s->aperture.cells;
@@ -79,7 +80,9 @@ static double complex wave_admittance(const Section *s, const double complex *sa
     for (int place = 0; place < 2 * cells; place++) {
         int cell[3];
         const int component = section_cell(s, place, cell);
-        const double complex weight = section_area(s, component, cell) * conj(sampled[place]);
+        const bool cut = lattice_tag(&s->lattice, component, cell) & TAG_CUT;
+        const double complex weight =
+            (cut ? 1e-9 : 1) * section_area(s, component, cell) * conj(sampled[place]);
         flux += weight * (place < cells ? sampled[place + 3 * cells] : -sampled[place + cells]);
         square += weight * sampled[place];
     }

@@ -15,12 +15,16 @@ static int list_taps(const Section *s, int sign, int component, const int at[3],
 {
     int cell[3], image;
     const int place = section_place(s, component, at, &image), w = s->aperture.axis[2];
-    /* H is fed just before the sweep, so its ghosts are fed too. */
+    /* H is fed just before the sweep, so its ghosts are fed too, and the sweep keeps only a part.
+     */
     if (place < 0 || (component < 3 && grid_share(s->grid, component, at) == 0))
         return 0;
     section_cell(s, place, cell);
     cell[w] = at[w];
-    const double gain = image * lattice_rule(&s->lattice, component, cell)->gain[component % 3];
+    const Rule *rule = lattice_rule(&s->lattice, component, cell);
+    const double kept =
+        component >= 3 && rule->keep[component % 3] > 0 ? rule->keep[component % 3] : 1;
+    const double gain = image * rule->gain[component % 3] / kept;
     const int inside = sign * halves_along(s, component, cell) >= 0;
     CurlTap taps[CURL_TAPS];
     int count = 0;
