@@ -94,3 +94,22 @@ def plates_matrix(f):
     delay = np.exp(2j * np.pi * f / C0 * 2)
     through = np.sqrt(0.75) * delay
     return np.moveaxis([[0.5 * delay**2, through], [through, -0.5 + 0 * f]], 2, 0)
+
+
+# Two metal walls, 30 mm apart, with a mode port at each end.
+GUIDE = dict(
+    units="mm",
+    params=dict(a=30),
+    band=dict(min=7e9, max=9e9, points=3),
+    domain=dict(min=(0, 0, 0), max=(20, "a", 0), cell=2),
+    boundaries=dict(y="pec"),
+    ports=[
+        dict(type="mode", position=0, direction="x", polarization="z"),
+        dict(type="mode", position=20, direction="-x", polarization="z", drive=0),
+    ],
+    monitors=[monitor("mode", "te", position=10, direction="x", polarization="z")],
+)
+
+
+def guide_index(f, width=0.03):
+    return np.sqrt(1 - (C0 / (2 * width * f)) ** 2)

@@ -15,6 +15,7 @@ EXAMPLES = sorted(ROOT.glob("configs/*.cfg"))
 SMALLER = dict(
     bench=["--set=n=64"],
     building=["--set=domain.min[2]=1.5", "--set=domain.max[2]=1.5"],
+    silicon_strip=["--set=domain.cells_per_wavelength=8"],
     radar_cross_section=["--set=domain.cell=5"],
 )
 

@@ -3,7 +3,18 @@
 import numpy as np
 import pytest
 from harness import C0, band, box, dipole, domain, monitor, peak_error, sphere
-from outputs import ETA, FILM, PLATES, ROD, SHEET, film_reflectance, plates_matrix, sheet_signal
+from outputs import (
+    ETA,
+    FILM,
+    GUIDE,
+    PLATES,
+    ROD,
+    SHEET,
+    film_reflectance,
+    guide_index,
+    plates_matrix,
+    sheet_signal,
+)
 
 # A GPU's node may lack these, and runs none of this file. test_install.py fails without them.
 fdtdio, plt = pytest.importorskip("fdtdio"), pytest.importorskip("matplotlib.pyplot")
@@ -61,6 +72,27 @@ def test_s_parameters_and_the_smith_chart_have_the_engineers_sign():
     assert abs([1, 1j] @ line(smith, "port 1") - reflection).max() < 0.01
     expected = 50 * (1 + reflection) / (1 - reflection)
     assert peak_error(line(impedance, "reactance")[1], expected.imag) < 0.02
+
+
+def test_the_mode_of_a_guide():
+    results = fdtdio.run(GUIDE, quiet=True)
+    profile, indices, power = fdtdio.plot(results, "te").axes
+    y, found = profile.lines[0].get_xydata().T
+    assert (
+        peak_error(found / found.max(), np.sin(np.pi * y / 30) / np.sin(np.pi * y / 30).max())
+        < 0.01
+    )
+    f, found = line(indices, "group index")
+    assert found == pytest.approx(1 / guide_index(1e9 * f), rel=0.01)
+    assert line(power, "forward")[1] == pytest.approx(1, abs=0.01)
+    assert len(fdtdio.plot(results, "port1_mode").axes) == 2
+    f, found = line(fdtdio.plot(results, "sparams").axes[1], "port 2")
+    assert found == pytest.approx(guide_index(1e9 * f), rel=0.01)
+    assert "te" in [text.get_text() for text in fdtdio.preview("sim.cfg").axes[0].texts]
+
+    sweep = fdtdio.sweep(dict(GUIDE, sweep=dict(a=[26, 30])), "widths.out", quiet=True)
+    f, found = line(fdtdio.plot(sweep, "port1_mode").axes[0], "a = 26")
+    assert found == pytest.approx(guide_index(1e9 * f, 0.026), rel=0.01)
 
 
 def test_the_pattern_of_a_dipole():

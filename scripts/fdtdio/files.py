@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -129,7 +130,8 @@ def label(data: xr.Dataset) -> xr.Dataset:
     if "out" in data.dims:  # Python reserves the word in
         data = data.rename({n: f"port_{n}" for n in ("out", "in") if n in data.dims})
     for name in data.dims:
-        if name in data.coords and str(name).startswith(("port_", "order_", "mode")):
+        counts = re.fullmatch(r"port_(in|out)|order_[xyz]|mode|point", str(name))
+        if counts and (data[name] % 1 == 0).all():
             data[name] = data[name].astype(int)
     if "converged" in data:
         data["converged"] = data["converged"] == 1

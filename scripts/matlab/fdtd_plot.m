@@ -27,6 +27,8 @@ elseif isfield(data, 'S')
     draw_sparams(data);
 elseif isfield(data, 'received')
     draw_lines(data, abs(data.received.') .^ 2, cellstr(num2str(data.out, 'port %d')), 'Power (W)');
+elseif isfield(data, 'n_group')
+    draw_mode(data, parts, n);
 elseif isfield(data, 'Q')
     [frequency, label] = scaled(data.frequency, 'Frequency', 'Hz');
     semilogy(frequency, data.Q, 'o');
@@ -109,6 +111,18 @@ draw_lines(data, abs(columns_of(data, strcat(parts, '_f'))), parts, ...
            field_label(parts{1}(1), '|%s|'));
 end
 
+function draw_mode(data, parts, n)
+if ~isempty(parts)
+    subplot(1, 2, 2);
+    n = choose(n, data.f_profile);
+    part = strongest(data, parts);
+    draw_slice(data, abs(data.(part)(:, :, :, n)), field_label(part, '|%s|'));
+    title(describe('f', data.f_profile(n), 'Hz'));
+    subplot(1, 2, 1);
+end
+draw_lines(data, [real(data.n_eff), data.n_group], {'effective', 'group'}, 'Index');
+end
+
 function draw_sparams(data)
 [out, in] = ndgrid(data.out, data.in);
 names = arrayfun(@(i, j) sprintf('S%d%d', i, j), out(:), in(:), 'UniformOutput', false);
@@ -166,6 +180,8 @@ function draw_sweep(data, sweep)
 spectra = intersect({'Ex_f', 'Ey_f', 'Ez_f', 'Hx_f', 'Hy_f', 'Hz_f'}, fieldnames(data));
 if isfield(data, 'S')
     [values, label] = deal(20 * log10(abs(data.S(1, 1, :))), '|S11| (dB)');
+elseif isfield(data, 'n_group')
+    [values, label] = deal(real(data.n_eff), 'Effective index');
 elseif ~isempty(spectra)
     part = strongest(data, spectra);
     [values, label] = deal(abs(data.(part)), field_label(part(1:2), '|%s|'));

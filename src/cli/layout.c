@@ -94,7 +94,10 @@ static void list_marks(FILE *out, const Plan *plan)
     mark_faces(out, plan);
     mark_sources(out, &first);
     for (const Monitor *m = first.monitors; m < first.monitors + first.monitor_count; m++)
-        if (m->name[0] && (m->boxed || m->type == MONITOR_PROBE || m->type == MONITOR_RESONANCES))
+        if (m->type == MONITOR_MODE)
+            mark_port(out, "monitor", m->name, &m->plane);
+        else if (m->type != MONITOR_PORT_MODE && m->name[0] &&
+                 (m->boxed || m->type == MONITOR_PROBE || m->type == MONITOR_RESONANCES))
             mark(out, "monitor", m->name, m->low, m->high, NULL);
 }
 

@@ -35,7 +35,9 @@ def prepare(
         field = field.capitalize()
         if field not in components:
             raise UnknownName(f"field in {name} named", field, components)
-        data = data[[n for n in (field, f"{field}_f") if n in data]]
+        data = data.drop_vars(
+            [n + end for n in components if n != field for end in ("", "_f")], errors="ignore"
+        )
     return data, Request(results, name, dict(at or {}), Path(config) if config else None)
 
 
@@ -54,6 +56,8 @@ def plot(
         draw = sweeps.draw
     elif "step" in data.coords:
         draw = fields.draw_frames
+    elif "n_group" in data:
+        draw = fields.draw_mode
     elif "x" in data.dims:
         draw = fields.draw_phasors
     elif "theta" in data.dims:

@@ -86,6 +86,14 @@ def draw_resonances(data: xr.Dataset, request: Request) -> Figure:
     return figure
 
 
+def mode_curves(data: xr.Dataset) -> dict[str, dict[str, xr.DataArray]]:
+    """The lines of each panel, by its title."""
+    groups = {"Index": {"effective index": data["n_eff"].real, "group index": data["n_group"]}}
+    if waves := present(data, ["forward", "backward"]):
+        groups["Power"] = {way: (abs(a) ** 2).assign_attrs(units="W") for way, a in waves.items()}
+    return groups
+
+
 def sparam_lines(s: xr.DataArray) -> dict[str, xr.DataArray]:
     """In dB. Of many ports, those for the first alone."""
     count = s.sizes["port_out"]

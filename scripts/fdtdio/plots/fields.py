@@ -11,9 +11,11 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from PIL import Image
 
+from ..files import label
 from ..layout import layout_of
 from ..results import Results
-from .axes import Request, Unit, describe, nearest, panels, peak, spectral_axis
+from .axes import Request, Unit, describe, draw_lines, nearest, panels, peak, spectral_axis
+from .curves import mode_curves
 from .scene import draw_outlines
 
 MOST_FRAMES, STILLS = 100, 6
@@ -89,30 +91,53 @@ def bulk_peak(values: xr.DataArray, share: float = 0.99) -> float:
     return min(peak(values), 1.5 * bulk) or peak(values) or 1
 
 
-def draw_phasors(data: xr.Dataset, request: Request) -> Figure:
+def slice_at_frequency(data: xr.Dataset, request: Request) -> tuple[Slice, str]:
+    """Also its title."""
     asked = nearest(data, "f", request.at)
     cut = Slice(data.isel(f=data.sizes["f"] // 2 if asked is None else asked), request)
-    one = cut.data.load()
-    name = strongest(one)
-    kin = [n for n in components(one) if n[0] == name[0]]
+    cut.data.load()
+    doubt = "" if cut.data.get("converged", True) else "not converged"
+    return cut, request.title(describe(cut.data[spectral_axis(data).name]), cut.note, doubt)
+
+
+def draw_size(figure: Figure, axes: Axes, cut: Slice) -> None:
+    one = cut.data
+    kin = [n for n in components(one) if n[0] == components(one)[0][0]]
     size = np.sqrt(sum(abs(one[n]) ** 2 for n in kin))
-    unit = Unit.of(one[name])
-    notes = (
-        describe(one[spectral_axis(data).name]),
-        cut.note,
-        "" if one["converged"] else "not converged",
-    )
-    figure, axes = panels(1, 2, request.title(*notes), cut.size)
+    unit = Unit.of(one[strongest(one)])
     top = peak(size) / unit.size or 1
     steep = float(size.median()) < 0.05 * peak(size) and bulk_peak(size) < 0.7 * peak(size)
     norm = LogNorm(top / 1e3, top, clip=True) if steep and size.ndim == 2 else Normalize(0, top)
-    title = unit.label(f"|{name[0] if len(kin) == 3 else ', '.join(kin)}|")
-    cut.draw(axes[0], (size / unit.size).clip(min=norm.vmin), title, norm, "inferno")
-    cut.add_scale(figure, axes[:1], title)
-    top = (bulk_peak if size.ndim == 2 else peak)(one[name]) / unit.size or 1
-    title = unit.label(f"Re {name}")
-    cut.draw(axes[1], one[name].real / unit.size, title, Normalize(-top, top), "RdBu_r")
+    title = unit.label(f"|{kin[0][0] if len(kin) == 3 else ', '.join(kin)}|")
+    cut.draw(axes, (size / unit.size).clip(min=norm.vmin), title, norm, "inferno")
+    cut.add_scale(figure, [axes], title)
+
+
+def draw_phasors(data: xr.Dataset, request: Request) -> Figure:
+    cut, heading = slice_at_frequency(data, request)
+    figure, axes = panels(1, 2, heading, cut.size)
+    draw_size(figure, axes[0], cut)
+    values = cut.data[strongest(cut.data)]
+    unit = Unit.of(values)
+    top = (bulk_peak if values.ndim == 2 else peak)(values) / unit.size or 1
+    title = unit.label(f"Re {values.name}")
+    cut.draw(axes[1], values.real / unit.size, title, Normalize(-top, top), "RdBu_r")
     cut.add_scale(figure, axes[1:], title)
+    return figure
+
+
+def draw_mode(data: xr.Dataset, request: Request) -> Figure:
+    """Its profile, its indices, and for a monitor the power that it carries."""
+    groups = mode_curves(data)
+    heading, cut = request.title(), None
+    if components(data):
+        profiles = data[components(data)].rename(f_profile="f")
+        cut, heading = slice_at_frequency(label(profiles), request)
+    figure, axes = panels(1, len(groups) + (cut is not None), heading, (5, 3.9))
+    if cut is not None:
+        draw_size(figure, axes.pop(0), cut)
+    for panel, (title, lines) in zip(axes, groups.items(), strict=True):
+        draw_lines(panel, spectral_axis(data), lines, title)
     return figure
 
 

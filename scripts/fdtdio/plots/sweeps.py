@@ -28,6 +28,8 @@ MOST_LINES, MOST_PANELS = 8, 4
 def quantities_of(data: xr.Dataset, at: dict[str, float]) -> dict[str, xr.DataArray]:
     if "port_out" in data.dims:
         return curves.port_lines(data)[1]
+    if "n_group" in data:
+        return {name: y for lines in curves.mode_curves(data).values() for name, y in lines.items()}
     if "theta" in data.dims:
         title, pattern = patterns.pattern_of(data)
         return {f"{title}, at its peak": pattern.max(["theta", "phi"], keep_attrs=True)}
@@ -108,7 +110,7 @@ def draw_quantity(axes: Axes, values: xr.DataArray, title: str) -> None:
     if values.ndim == 0:
         raise FdtdError("every axis is held, which leaves one number; use one --at fewer")
     first, last = str(values.dims[0]), str(values.dims[-1])
-    if last.startswith("mode"):
+    if last in ("mode", "mode_index") and title in ("frequency", "Q"):
         unit = Unit.of(values)
         axes.plot(values[first], values / unit.size, "o", color="C0", markersize=4)
         axes.set(xlabel=first, ylabel=unit.label(title), yscale="log" if title == "Q" else "linear")

@@ -46,10 +46,12 @@ function answer = is_list(data, name)
 matches = @(pattern) ~isempty(regexp(name, pattern, 'once'));
 if isfield(data, 'complete')
     % Of a sweep, whose params read_sweep sees to.
-    answer = matches('_([xyzt]|theta|phi|out|in|mode|index)$|(?<!_[EH][xyz])_f$');
+    answer = matches('_([xyzt]|f_profile|theta|phi|out|in|mode|index)$|(?<!_[EH][xyz])_f$');
 elseif matches('^[EH][xyz]')
     answer = isfield(data, 't') && isfield(data, 'f');
+elseif isfield(data, 'out')
+    answer = ~matches('^(S|n_eff|received)$|impedance$');
 else
-    answer = ~matches('^(S|Etheta|Ephi|rcs|directivity|n_eff|received)$|(gain|orders|impedance)$');
+    answer = ~matches('^(Etheta|Ephi|rcs|directivity)$|(gain|orders)$');
 end
 end
