@@ -88,7 +88,8 @@ def draw_resonances(data: xr.Dataset, request: Request) -> Figure:
 
 def mode_curves(data: xr.Dataset) -> dict[str, dict[str, xr.DataArray]]:
     """The lines of each panel, by its title."""
-    groups = {"Index": {"effective index": data["n_eff"].real, "group index": data["n_group"]}}
+    solved = data.drop_vars("converged")  # which is about the run
+    groups = {"Index": {"effective index": solved["n_eff"].real, "group index": solved["n_group"]}}
     if waves := present(data, ["forward", "backward"]):
         groups["Power"] = {way: (abs(a) ** 2).assign_attrs(units="W") for way, a in waves.items()}
     return groups
