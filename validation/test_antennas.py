@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from exact import ETA0, wire_impedance
-from harness import C0, ROOT, domain, monitor, wire
+from harness import C0, ROOT, box, domain, monitor, wire
 from scipy.constants import mu_0
 from scipy.optimize import brentq
 
@@ -126,6 +126,27 @@ def test_sharp_edges_have_their_capacitance(fdtd, figure, thickness):
     figure(
         "A stripline's impedance", abs(found * 4 * (x * width / height + fringe) / ETA0 - 1), 0.015
     )
+
+
+def test_an_open_guide_radiates_what_it_accepts(fdtd, figure):
+    """WR-90 with no flange has a gain of 6.3 dB at 10 GHz by Yaghjian's formula, within his 0.5 dB."""
+    walls = [
+        box((-40, -11.93, -5.58), (0, 11.93, 5.58), "pec"),
+        box((-40, -11.43, -5.08), (0, 11.43, 5.08), "vacuum"),
+    ]
+    scene = dict(
+        units="mm",
+        band=dict(min=9.5e9, max=10.5e9, points=3),
+        domain=dict(min=(-40, 0, 0), max=(14, 26, 22)),
+        boundaries=dict(y_min="pmc", z_min="pec", pml_cells=8),
+        stop=dict(tolerance=1e-3),
+        objects=walls,
+        ports=[dict(type="mode", min=(-36, 0, 0), max=(-36, 11.43, 5.08), direction="x")],
+        monitors=[monitor("far_field", theta=np.pi / 2, phi=0)],
+    )
+    pattern = fdtd.run(scene)["m"]
+    print(">>", pattern["efficiency"], 10 * np.log10(pattern["gain"].ravel()))
+    figure("Efficiency of an open guide", abs(pattern["efficiency"] - 1).max(), 0.02)
 
 
 def test_a_loop_runs_until_its_current_has_gone(fdtd, figure):

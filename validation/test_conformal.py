@@ -143,6 +143,25 @@ def test_a_copper_cavity_has_its_q(fdtd, figure, name):
     figure("The Q of a copper cavity", abs(found * resistance * walls / (k * ETA0) - 1), 0.05)
 
 
+def test_nothing_leaves_a_hollowed_box(fdtd):
+    result = fdtd.run(
+        dict(
+            band=band(10, 30),
+            domain=domain(-7, 7),
+            boundaries=dict(all="pec"),
+            stop=dict(steps=150),
+            objects=[
+                box((-4.7, -4.6, -3.2), (4.3, 4.9, 3.8), "pec"),
+                box((-4.2, -4.5, -3.15), (4.1, 4.1, 3.3), "vacuum"),
+            ],
+            sources=[dipole((1, 0.5, 0), (1, 2, 3))],
+            monitors=probes([(-1, 1, 1), (6, 6, 6)]),
+        )
+    )
+    assert result.signals("p0").any()
+    assert not result.signals("p1", E + H).any()
+
+
 @pytest.mark.parametrize("thickness", [0.1, 0.8, 1.3, 2])
 def test_nothing_leaves_a_thin_shell(fdtd, thickness):
     centre = (0.2, 0.1, 0.37)

@@ -165,7 +165,10 @@ def test_check_shows_requested_and_realised_sizes(fdtd):
         ([box((2, 2, 5.4), (8, 7, 5.4), "pec")], "would move by 0.4"),
         ([sphere((5.5, 5.5, 5.5), 0.4, "pec")], "would vanish"),
         ([wire((5, 5, 5), (5, 5, 5.1), 0.01)], "would vanish"),
-        ([box((2, 2, 5), (8, 7, 5), "pec"), box((1, 1, 4), (9, 9, 6), "vacuum")], "would vanish"),
+        (
+            [box((1, 1, 1.2), (9, 9, 9), "pec"), box((2, 2, 1.8), (8, 8, 8), "vacuum")],
+            "would vanish",
+        ),
     ],
 )
 def test_what_would_vanish_or_move_is_refused(fdtd, objects, message):

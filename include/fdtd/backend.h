@@ -35,6 +35,7 @@
     PASS(count_kind, Assembly)   \
     PASS(store_kind, Assembly)   \
     PASS(store_word, Assembly)   \
+    PASS(keep_word, Assembly)    \
     PASS(scan_sum, Scan)         \
     PASS(scan_spread, Scan)
 
@@ -54,6 +55,7 @@
     PASS(pick_sum, Transform)     \
     PASS(radiate, Radiation)      \
     PASS(fill_ghost, GhostFill)   \
+    PASS(pack_halo, Packing)      \
     PASS(gather, Gather)          \
     PASS(find_taps, TapSearch)    \
     PASS(resample, Resample)      \
@@ -105,14 +107,21 @@ typedef struct {
     /* Both return where the fields now are. They start at zero. */
     void *(*sweep_create)(Backend *backend, const SweepSetup *setup);
     void *(*sweep)(Backend *backend);
+    /* Starts the next sweep with some cells that read no plane of another rank. */
+    void (*sweep_interior)(Backend *backend);
     /* The PML of an axis, with `psi` at the present state of one field. */
     Layer (*layer)(Backend *backend, int axis, int field);
 
     /* A fence, which lasts as long as the back end, marks the work queued so far. `fetch` waits for
-     * that and downloads, beside later work. Another thread may call it, so it keeps no failure. */
+     * that and copies either way, beside later work. Another thread may call it, so it keeps no
+     * failure. */
     void *(*fence_create)(Backend *backend);
     void (*fence_mark)(Backend *backend, void *fence);
     bool (*fetch)(Backend *backend, void *fence, void *to, const void *from, size_t bytes);
+
+    /* Host memory that a GPU copies at full speed, or null. The CPU has neither. */
+    void *(*allocate_pinned)(Backend *backend, size_t bytes);
+    void (*release_pinned)(Backend *backend, void *memory);
 
     /* Bytes read and written each second by a large copy. */
     double (*bandwidth)(Backend *backend);
@@ -168,12 +177,13 @@ Status backend_wait(Backend *backend, Error *error);
 /* Replaces count values by their exclusive prefix sums, and a last one by the total. */
 int64_t backend_scan(Backend *backend, uint32_t *values, int64_t count);
 
-/* These two need no device. The bytes are those of the fields, the words and the PML. */
-Layout backend_layout(BackendType type, const Grid *grid, Precision precision,
-                      const Tuning *tuning);
-double backend_grid_bytes(BackendType type, const Grid *grid, Precision precision,
-                          const Tuning *tuning);
+/* These two need no device. The layout holds a margin of planes past the share. The bytes are those
+ * of the fields, the words and the PML. */
+Layout backend_layout(BackendType type, const Grid *grid, const Share *share, int margin,
+                      const Scene *scene);
+double backend_grid_bytes(BackendType type, const Grid *grid, const Share *share,
+                          const Scene *scene);
 /* Planes that the GPU sweeps in one launch. */
-int backend_slab(const Grid *grid, const Tuning *tuning);
+int backend_slab(const int size[3], const Tuning *tuning);
 
 #endif

@@ -1,14 +1,16 @@
 /* A checkpoint being saved or restored. Each part of a run names its state once, and the same calls
- * go either way. The first failure is kept, and turns all that follows into nothing. */
+ * go either way. The first failure is kept, and turns all that follows into nothing. Only the root
+ * has the file, which is the same for any number of ranks. */
 #ifndef FDTD_KEEPER_H
 #define FDTD_KEEPER_H
 
-#include "fdtd/backend.h"
 #include "fdtd/output.h"
+#include "fdtd/team.h"
 
 typedef struct {
     bool saving;
     Backend *backend;
+    Team *team;
     Archive archive;
     char scope[2 * NAME_BYTES]; /* goes before each name */
     uint64_t checksum;
@@ -22,9 +24,12 @@ void keep_bytes(Keeper *keeper, const char *name, void *memory, size_t bytes);
     keep_bytes(keeper, #member, &(owner)->member, sizeof((owner)->member))
 #define KEEP_ARRAY(keeper, owner, member, count) \
     keep_bytes(keeper, #member, (owner)->member, (size_t)(count) * sizeof *(owner)->member)
-/* In the back end's memory. */
-void keep_device(Keeper *keeper, const char *name, void *memory, size_t bytes);
+/* In the back end's memory: so many arrays, one after another, that the ranks share alike. */
+void keep_spread(Keeper *keeper, const char *name, void *memory, size_t item_bytes,
+                 const Spread *spread, int64_t arrays);
 /* The fields and the PML, without the padding of either back end. */
-void keep_sweep(Keeper *keeper, const Lattice *lattice);
+void keep_sweep(Keeper *keeper, const Lattice *lattice, const Grid *grid);
+/* The states of the listed edges, the poles and the lumped elements. */
+void keep_lists(Keeper *keeper, const Lattice *lattice, const Grid *grid);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef FDTD_MODEL_H
 #define FDTD_MODEL_H
 
-#include "fdtd/backend.h"
+#include "fdtd/team.h"
 
 /* A lumped element's edges, and its size on the grid in metres. */
 typedef struct {
@@ -24,6 +24,7 @@ enum { MOST_FITS = 40 };
 /* The geometry in host memory. Its size follows the objects, not the grid. */
 typedef struct {
     Geometry geometry;
+    Share share; /* the part that is assembled */
     int64_t body_count, body_room, outline_count, pool_bytes;
     double *sections; /* Geometry.sections before they are rounded */
     int64_t section_count;
@@ -62,6 +63,8 @@ typedef struct {
 
 Status taps_find(TapList *list, Backend *backend, const Lattice *lattice,
                  const TapRequest *requests, int64_t count, Error *error);
+/* Gives every rank the taps of all. */
+Status taps_merge(TapList *list, int64_t count, Team *team, Error *error);
 void taps_destroy(TapList *list);
 
 /* For a component and a position in metres, both on the user's axes. */

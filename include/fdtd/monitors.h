@@ -62,7 +62,8 @@ typedef struct {
 } Meter;
 
 Meter meter_create(const Stage *stage);
-/* With PASS_tally_squares or PASS_tally_energy. Waits for the back end. */
+/* With PASS_tally_squares or PASS_tally_energy. Waits for the back end. The tally is of
+ * all ranks, and its offset is in layout_of_whole. */
 Status meter_read(Meter *meter, const Stage *stage, Pass pass, Tally *tally, Error *error);
 
 #endif

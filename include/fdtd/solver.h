@@ -9,6 +9,7 @@
 /* All that can be settled without a device. */
 typedef struct {
     Scene *scene;
+    Team *team; /* null for one rank */
     Grid grid;
     Scenery scenery;
     bool automatic;      /* it stops when the monitors have converged */
@@ -20,9 +21,11 @@ typedef struct {
 
 /* The caller destroys the plan, also after a failure. It borrows the scene. */
 Status plan_create(Plan *plan, Scene *scene, Error *error);
+/* Gives this rank its share. Returns false if the grid has none for it. */
+bool plan_share(Plan *plan, Team *team);
 void plan_destroy(Plan *plan);
 Stage plan_stage(const Plan *plan);
-/* For the least steps. On the CPU, the device's bytes are the host's too. */
+/* Of one rank, for the least steps. On the CPU, the device's bytes are the host's too. */
 Needs plan_needs(const Plan *plan, BackendType type);
 /* Refuses a run that the back end has no room for, after trying thinner slabs on a GPU. */
 Status plan_fit(const Plan *plan, const Backend *backend, Error *error);
@@ -36,6 +39,7 @@ typedef struct {
     int64_t resumed_step;    /* of a checkpoint that the run went on from, or zero */
     int64_t expected_steps;  /* zero while there is no telling */
     double setup_seconds, step_seconds;
+    double halo_bytes, packing_seconds; /* of this rank, in each step */
     StopReason reason;
 } Progress;
 

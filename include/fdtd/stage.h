@@ -34,8 +34,10 @@ typedef struct {
     const Grid *grid;
     const Scenery *scenery;
     Backend *backend;
+    Team *team;
+    Halo *halo;
     Lattice lattice;
-    const char *folder;
+    const char *folder; /* null if this rank writes nothing */
     double scale;       /* volts per metre of a stored 1, which keeps every scene in range */
     int64_t step;       /* E is at this step, and H half a step before it */
     int64_t last_step;  /* the last to report; it falls when the run is stopped early */

@@ -8,23 +8,32 @@
 #define SLAB_CELLS (1 << 27)
 enum { SLAB_MULTIPLE = 64, LINE_BYTES = 128, PAGE_BYTES = 4096 };
 
-int backend_slab(const Grid *grid, const Tuning *tuning)
+int backend_slab(const int size[3], const Tuning *tuning)
 {
-    const int64_t plane = (int64_t)grid->axis[0].size * grid->axis[1].size;
-    const int planes = grid->axis[2].size;
+    const int64_t plane = (int64_t)size[0] * size[1];
+    const int planes = size[2];
     if (tuning->slab)
         return MIN(tuning->slab, planes);
     const int64_t slabs = MAX(1, plane * planes / SLAB_CELLS);
     return (int)MIN(round_up(divide_up(planes, slabs), SLAB_MULTIPLE), planes);
 }
 
-Layout backend_layout(BackendType type, const Grid *grid, Precision precision, const Tuning *tuning)
+Layout backend_layout(BackendType type, const Grid *grid, const Share *share, int margin,
+                      const Scene *scene)
 {
-    Layout layout = {{grid->axis[0].size, grid->axis[1].size, grid->axis[2].size}, 0, 0, 0};
-    const int *size = layout.size, bytes = (int)precision_bytes(precision);
+    Layout layout = layout_of_whole(grid);
+    const int *size = layout.size, bytes = (int)precision_bytes(scene->precision);
+    if (share->cut) {
+        layout.cut = share->cut;
+        layout.held = share_indices(share, grid, margin);
+        layout.owned = share_indices(share, grid, 0);
+        layout.twin = grid->axis[share->cut].twin;
+        layout.size[share->cut] =
+            (layout.held.high - layout.held.low - layout.held.skip) * (layout.twin ? 2 : 1);
+    }
     if (type == BACKEND_CUDA) {
         /* The sweep writes each slab clear of the planes that it reads, into spare ones. */
-        const int spare = MIN(backend_slab(grid, tuning) + GHOSTS, size[2]);
+        const int spare = MIN(backend_slab(size, &scene->tuning) + GHOSTS, size[2]);
         layout.stride_y = round_up(size[0], LINE_BYTES / bytes);
         layout.stride_z = layout.stride_y * size[1];
         layout.stride_c = layout.stride_z * (size[2] + spare);
@@ -40,19 +49,23 @@ Layout backend_layout(BackendType type, const Grid *grid, Precision precision, c
 }
 
 /* Fills in all but the pointers. Returns the elements of psi. */
-static int64_t layer_shape(Layer *layer, BackendType type, const Grid *grid, Precision precision,
-                           int a)
+static int64_t layer_shape(Layer *layer, BackendType type, const Grid *grid, const Layout *layout,
+                           Precision precision, int a)
 {
     const int lanes =
         type == BACKEND_CUDA ? GPU_VECTOR_BYTES / (int)precision_bytes(precision) : CPU_LANES;
     const Axis *axis = &grid->axis[a];
-    const int multiple = a == 0 ? lanes : 1, end = (int)round_up(axis->size, multiple);
-    layer->profile_size = (int)round_up(axis->size, CPU_LANES);
-    layer->low = axis->face[0] == FACE_PML ? (int)round_up(axis->pml[0], multiple) : 0;
-    layer->high = axis->face[1] == FACE_PML ? axis->pml[1] / multiple * multiple : end;
+    const int multiple = a == 0 ? lanes : 1, end = (int)round_up(layout->size[a], multiple);
+    const int first = layout_index(layout, a, 0);
+    layer->profile_size = (int)round_up(layout->size[a], CPU_LANES);
+    layer->low = axis->face[0] == FACE_PML
+                     ? (int)clamp((double)round_up(axis->pml[0], multiple) - first, 0, end)
+                     : 0;
+    layer->high =
+        axis->face[1] == FACE_PML ? MIN(axis->pml[1] / multiple * multiple - first, end) : end;
     layer->high = MAX(layer->high, layer->low);
 
-    int box[3] = {grid->axis[0].size, grid->axis[1].size, grid->axis[2].size};
+    int box[3] = {layout->size[0], layout->size[1], layout->size[2]};
     box[0] = (int)round_up(box[0], 2 * lanes);
     box[a] = MAX(layer->low, end - layer->high);
     layer->stride_y = box[0];
@@ -70,7 +83,8 @@ Layer layer_create(Backend *backend, const SweepSetup *setup, int axis)
     const Grid *grid = setup->grid;
     const size_t bytes = precision_bytes(backend->precision);
     Layer layer;
-    const int64_t elements = layer_shape(&layer, backend->type, grid, backend->precision, axis);
+    const int64_t elements =
+        layer_shape(&layer, backend->type, grid, &setup->lattice->layout, backend->precision, axis);
     layer.psi = backend_allocate_state(backend, elements, bytes);
 
     const int64_t size = layer.profile_size;
@@ -79,8 +93,10 @@ Layer layer_create(Backend *backend, const SweepSetup *setup, int axis)
         backend_fail(backend, STATUS_FAILED, "out of memory");
     for (int64_t n = 0; n < 2 * size && profile; n++) {
         const int64_t field = n / size, index = n % size;
-        pml_coefficients(grid, axis, (double)index + (field == FIELD_H ? 0.5 : 0), setup->low_phase,
-                         &profile[2 * field * size + index],
+        pml_coefficients(grid, axis,
+                         layout_index(&setup->lattice->layout, axis, (int)index) +
+                             (field == FIELD_H ? 0.5 : 0),
+                         setup->low_phase, &profile[2 * field * size + index],
                          &profile[(2 * field + 1) * size + index]);
     }
     layer.profile = profile ? backend_copy_reals(backend, profile, 4 * size) : NULL;
@@ -88,14 +104,24 @@ Layer layer_create(Backend *backend, const SweepSetup *setup, int axis)
     return layer;
 }
 
-double backend_grid_bytes(BackendType type, const Grid *grid, Precision precision,
-                          const Tuning *tuning)
+void layout_interior(const Layout *layout, int interior[2])
 {
-    const Layout layout = backend_layout(type, grid, precision, tuning);
+    const Indices *held = &layout->held, *owned = &layout->owned;
+    const bool plain = layout->cut && !layout->twin && held->skip + owned->skip == 0;
+    interior[0] = !plain ? 0 : owned->low == held->low ? -GHOSTS : owned->low - held->low;
+    interior[1] =
+        !plain ? 0 : owned->high - held->low + (owned->high == held->high ? MOST_MARCH : 0);
+}
+
+double backend_grid_bytes(BackendType type, const Grid *grid, const Share *share,
+                          const Scene *scene)
+{
+    const Precision precision = scene->precision;
+    const Layout layout = backend_layout(type, grid, share, HALO_PLANES, scene);
     double reals = COMPONENTS * (double)layout.stride_c;
     for (int a = 0; a < 3; a++) {
         Layer layer;
-        reals += (double)layer_shape(&layer, type, grid, precision, a);
+        reals += (double)layer_shape(&layer, type, grid, &layout, precision, a);
     }
     /* A word for each cell, and a little for what the back end makes of them. */
     return reals * (double)precision_bytes(precision) +

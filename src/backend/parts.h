@@ -9,6 +9,10 @@ enum { CPU_LANES = 16, GPU_VECTOR_BYTES = 16 };
 
 Layer layer_create(Backend *backend, const SweepSetup *setup, int axis);
 
+/* The places along the cut, from the first to before the second, that are right before the halo
+ * arrives. They go on past an end that has none, and are empty if they are not in one piece. */
+void layout_interior(const Layout *layout, int interior[2]);
+
 /* The CPU's arrays have a border of zeros: this many elements come before cell (0, 0, 0). */
 CELL_FN ptrdiff_t cpu_margin(const Layout *layout)
 {

@@ -59,7 +59,7 @@ static Status time_case(const Case *c, BackendType type, int size, double *rate,
 Status command_bench(const Arguments *arguments, Error *error)
 {
     Backend *backend;
-    TRY(open_backend(&backend, arguments->backend, PRECISION_SINGLE, error));
+    TRY(open_backend(&backend, (Device){.type = arguments->backend}, PRECISION_SINGLE, error));
     const BackendType type = backend->type;
     const double bandwidth = backend->ops->bandwidth(backend);
     int size = type == BACKEND_CUDA ? 512 : 256;

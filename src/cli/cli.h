@@ -35,7 +35,7 @@ void print_moved(const Folder *folder);
 void print_grid(const Plan *plan);
 /* Prints the warnings past *printed, and moves that on. */
 void print_warnings(const Warnings *warnings, size_t *printed);
-Status open_backend(Backend **backend, BackendType type, Precision precision, Error *error);
+Status open_backend(Backend **backend, Device device, Precision precision, Error *error);
 /* How often progress is printed: a terminal's one line is redrawn, a log gets a new one. */
 double progress_seconds(void);
 void print_progress(const Plan *plan, const Progress *progress);

@@ -62,10 +62,10 @@ void print_warnings(const Warnings *warnings, size_t *printed)
         fprintf(stderr, "fdtd: warning: and %d more\n", warnings->dropped);
 }
 
-Status open_backend(Backend **backend, BackendType type, Precision precision, Error *error)
+Status open_backend(Backend **backend, Device device, Precision precision, Error *error)
 {
     Error passed_over;
-    TRY(backend_open(backend, (Device){.type = type}, precision, &passed_over, error));
+    TRY(backend_open(backend, device, precision, &passed_over, error));
     printf("Back end: %s, on %s%s%s\n", (*backend)->type == BACKEND_CUDA ? "cuda" : "cpu",
            (*backend)->device, passed_over.text[0] ? "; " : "", passed_over.text);
     return STATUS_OK;

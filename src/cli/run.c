@@ -3,13 +3,16 @@
 #include "fdtd/config.h"
 #include "fdtd/output.h"
 
+#include <omp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 typedef struct {
     Scene *scene;
+    Team *team;
     Plan plan;
     Backend *backend;
     char *output;
@@ -48,7 +51,7 @@ const atomic_bool *catch_interruptions(void)
 
 static Status simulate(Job *job, const Arguments *arguments, size_t *warned, Error *error)
 {
-    const RunOptions options = {job->folder.path,
+    const RunOptions options = {job->folder.path ? job->folder.path : job->output,
                                 arguments->started,
                                 progress_seconds(),
                                 print_progress,
@@ -59,13 +62,29 @@ static Status simulate(Job *job, const Arguments *arguments, size_t *warned, Err
     clear_progress();
     if (progress.resumed_step > 0)
         printf("Went on from the checkpoint at step %lld\n", (long long)progress.resumed_step);
-    print_warnings(&job->scene->warnings, warned);
+    if (team_rank(job->team) == 0)
+        print_warnings(&job->scene->warnings, warned);
     TRY(status);
     printf("%s after %lld steps in %.3g s, at %.3g Gcell-steps/s. Results are in %s\n",
            progress.reason == STOP_CONVERGED ? "Converged" : "Finished",
            (long long)progress.all_steps, progress.step_seconds,
            progress_rate(&job->plan, &progress), job->output);
     return STATUS_OK;
+}
+
+/* The ranks of one machine take its GPUs in turn, or share its cores. */
+static Status open_share(Job *job, const Arguments *arguments, Error *error)
+{
+    const int neighbours = team_local_size(job->team);
+    const int cards = neighbours > 1 && arguments->backend != BACKEND_CPU ? backend_cards() : 0;
+    if (neighbours > 1 && !getenv("OMP_NUM_THREADS"))
+        omp_set_num_threads((int)clamp((double)sysconf(_SC_NPROCESSORS_ONLN) / neighbours, 1,
+                                       omp_get_max_threads()));
+    if (team_size(job->team) > 1)
+        printf("Ranks: %d, each with a slab along %c\n", team_size(job->team),
+               'x' + (job->plan.scenery.share.cut + job->plan.grid.turn) % 3);
+    const Device device = {arguments->backend, team_local_rank(job->team) % MAX(cards, 1), 1};
+    return open_backend(&job->backend, device, job->scene->precision, error);
 }
 
 static Status perform(Job *job, const Arguments *arguments, Error *error)
@@ -76,32 +95,64 @@ static Status perform(Job *job, const Arguments *arguments, Error *error)
     job->output = output_folder(arguments, ".out");
     if (!job->output)
         return error_memory(error);
-    if (!arguments->force && folder_is_finished(job->output, job->scene->fingerprint)) {
+    const bool root = team_rank(job->team) == 0;
+    uint64_t known[2] = {job->scene->fingerprint,
+                         root && !arguments->force &&
+                             folder_is_finished(job->output, job->scene->fingerprint)};
+    team_broadcast(job->team, known, sizeof known);
+    if (known[0] != job->scene->fingerprint)
+        return error_input(
+            error, job->scene->path, 0,
+            "the ranks read different files; put the input where all machines share it");
+    if (known[1]) {
         printf("Already done: %s holds the finished results of this input. Use --force to run it "
                "again.\n",
                job->output);
         return STATUS_OK;
     }
+    catch_interruptions();
+    if (!plan_share(&job->plan, job->team))
+        return STATUS_OK;
     size_t warned = 0;
     print_grid(&job->plan);
-    print_warnings(&job->scene->warnings, &warned);
-    catch_interruptions();
-    TRY(open_backend(&job->backend, arguments->backend, job->scene->precision, error));
+    if (root)
+        print_warnings(&job->scene->warnings, &warned);
+    TRY(open_share(job, arguments, error));
     TRY(plan_fit(&job->plan, job->backend, error));
-    TRY(plan_fit_disk(&job->plan, job->output, error));
-    TRY(folder_open(&job->folder, job->output, job->scene, arguments->force, error));
-    print_moved(&job->folder);
+    if (root) {
+        TRY(plan_fit_disk(&job->plan, job->output, error));
+        TRY(folder_open(&job->folder, job->output, job->scene, arguments->force, error));
+        print_moved(&job->folder);
+    }
     return simulate(job, arguments, &warned, error);
+}
+
+/* The launcher ends the other ranks once the root has gone. */
+static void end_with(Status status, const Error *error)
+{
+    clear_progress();
+    fflush(stdout);
+    fprintf(stderr, "fdtd: error: %s\n", error->text);
+    _exit(status);
 }
 
 Status command_run(const Arguments *arguments, Error *error)
 {
     Job job = {0};
+    TRY(team_open(&job.team, end_with, error));
+    const bool root = team_rank(job.team) == 0;
+    if (!root && !freopen("/dev/null", "w", stdout))
+        return error_failed(error, "cannot open /dev/null");
     const Status status = perform(&job, arguments, error);
+    const bool together = status == STATUS_OK || status == STATUS_INTERRUPTED;
     folder_close(&job.folder);
     free(job.output);
     backend_destroy(job.backend);
     plan_destroy(&job.plan);
     scene_destroy(job.scene);
-    return status;
+    if (together)
+        team_close(job.team);
+    else if (!root)
+        team_abandon(job.team, status, error);
+    return root || !together ? status : STATUS_OK;
 }

@@ -10,6 +10,8 @@
 #define BLENDS_PER_FLAT_CELL 2.0
 /* An odd number, so that the last leaves the weights where find_lack reads them. */
 enum { WEIGHING_ROUNDS = 3 };
+/* Each pass looks a cell or two away, and all together no farther than this. */
+enum { ASSEMBLY_PLANES = 16 };
 
 static Geometry upload_geometry(Backend *backend, const Scenery *scenery)
 {
@@ -119,7 +121,7 @@ static void list_items(Backend *backend, Assembly *as, Pass pass, int64_t count)
 
 static void list_poles(Backend *backend, Assembly *as)
 {
-    const int64_t rows = (int64_t)as->layout.size[1] * as->layout.size[2],
+    const int64_t rows = (int64_t)as->stored.size[1] * as->stored.size[2],
                   edges = 3 * as->site_count;
     Interfaces *list = &as->interfaces;
     list->blend_count = count_items(backend, as, PASS_list_blend, edges, &list->state_count);
@@ -170,12 +172,26 @@ static int64_t make_kinds(Backend *backend, Assembly *as)
     return kinds;
 }
 
+static uint32_t *keep_words(Backend *backend, Assembly *as)
+{
+    if (!as->stored.cut)
+        return as->words;
+    as->stored_words =
+        backend_allocate(backend, as->stored.stride_z * as->stored.size[2], sizeof *as->words);
+    backend_run(backend, PASS_keep_word, as, box_volume(as->stored.size));
+    backend_release(backend, as->words);
+    return as->stored_words;
+}
+
 Status model_assemble(Lattice *lattice, Backend *backend, const Scenery *scenery,
                       const Scene *scene, Error *error)
 {
     const Grid *grid = &scenery->geometry.grid;
     Assembly as = {.geometry = upload_geometry(backend, scenery),
-                   .layout = backend_layout(backend->type, grid, scene->precision, &scene->tuning),
+                   .layout = backend_layout(backend->type, grid, &scenery->share,
+                                            HALO_PLANES + ASSEMBLY_PLANES, scene),
+                   .stored =
+                       backend_layout(backend->type, grid, &scenery->share, HALO_PLANES, scene),
                    .precision = scene->precision,
                    .order = scene->order,
                    .lumped = upload_lumped(backend, scenery, scene),
@@ -193,11 +209,11 @@ Status model_assemble(Lattice *lattice, Backend *backend, const Scenery *scenery
     as.interfaces.states = backend_allocate_state(backend, as.interfaces.state_count, bytes);
     as.poles.states = backend_allocate_state(backend, as.poles.state_count * 3 * QUAD, bytes);
     *lattice = (Lattice){.geometry = as.geometry,
-                         .layout = as.layout,
-                         .words = as.words,
+                         .layout = as.stored,
+                         .words = keep_words(backend, &as),
                          .kinds = as.kinds,
                          .rates = as.rates,
-                         .spacings = spacings_create(backend, grid),
+                         .spacings = spacings_create(backend, grid, &as.stored),
                          .tags = as.tags,
                          .kind_count = kinds,
                          .interfaces = as.interfaces,

@@ -33,7 +33,7 @@ Status media_create(Scenery *scenery, const Scene *scene, Error *error);
 Status lumped_place(Scenery *scenery, const Scene *scene, Error *error);
 
 /* In the back end's memory. They are null unless the grid is graded. */
-Spacings spacings_create(Backend *backend, const Grid *grid);
+Spacings spacings_create(Backend *backend, const Grid *grid, const Layout *layout);
 
 /* Sets the outlines and their pool. */
 Status outlines_create(Scenery *scenery, const Scene *scene, Error *error);

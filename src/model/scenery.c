@@ -92,7 +92,7 @@ static int metal_corners(const Scenery *scenery, const double position[3], doubl
 }
 
 /* Later objects win, which is seldom meant when a substrate follows the metal within it. */
-static Status check_hidden(const Scenery *scenery, const Scene *scene, Error *error)
+static void warn_of_hidden(const Scenery *scenery, Scene *scene)
 {
     const Grid *grid = &scenery->geometry.grid;
     for (const Object *o = scene->objects; o < scene->objects + scene->object_count; o++) {
@@ -114,9 +114,42 @@ static Status check_hidden(const Scenery *scenery, const Scene *scene, Error *er
             seen |= !sheet || metal_corners(scenery, at, 1) > 0;
         }
         if (!seen)
+            warnings_add(&scene->warnings, scene->path, o->line,
+                         "objects: later ones cover all of this metal; to keep it, put it after "
+                         "them in the list");
+    }
+}
+
+/* A wall that is left where an object hollows out metal must hold a plane, or it would leak. */
+static Status check_walls(const Scenery *scenery, const Scene *scene, Error *error)
+{
+    const Grid *grid = &scenery->geometry.grid;
+    for (int64_t n = 0; n < 6LL * scene->object_count && grid->conformal; n++) {
+        const Object *o = &scene->objects[n / 6];
+        const int u = (int)(n % 6 / 2), way = n % 2 ? 1 : -1;
+        const Axis *axis = &grid->axis[grid_axis(grid, u)];
+        const double face = axis_index(axis, way > 0 ? o->shape.high[u] : o->shape.low[u]);
+        if (o->material == MATERIAL_PEC || o->shape.type != SHAPE_BOX || face <= axis->low ||
+            face >= axis->high)
+            continue;
+        double at[3];
+        bool metal[3];
+        for (int a = 0; a < 3; a++)
+            at[a] = (fmax(o->shape.low[a], scene->domain.low[a]) +
+                     fmin(o->shape.high[a], scene->domain.high[a])) /
+                    2;
+        for (int k = 0; k < 3; k++) {
+            at[u] = axis_metres(axis, k == 0   ? floor(face)
+                                      : k == 1 ? ceil(face)
+                                               : face + way * 2e-3);
+            metal[k] = metal_corners(scenery, at, 1) > 0;
+        }
+        if (metal[2] && !metal[0] && !metal[1])
             return error_input(error, scene->path, o->line,
-                               "objects: later ones cover all of this metal, and so it would "
-                               "vanish; put it after them in the list");
+                               "objects: the wall of metal at the %c_%s face of this one lies "
+                               "between two planes, and would vanish; give it a finer cell with "
+                               "domain.refine, or leave domain.grading out",
+                               'x' + u, way > 0 ? "max" : "min");
     }
     return STATUS_OK;
 }
@@ -133,7 +166,8 @@ Status scenery_create(Scenery *scenery, Scene *scene, const Grid *grid, Error *e
     TRY(bodies_place(scenery, scene, error));
     TRY(media_create(scenery, scene, error));
     TRY(sort_into_bricks(scenery, scene, error));
-    TRY(check_hidden(scenery, scene, error));
+    warn_of_hidden(scenery, scene);
+    TRY(check_walls(scenery, scene, error));
     return lumped_place(scenery, scene, error);
 }
 

@@ -3,36 +3,46 @@
 
 #include <stdlib.h>
 
-/* Whole vectors may be read, of any back end. */
-enum { ROOM_MULTIPLE = 32 };
-
-static void fill_place(double *values, const Grid *grid, int a, int room, int half, int index)
+/* Cells that differ by rounding alone get the same numbers. */
+static double rounded(double value)
 {
-    const Axis *axis = &grid->axis[a];
-    const double own = index % axis_extent(axis) + 0.5 * half, largest = grid_courant(grid, a);
-    values[spacing_offset(a, room, half, SPACING_COURANT, index)] = grid_courant_at(grid, a, own);
-    for (int side = 0; side < 2; side++) {
-        const double link = own + side - 0.5, nu = grid_courant_at(grid, a, link);
-        const double share = axis_pitch(axis, link) / axis_pitch(axis, own);
-        values[spacing_offset(a, room, half, SPACING_SHARE + side, index)] = share;
-        values[spacing_offset(a, room, half, SPACING_TIMING + side, index)] =
-            share * (nu * nu - largest * largest) / 24;
-    }
+    return ldexp(round(ldexp(value, 40)), -40);
 }
 
-Spacings spacings_create(Backend *backend, const Grid *grid)
+static void fill_place(double *values, const Grid *grid, int a, int place, int index)
 {
-    Spacings spacings = {.room = (int)round_up(grid->axis[0].size, ROOM_MULTIPLE)};
+    const Axis *axis = &grid->axis[a];
+    const double largest = grid_courant(grid, a);
+    bool even = true;
+    for (int n = 0; n < 4; n++) {
+        const int half = n / 2, side = n % 2;
+        const double own = index + 0.5 * half, link = own + side - 0.5,
+                     nu = grid_courant_at(grid, a, link);
+        const double share = rounded(axis_pitch(axis, link) / axis_pitch(axis, own));
+        const double timing = share * rounded(nu * nu - largest * largest) / 24;
+        values[spacing_offset(a, half, SPACING_COURANT, place)] = grid_courant_at(grid, a, own);
+        values[spacing_offset(a, half, SPACING_SHARE + side, place)] = share;
+        values[spacing_offset(a, half, SPACING_TIMING + side, place)] = timing;
+        even &= share == 1 && timing == values[spacing_offset(a, 0, SPACING_TIMING, place)];
+    }
+    values[spacing_offset(a, 0, SPACING_EVEN, place)] = even;
+}
+
+Spacings spacings_create(Backend *backend, const Grid *grid, const Layout *layout)
+{
+    Spacings spacings = {{NULL, NULL, NULL}};
     for (int a = 0; a < 3 && grid_is_graded(grid); a++) {
-        const int64_t count = 2 * SPACING_REALS * round_up(grid->axis[a].size, ROOM_MULTIPLE);
-        double *values = calloc((size_t)count, sizeof *values);
+        const int room = (int)round_up(layout->size[a], SPACING_BLOCK);
+        double *values = calloc((size_t)room * 2 * SPACING_REALS, sizeof *values);
         if (!values) {
             backend_fail(backend, STATUS_FAILED, "out of memory");
             break;
         }
-        for (int n = 0; n < 2 * grid->axis[a].size; n++)
-            fill_place(values, grid, a, spacings.room, n % 2, n / 2);
-        spacings.axis[a] = backend_copy_reals(backend, values, count);
+        for (int place = 0; place < room; place++)
+            fill_place(values, grid, a, place,
+                       layout_index(layout, a, MIN(place, layout->size[a] - 1)) %
+                           axis_extent(&grid->axis[a]));
+        spacings.axis[a] = backend_copy_reals(backend, values, (int64_t)room * 2 * SPACING_REALS);
         free(values);
     }
     return spacings;

@@ -78,6 +78,28 @@ Status taps_find(TapList *list, Backend *backend, const Lattice *lattice,
     return status;
 }
 
+Status taps_merge(TapList *list, int64_t count, Team *team, Error *error)
+{
+    int64_t *start = calloc((size_t)count + 1, sizeof *start);
+    if (!start)
+        return error_memory(error);
+    for (int64_t n = 0; n < count; n++)
+        start[n + 1] = list->start[n + 1] - list->start[n];
+    team_merge(team, start, ((size_t)count + 1) * sizeof *start);
+    for (int64_t n = 0; n < count; n++)
+        start[n + 1] += start[n];
+    TapList all = {calloc((size_t)start[count] + 1, sizeof(Tap)), start};
+    for (int64_t n = 0; n < count && all.taps; n++)
+        for (int64_t t = list->start[n]; t < list->start[n + 1]; t++)
+            all.taps[start[n] + t - list->start[n]] = list->taps[t];
+    taps_destroy(list);
+    *list = all;
+    if (!all.taps)
+        return error_memory(error);
+    team_merge(team, all.taps, (size_t)start[count] * sizeof(Tap));
+    return STATUS_OK;
+}
+
 void taps_destroy(TapList *list)
 {
     free(list->taps);

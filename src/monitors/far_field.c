@@ -29,6 +29,34 @@ static void direction_frame(const Monitor *monitor, int64_t n, double frame[3][3
     cross(frame[0], frame[1], frame[2]);
 }
 
+/* The mode port or source that has its back to a face of the domain, or null. */
+static const Port *feed_behind(const Scene *scene, int axis, int side)
+{
+    for (int n = 0; n < scene->port_count + scene->source_count; n++) {
+        const Port *port =
+            n < scene->port_count ? &scene->ports[n] : &scene->sources[n - scene->port_count].port;
+        if (port->type == PORT_MODE && port->axis == axis && (port->sign < 0) == side)
+            return port;
+    }
+    return NULL;
+}
+
+/* Whether a guide that has these bounds may leave the box by a face: its window is then left out.
+ */
+static bool is_feed(const Scene *scene, const double low[3], const double high[3], int axis,
+                    int side)
+{
+    const Port *port = feed_behind(scene, axis, side);
+    bool within = port != NULL, narrow = false;
+    for (int a = 0; a < 3 && within; a++) {
+        if (a == axis || domain_is_invariant(&scene->domain, a))
+            continue;
+        within = low[a] <= port->high[a] && high[a] >= port->low[a];
+        narrow |= port->low[a] > scene->domain.low[a] || port->high[a] < scene->domain.high[a];
+    }
+    return within && narrow;
+}
+
 static Status check_enclosed(const Scene *scene, const Monitor *monitor, const double low[3],
                              const double high[3], int line, Error *error)
 {
@@ -38,10 +66,12 @@ static Status check_enclosed(const Scene *scene, const Monitor *monitor, const d
         const bool on_mirror = domain_is_mirrored(&scene->domain, a, n % 2) &&
                                (n % 2 ? monitor->high[a] >= scene->domain.high[a]
                                       : monitor->low[a] <= scene->domain.low[a]);
-        if (!within && !on_mirror && !domain_is_invariant(&scene->domain, a))
+        if (!within && !on_mirror && !domain_is_invariant(&scene->domain, a) &&
+            !is_feed(scene, low, high, a, n % 2))
             return REFUSE_MONITOR(
                 "must enclose everything, and what is on line %d reaches its %c_%s "
-                "face; leave room around that. A layer has no far field here",
+                "face; leave room around that. A guide may leave behind a mode port that has a min "
+                "and a max. A layer has no far field here",
                 line, 'x' + a, n % 2 ? "max" : "min");
     }
     return STATUS_OK;
@@ -108,6 +138,31 @@ static double wave_number(const Stage *stage, int f)
                                         frequency));
 }
 
+/* What crosses a face within a feed's window is guided, and does not radiate. */
+static void leave_out_feeds(const Recording *r, const Stage *stage, double complex *values)
+{
+    const Grid *grid = stage->grid;
+    for (int p = 0; p < r->transform.patch_count; p++) {
+        const Pair *pair = &r->pairs[p / 2];
+        const Port *port =
+            feed_behind(stage->scene, (pair->normal + grid->turn) % 3, pair->outward > 0);
+        for (int64_t n = 0; port && n < box_volume(r->patches[p].points.count); n++) {
+            double index[3];
+            bool within = true;
+            points_at(&r->patches[p].points, n, index);
+            grid_reflect(grid, 0, index);
+            for (int u = 0; u < 3; u++) {
+                const Axis *axis = &grid->axis[grid_axis(grid, u)];
+                const double at = index[grid_axis(grid, u)];
+                within &=
+                    u == port->axis || axis->invariant ||
+                    (at >= axis_index(axis, port->low[u]) && at <= axis_index(axis, port->high[u]));
+            }
+            values[r->patches[p].before + n] *= !within;
+        }
+    }
+}
+
 /* Uploads one frequency's outgoing fields, each times its area. */
 static Status upload_currents(const Work *w, int f, int slot, double complex *room, Error *error)
 {
@@ -119,6 +174,7 @@ static Status upload_currents(const Work *w, int f, int slot, double complex *ro
         TRY(recording_incident(r, w->stage, f, room + samples, NULL, error));
     for (int64_t n = 0; n < samples && r->scattered; n++)
         room[n] -= room[samples + n];
+    leave_out_feeds(r, w->stage, room);
     w->power[f] = surface_power(r, w->stage, room, 0, r->transform.patch_count / 2);
     for (int p = 0; p < r->transform.patch_count; p++)
         for (int64_t n = 0; n < box_volume(r->patches[p].points.count); n++)

@@ -50,6 +50,7 @@ static void recording_destroy(Recording *r)
 {
     for (int n = 0; n < 2 * MOST_PAIRS; n++)
         free(r->pairs[n / 2].weight[n % 2]);
+    spread_destroy(&r->spread);
     trend_destroy(&r->trend);
     free(r->baseline);
     free(r->picked);
@@ -66,9 +67,10 @@ static void add_needs(Needs *needs, const Stage *stage, const Monitor *monitor, 
     const double samples = (double)r.transform.samples, count = scene_frequencies(stage->scene);
     const double written =
         monitor->type == MONITOR_FIELD ? samples : 5.0 * monitor->theta.count * monitor->phi.count;
-    needs->device += samples * ((double)precision_bytes(stage->scene->precision) *
-                                    (2 * count + (FRAMES + 1) * grid_parts(stage->grid)) +
-                                sizeof(Complex));
+    needs->device += samples / team_size(stage->team) *
+                     ((double)precision_bytes(stage->scene->precision) *
+                          (2 * count + (FRAMES + 1) * grid_parts(stage->grid)) +
+                      sizeof(Complex));
     needs->host += (2 * samples + written * count / 2) * sizeof(Complex);
     needs->disk += written * count * sizeof(Complex);
     recording_destroy(&r);
@@ -83,15 +85,19 @@ static Status recording_create(Recording *r, const Stage *stage, Error *error)
     if (!types[r->monitor->type]->lay_out(r, stage))
         return error_memory(error);
     t->patches = backend_copy(backend, r->patches, t->patch_count, sizeof *r->patches);
+    for (int n = 0; n < t->patch_count; n++)
+        spread_add_points(&r->spread, &r->patches[n].points, stage->grid, &stage->lattice.layout);
+    t->selection = spread_select(&r->spread, backend);
+    const int64_t held = t->selection.held;
     t->parts = grid_parts(stage->grid);
     t->frequencies = count;
-    t->frames = backend_allocate(backend, (int64_t)FRAMES * t->parts * t->samples, bytes);
+    t->frames = backend_allocate(backend, (int64_t)FRAMES * t->parts * held, bytes);
     t->last = scene_is_steady(stage->scene)
                   ? NULL
-                  : backend_allocate_state(backend, t->parts * t->samples, bytes);
-    t->sums = backend_allocate(backend, 2 * round_up(t->samples, SUM_TILE) * count, bytes);
+                  : backend_allocate_state(backend, t->parts * held, bytes);
+    t->sums = backend_allocate(backend, 2 * round_up(MAX(held, 1), SUM_TILE) * count, bytes);
     t->pick_count = MIN(t->samples, MAX(MIN(MOST_PICKS, MOST_PICKED / count), COMPONENTS));
-    t->picked = backend_allocate(backend, MAX(t->samples, t->pick_count * count), sizeof(Complex));
+    t->picked = backend_allocate(backend, MAX(held, t->pick_count * count), sizeof(Complex));
     r->baseline = calloc((size_t)(t->pick_count * count) + 1, sizeof *r->baseline);
     r->picked = calloc((size_t)(t->pick_count * count) + 1, sizeof *r->picked);
     r->drive = calloc((size_t)count, sizeof *r->drive);
@@ -121,6 +127,7 @@ static Status create(void *recorder, const Stage *stage, Error *error)
             continue;
         Recording *recording = &fourier->recordings[fourier->count++];
         recording->monitor = m;
+        recording->number = fourier->count - 1;
         TRY(recording_create(recording, stage, error));
     }
     return STATUS_OK;
@@ -164,8 +171,8 @@ static Status recording_begin(Recording *r, const Stage *stage, Error *error)
     t->end = stage->end_frequency;
     trend_destroy(&r->trend);
     TRY(trend_create(&r->trend, stage, MAX(t->pick_count, 1), error));
-    r->trend.least_size = (r->scattered ? FAINTEST_SCATTERING : sources_faintest(stage)) *
-                          sqrt((double)t->pick_count);
+    if (r->scattered)
+        r->trend.least_size = FAINTEST_SCATTERING * sqrt((double)t->pick_count);
     for (int f = 0; f < r->trend.count && r->scattered; f++) {
         Phasors phasors;
         TRY(phasors_create(&phasors, stage, t->first + f, error));
@@ -208,7 +215,7 @@ static void add_taken(Fourier *fourier, const Stage *stage)
     for (Recording *r = fourier->recordings; r < fourier->recordings + fourier->count; r++) {
         r->transform.phases = fourier->device_phases;
         r->transform.fresh = fourier->fresh;
-        backend_run(backend, PASS_add_frames, &r->transform, r->transform.samples);
+        backend_run(backend, PASS_add_frames, &r->transform, r->spread.held);
     }
     fourier->taken = 0;
     fourier->fresh = false;
@@ -226,14 +233,15 @@ static void take_frames(Fourier *fourier, const Stage *stage, double taper)
         precision_store(precision, fourier->phases, 2 * place, creal(weight));
         precision_store(precision, fourier->phases, 2 * place + 1, cimag(weight));
     }
+    halo_complete(stage->halo);
     for (const Recording *r = fourier->recordings; r < fourier->recordings + fourier->count; r++)
         for (int part = 0; part < r->transform.parts; part++) {
             Transform t = r->transform;
-            const size_t frame_bytes = (size_t)t.samples * precision_bytes(precision);
+            const size_t frame_bytes = (size_t)r->spread.held * precision_bytes(precision);
             t.lattice = lattice_part(&stage->lattice, precision, part);
             t.frame = (char *)t.frames + (size_t)(fourier->taken * t.parts + part) * frame_bytes;
             t.last = t.last ? (char *)t.last + (size_t)part * frame_bytes : NULL;
-            backend_run(stage->backend, PASS_take_frame, &t, t.samples);
+            backend_run(stage->backend, PASS_take_frame, &t, r->spread.held);
         }
     if (++fourier->taken == FRAMES)
         add_taken(fourier, stage);
@@ -257,6 +265,7 @@ static Status look(Fourier *fourier, const Stage *stage, Error *error)
         backend_download(stage->backend, r->picked, t->picked,
                          (size_t)(t->pick_count * count) * sizeof *r->picked);
         TRY(backend_status(stage->backend, error));
+        team_merge(stage->team, r->picked, (size_t)(t->pick_count * count) * sizeof *r->picked);
         double complex *newest = trend_advance(&r->trend);
         for (int f = 0; f < count; f++) {
             r->drive[t->first + f] = trend_drive(&r->trend, stage, f, fourier->reference[f]);
@@ -308,6 +317,30 @@ static Status assess(void *recorder, const Stage *stage, double *residual, Error
     return STATUS_OK;
 }
 
+static bool collect_sums(const Recording *r, const Stage *stage, int f, double complex *values)
+{
+    Transform t = r->transform;
+    t.first = f;
+    t.pick_count = 0;
+    backend_run(stage->backend, PASS_pick_sum, &t, r->spread.held);
+    return spread_collect(&r->spread, stage->team, stage->backend, sizeof *values, t.picked,
+                          values);
+}
+
+/* The root calls this when it has read all that it wants. The other ranks call it at once, and
+ * give it each recording and frequency that it asks for. */
+static Status serve_reads(const Fourier *fourier, const Stage *stage, Error *error)
+{
+    for (;;) {
+        int wanted[2] = {-1, -1};
+        team_broadcast(stage->team, wanted, sizeof wanted);
+        if (wanted[0] < 0)
+            return backend_status(stage->backend, error);
+        if (!collect_sums(&fourier->recordings[wanted[0]], stage, wanted[1], NULL))
+            return error_memory(error);
+    }
+}
+
 static Status conclude(void *recorder, const Stage *stage, Error *error)
 {
     const Fourier *fourier = recorder;
@@ -318,22 +351,20 @@ static Status conclude(void *recorder, const Stage *stage, Error *error)
                 trend_has_converged(&r->trend, stage, f, fourier->span);
             r->driven[stage->first_frequency + f] = r->trend.driven[f];
         }
-        if (r->monitor->type == MONITOR_PORT_MODE)
+        if (r->monitor->type == MONITOR_PORT_MODE && team_rank(stage->team) == 0)
             TRY(port_mode_conclude(r, stage, error));
     }
-    return STATUS_OK;
+    return serve_reads(fourier, stage, error);
 }
 
 Status recording_read(const Recording *recording, const Stage *stage, int f, double complex *values,
                       Error *error)
 {
-    Transform t = recording->transform;
-    t.first = f;
-    t.pick_count = t.samples;
-    backend_run(stage->backend, PASS_pick_sum, &t, t.samples);
-    backend_download(stage->backend, values, t.picked, (size_t)t.samples * sizeof *values);
-    for (const Patch *patch = recording->patches; patch < recording->patches + t.patch_count;
-         patch++) {
+    team_broadcast(stage->team, (int[]){recording->number, f}, 2 * sizeof(int));
+    if (!collect_sums(recording, stage, f, values))
+        return error_memory(error);
+    for (const Patch *patch = recording->patches;
+         patch < recording->patches + recording->transform.patch_count; patch++) {
         const double complex by = normaliser(recording, stage, patch->component, f);
         for (int64_t n = 0; n < box_volume(patch->points.count); n++)
             values[patch->before + n] *= by;
@@ -363,10 +394,31 @@ static Status finish(void *recorder, const Stage *stage, Error *error)
     for (const Recording *r = fourier->recordings; r < fourier->recordings + fourier->count; r++) {
         if (r->monitor->type != MONITOR_PORT_MODE)
             warned = warned || warn_unconverged(stage, r->monitor, r->converged, r->driven);
-        if (r->monitor->name[0])
+        if (r->monitor->name[0] && stage->folder)
             TRY(recording_write(r, stage, error));
     }
-    return STATUS_OK;
+    return serve_reads(fourier, stage, error);
+}
+
+/* In the order of the tiles that are held. The last is filled out with what belongs nowhere. */
+static Spread spread_of_sums(const Recording *r, int ranks)
+{
+    const int64_t rows = 2LL * r->transform.frequencies;
+    Spread sums = {.whole = rows * round_up(r->transform.samples, SUM_TILE)};
+    const Selection own = {r->spread.pieces, r->spread.count, r->spread.held};
+    for (int64_t tile = 0; tile < own.held && ranks > 1; tile += SUM_TILE) {
+        int64_t sample[SUM_TILE];
+        for (int n = 0; n < SUM_TILE; n++)
+            sample[n] = selection_map(&own, tile + n, false);
+        for (int64_t n = 0; n < rows * SUM_TILE; n++) {
+            const int64_t at = sample[n % SUM_TILE];
+            spread_add(&sums,
+                       at < 0 ? sums.whole + n
+                              : (at / SUM_TILE * rows + n / SUM_TILE) * SUM_TILE + at % SUM_TILE,
+                       1, at >= 0);
+        }
+    }
+    return sums;
 }
 
 static Status keep(void *recorder, const Stage *stage, Keeper *keeper, Error *error)
@@ -383,12 +435,13 @@ static Status keep(void *recorder, const Stage *stage, Keeper *keeper, Error *er
     keep_bytes(keeper, "phases", fourier->phases, 2 * count * FRAMES * bytes);
     for (Recording *r = fourier->recordings; r < fourier->recordings + fourier->count; r++) {
         const Transform *t = &r->transform;
-        const size_t frame_bytes = (size_t)(t->parts * t->samples) * bytes;
-        keep_scope(keeper, "fourier_%d", (int)(r - fourier->recordings));
-        keep_device(keeper, "frames", t->frames, (size_t)fourier->taken * frame_bytes);
-        keep_device(keeper, "last", t->last, t->last ? frame_bytes : 0);
-        keep_device(keeper, "sums", t->sums,
-                    2 * (size_t)round_up(t->samples, SUM_TILE) * count * bytes);
+        Spread sums = spread_of_sums(r, team_size(stage->team));
+        keep_scope(keeper, "fourier_%d", r->number);
+        keep_spread(keeper, "frames", t->frames, bytes, &r->spread,
+                    (int64_t)fourier->taken * t->parts);
+        keep_spread(keeper, "last", t->last, bytes, &r->spread, t->last ? t->parts : 0);
+        keep_spread(keeper, "sums", t->sums, bytes, &sums, 1);
+        spread_destroy(&sums);
         trend_keep(&r->trend, keeper);
         KEEP_ARRAY(keeper, r, drive, count);
         KEEP_ARRAY(keeper, r, converged, count);

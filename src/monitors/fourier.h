@@ -22,7 +22,9 @@ typedef struct {
     Patch patches[2 * MOST_PAIRS];
     Pair pairs[MOST_PAIRS];
     Transform transform; /* has the count of patches and of samples */
-    bool scattered;      /* convergence is of what is left without the incident wave */
+    int number;
+    Spread spread;  /* the samples that this rank takes */
+    bool scattered; /* convergence is of what is left without the incident wave */
     double complex *baseline, *picked; /* [pick][frequency], and as Transform.picked */
     Trend trend;
     double complex *drive; /* what each frequency's sums are divided by */
@@ -31,7 +33,7 @@ typedef struct {
 } Recording;
 
 void recording_add(Recording *recording, int component, Points points);
-/* The phasors of all samples at one frequency, in stored units. */
+/* The phasors of all samples at one frequency, in stored units. Only the root reads. */
 Status recording_read(const Recording *recording, const Stage *stage, int f, double complex *values,
                       Error *error);
 /* Those of the incident wave alone. May also give its angle, which is NaN if it does not travel. */

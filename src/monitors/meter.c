@@ -1,5 +1,7 @@
 #include "fdtd/monitors.h"
 
+#include <stdlib.h>
+
 enum { MERGED_TALLIES = 2048 };
 
 Meter meter_create(const Stage *stage)
@@ -17,6 +19,8 @@ Status meter_read(Meter *meter, const Stage *stage, Pass pass, Tally *tally, Err
 {
     Tally merged[MERGED_TALLIES];
     const int64_t groups = meter->merge.groups;
+    if (pass == PASS_tally_energy)
+        halo_complete(stage->halo);
     meter->census.lattice = stage->lattice;
     backend_run(stage->backend, pass, &meter->census, meter->census.workers);
     backend_run(stage->backend, PASS_merge_tallies, &meter->merge, groups);
@@ -25,5 +29,20 @@ Status meter_read(Meter *meter, const Stage *stage, Pass pass, Tally *tally, Err
     *tally = (Tally){0, 0, 0, 0};
     for (int64_t n = 0; n < groups; n++)
         tally_merge(tally, &merged[n]);
+    int cell[3];
+    const Layout whole = layout_of_whole(stage->grid);
+    layout_locate(&stage->lattice.layout, tally->where, cell);
+    tally->where = CELL_OFFSET(whole, 0, cell);
+
+    const int ranks = team_size(stage->team);
+    Tally *all = calloc((size_t)ranks, sizeof *all);
+    if (!all)
+        return error_memory(error);
+    all[team_rank(stage->team)] = *tally;
+    team_merge(stage->team, all, (size_t)ranks * sizeof *all);
+    *tally = all[0];
+    for (int rank = 1; rank < ranks; rank++)
+        tally_merge(tally, &all[rank]);
+    free(all);
     return STATUS_OK;
 }

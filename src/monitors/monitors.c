@@ -128,13 +128,14 @@ Status monitors_assess(Monitors *monitors, const Stage *stage, double *residual,
             TRY(kinds[type]->assess(monitors->recorder[type], stage, &own, error));
         *residual = fmax(*residual, own);
     }
+    team_broadcast(stage->team, residual, sizeof *residual);
     return STATUS_OK;
 }
 
 Status monitors_finish(Monitors *monitors, const Stage *stage, Error *error)
 {
     for (int type = 0; type < RECORDERS; type++)
-        if (monitors->recorder[type])
+        if (monitors->recorder[type] && (stage->folder || type == MONITOR_FIELD))
             TRY(kinds[type]->finish(monitors->recorder[type], stage, error));
     return STATUS_OK;
 }

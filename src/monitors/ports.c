@@ -22,8 +22,9 @@ static void list_taps(TapList *list, const Stage *stage)
             const LumpedEdge *edge = &scenery->lumped.edges[place->first + k];
             const double volume = grid_share(stage->grid, edge->component, edge->cell) *
                                   grid_volume(stage->grid, edge->component, edge->cell);
-            *next++ = (Tap){CELL_OFFSET(stage->lattice.layout, edge->component, edge->cell),
-                            -scene->ports[p].sign * volume / place->area};
+            if (layout_owns(&stage->lattice.layout, edge->cell))
+                *next++ = (Tap){CELL_OFFSET(stage->lattice.layout, edge->component, edge->cell),
+                                -scene->ports[p].sign * volume / place->area};
         }
         list->start[p + 1] = next - list->taps;
     }

@@ -49,6 +49,6 @@ Points region_points(const Region *region, const Grid *grid)
 Resample region_resample(const Region *region, const Stage *stage, Precision precision)
 {
     const Resample resample = {
-        stage->lattice, region_points(region, stage->grid), precision, {{0}}};
+        stage->lattice, region_points(region, stage->grid), {NULL, 0, 0}, precision, {{0}}};
     return resample;
 }

@@ -14,7 +14,16 @@ static Status upload_taps(Signals *signals, const Stage *stage, const TapList *l
         first[n + 1] = first[n] + divide_up(start[1] - start[0], GATHER_GROUP);
     }
     const int64_t groups = first[columns];
-    signals->batch = (int)MAX(1, MIN(RING_VALUES / MAX(groups, 1), MOST_BATCH));
+    /* The most groups of any rank, and whether any reads another's planes. */
+    double most[2] = {(double)groups, 0};
+    for (int64_t t = 0; t < list->start[signals->columns]; t++) {
+        int cell[3];
+        layout_locate(&stage->lattice.layout, list->taps[t].offset, cell);
+        most[1] = fmax(most[1], !layout_owns(&stage->lattice.layout, cell));
+    }
+    team_max(stage->team, most, 2);
+    signals->reads_halo = most[1] > 0;
+    signals->batch = (int)clamp(RING_VALUES / fmax(most[0], 1), 1, MOST_BATCH);
     signals->ring = backend_allocate(backend, signals->batch * groups, sizeof(double));
     signals->host_ring = calloc((size_t)(signals->batch * groups) + 1, sizeof(double));
     Tap *taps = calloc((size_t)(groups * GATHER_GROUP) + 1, sizeof *taps);
@@ -76,6 +85,8 @@ void signals_restart(Signals *signals)
 
 Status signals_observe(Signals *signals, const Stage *stage, Error *error)
 {
+    if (signals->reads_halo)
+        halo_complete(stage->halo);
     signals->gather.fields = stage->lattice.fields;
     signals->gather.sums = signals->ring + signals->waiting++ * signals->gather.groups;
     backend_run(stage->backend, PASS_gather, &signals->gather, signals->gather.groups);
@@ -88,6 +99,7 @@ Status signals_flush(Signals *signals, const Stage *stage, Error *error)
     backend_download(stage->backend, signals->host_ring, signals->ring,
                      (size_t)(signals->waiting * groups) * sizeof(double));
     TRY(backend_status(stage->backend, error));
+    const int64_t first = signals->history.rows;
     for (const double *sums = signals->host_ring; signals->waiting > 0; sums += groups) {
         double *row = history_append(&signals->history);
         if (!row)
@@ -97,6 +109,8 @@ Status signals_flush(Signals *signals, const Stage *stage, Error *error)
                 row[n] += sums[g];
         signals->waiting--;
     }
+    team_sum(stage->team, history_at(&signals->history, first, 0),
+             (signals->history.rows - first) * signals->history.columns);
     return STATUS_OK;
 }
 

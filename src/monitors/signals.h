@@ -14,6 +14,7 @@ typedef struct {
     double *ring, *host_ring;
     int batch, waiting;
     int64_t columns; /* of each part */
+    bool reads_halo;
     bool magnetic;   /* the last three of every six are of H */
     History history; /* [step][part][point][component] as stored, so H is half a step early */
 } Signals;

@@ -1,5 +1,6 @@
 /* The fields over a region, every few steps. A frame is resampled on the device, and a worker
- * fetches and writes it while the run steps on. */
+ * fetches and writes it while the run steps on. Several ranks instead stop to give the root one
+ * component at a time. */
 #include "monitors/kinds.h"
 #include "monitors/region.h"
 #include "monitors/worker.h"
@@ -28,7 +29,9 @@ struct Movie {
     Region region;
     Series series;
     char *folder;
-    size_t component_bytes;
+    Spread spread;
+    Selection selection;
+    size_t component_bytes; /* of the points that this rank has */
     int steps_after, frame_count;
     Frame frames[MOST_FRAMES];
     void *staging;     /* one component, on the host */
@@ -65,9 +68,30 @@ static void add_needs(Needs *needs, const Stage *stage, const Monitor *monitor, 
     const Movie movie = movie_outline(stage, monitor);
     const double frame_bytes = (double)movie.component_bytes * monitor_field_count(monitor);
     const int64_t frames = steps / monitor->every;
-    needs->device += movie.frame_count * frame_bytes;
+    needs->device += movie.frame_count * frame_bytes / team_size(stage->team);
     needs->host += (double)movie.component_bytes;
     needs->disk += (double)frames * (frame_bytes + FILE_OVERHEAD_BYTES);
+}
+
+static bool fetch_component(const Frame *frame, const char *values)
+{
+    const Movie *movie = frame->movie;
+    const Stage *stage = movie->stage;
+    if (team_size(stage->team) > 1)
+        return spread_collect(&movie->spread, stage->team, stage->backend,
+                              precision_bytes(movie->series.precision), values, movie->staging);
+    return stage->backend->ops->fetch(stage->backend, frame->fence, movie->staging, values,
+                                      movie->component_bytes);
+}
+
+/* On any rank but the root. */
+static Status give_frame(const Frame *frame, Error *error)
+{
+    const Movie *movie = frame->movie;
+    for (int n = 0; n < monitor_field_count(movie->series.monitor); n++)
+        if (!fetch_component(frame, frame->values + (size_t)n * movie->component_bytes))
+            return error_memory(error);
+    return STATUS_OK;
 }
 
 static Status write_frame(Job *job, Error *error)
@@ -85,8 +109,7 @@ static Status write_frame(Job *job, Error *error)
     for (int c = 0; c < COMPONENTS; c++) {
         if (!movie->series.monitor->wanted[c])
             continue;
-        if (!stage->backend->ops->fetch(stage->backend, frame->fence, movie->staging, values,
-                                        movie->component_bytes))
+        if (!fetch_component(frame, values))
             archive.cause = -1;
         archive_array(&archive, component_name(c),
                       movie->series.precision == PRECISION_DOUBLE ? ELEMENT_DOUBLE : ELEMENT_FLOAT,
@@ -112,17 +135,25 @@ static Status create(void *recorder, const Stage *stage, Error *error)
     EACH_MONITOR (monitor, stage->scene, MONITOR_SNAPSHOT) {
         Movie *movie = &snapshots->movies[snapshots->count++];
         *movie = movie_outline(stage, monitor);
-        movie->folder = text_format("%s/%s", stage->folder, monitor->name);
-        movie->staging = malloc(movie->component_bytes);
-        if (!movie->folder || !movie->staging)
-            return error_memory(error);
-        TRY(folder_make(movie->folder, error));
+        if (stage->folder) {
+            movie->folder = text_format("%s/%s", stage->folder, monitor->name);
+            movie->staging = malloc(movie->component_bytes);
+            if (!movie->folder || !movie->staging)
+                return error_memory(error);
+            TRY(folder_make(movie->folder, error));
+        }
+        const Points points = region_points(&movie->region, stage->grid);
+        spread_add_points(&movie->spread, &points, stage->grid, &stage->lattice.layout);
+        movie->selection = spread_select(&movie->spread, stage->backend);
+        movie->component_bytes =
+            (size_t)movie->spread.held * precision_bytes(movie->series.precision);
         for (int n = 0; n < movie->frame_count; n++)
             movie->frames[n] =
                 (Frame){.job.work = write_frame,
                         .movie = movie,
-                        .values = backend_allocate(stage->backend, monitor_field_count(monitor),
-                                                   movie->component_bytes),
+                        .values = backend_allocate(
+                            stage->backend,
+                            monitor_field_count(monitor) * (int64_t)movie->component_bytes, 1),
                         .fence = stage->backend->ops->fence_create(stage->backend)};
     }
     return worker_start(&snapshots->worker, error);
@@ -146,8 +177,10 @@ static void add_to_frame(const Movie *movie, const Frame *frame)
                 stage_unit(stage, c) * (magnetic ? midpoint[late + STEPS_BEFORE] : 1), values};
         values += movie->component_bytes;
     }
-    backend_run(stage->backend, PASS_resample, &resample,
-                parts * box_volume(resample.points.count));
+    resample.selection = movie->selection;
+    if (parts > 0)
+        halo_complete(stage->halo);
+    backend_run(stage->backend, PASS_resample, &resample, parts * movie->selection.held);
 }
 
 static Status observe_movie(Movie *movie, Worker *worker, Error *error)
@@ -166,7 +199,10 @@ static Status observe_movie(Movie *movie, Worker *worker, Error *error)
             continue;
         stage->backend->ops->fence_mark(stage->backend, frame->fence);
         TRY(backend_status(stage->backend, error));
-        worker_submit(worker, &frame->job);
+        if (team_size(stage->team) == 1)
+            worker_submit(worker, &frame->job);
+        else
+            TRY(stage->folder ? write_frame(&frame->job, error) : give_frame(frame, error));
     }
     return STATUS_OK;
 }
@@ -201,7 +237,8 @@ static Status settle(void *recorder, Error *error)
     for (Movie *movie = snapshots->movies; movie < snapshots->movies + snapshots->count; movie++) {
         for (int n = 0; n < movie->frame_count; n++)
             TRY(worker_await(&snapshots->worker, &movie->frames[n].job, error));
-        TRY(xdmf_write(movie->stage->folder, &movie->series, error));
+        if (movie->folder)
+            TRY(xdmf_write(movie->stage->folder, &movie->series, error));
     }
     return STATUS_OK;
 }
@@ -219,8 +256,9 @@ static Status keep(void *recorder, const Stage *stage, Keeper *keeper, Error *er
             keep_scope(keeper, "snapshot_%s_%d", monitor->name, n);
             KEEP(keeper, frame, step);
             if (frame->step > 0 && frame->step + movie->steps_after > stage->step)
-                keep_device(keeper, "values", frame->values,
-                            (size_t)monitor_field_count(monitor) * movie->component_bytes);
+                keep_spread(keeper, "values", frame->values,
+                            precision_bytes(movie->series.precision), &movie->spread,
+                            monitor_field_count(monitor));
         }
     }
     return STATUS_OK;
@@ -234,6 +272,7 @@ static void destroy(void *recorder)
     for (int n = 0; n < snapshots->count; n++) {
         free(snapshots->movies[n].folder);
         free(snapshots->movies[n].staging);
+        spread_destroy(&snapshots->movies[n].spread);
     }
     free(snapshots->movies);
 }

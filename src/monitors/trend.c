@@ -20,6 +20,7 @@ Status trend_create(Trend *trend, const Stage *stage, int64_t columns, Error *er
     const int count = stage->end_frequency - stage->first_frequency;
     *trend = (Trend){.count = count,
                      .columns = columns,
+                     .least_size = sources_faintest(stage) * sqrt((double)columns),
                      .driven = calloc((size_t)count, sizeof(bool)),
                      .residuals = calloc((size_t)count, sizeof(double))};
     bool enough = trend->driven && trend->residuals;

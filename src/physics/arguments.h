@@ -69,6 +69,7 @@ typedef struct {
     const Patch *patches;
     int patch_count, parts;
     int64_t samples;
+    Selection selection; /* the arrays below hold these alone */
     bool heed_jumps;
     bool fresh;                  /* the sums start again */
     void *frame;                 /* being taken */

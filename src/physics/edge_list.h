@@ -19,7 +19,7 @@ CELL_FN const Site *coupled_node(const Assembly *as, int node[3])
     for (int a = 0; a < 3; a++)
         node[a] = axis_fold(&as->geometry.grid.axis[a], node[a], 0, &sign);
     uint32_t material;
-    const Site *site = layout_contains(&as->layout, node) ? site_at(as, node, &material) : NULL;
+    const Site *site = site_at(as, node, &material);
     return site && site->coupled ? site : NULL;
 }
 
@@ -56,6 +56,9 @@ CELL_FN uint32_t edge_place(const Assembly *as, const int node[3], int c, int si
     uint32_t material;
     cell_step(cell, node, c, -side);
     grid_fold(&as->geometry.grid, c, cell);
+    /* Past the halo there is none, and what a step makes of its last plane is not used. */
+    if (!layout_contains(&as->stored, cell))
+        return 0;
     return as->edge_start[c * as->site_count + (site_at(as, cell, &material) - as->sites)];
 }
 
@@ -92,7 +95,8 @@ SETUP_FN void count_edge(const Assembly *as, int64_t index)
 {
     const int c = (int)(index / as->site_count);
     Site *site = &as->sites[index % as->site_count];
-    if (grid_share(&as->geometry.grid, c, site->cell) == 0)
+    if (grid_share(&as->geometry.grid, c, site->cell) == 0 ||
+        !layout_contains(&as->stored, site->cell))
         return;
     EdgeRow row;
     edge_row(as, site, c, &row);
@@ -116,7 +120,7 @@ SETUP_FN void list_edge(const Assembly *as, int64_t index)
     const int64_t edge = as->edge_start[index];
     EdgeRow row;
     edge_row(as, site, c, &row);
-    list->offset[edge] = CELL_OFFSET(as->layout, c, site->cell);
+    list->offset[edge] = CELL_OFFSET(as->stored, c, site->cell);
     list->couplings[edge] = (uint8_t)row.count;
     precision_store(as->precision, list->diagonal, edge, row.diagonal);
     for (int n = 0; n < row.count; n++) {
@@ -196,18 +200,19 @@ SETUP_FN void list_quads(const Assembly *as, int64_t row)
 {
     PoleQuad *quads = as->poles.quads;
     uint32_t item = quads ? as->item_start[row] : 0, state = quads ? as->state_start[row] : 0;
-    const int j = (int)(row % as->layout.size[1]), k = (int)(row / as->layout.size[1]);
+    int start[3];
+    layout_cell(&as->stored, row * as->stored.size[0], start);
     for (int i = 0; i < as->layout.size[0]; i += QUAD) {
         uint32_t media[QUAD_MASK_BITS];
         for (int n = 0; n < QUAD_MASK_BITS; n++) {
-            const int cell[3] = {i + n % QUAD, j, k};
+            const int cell[3] = {i + n % QUAD, start[1], start[2]};
             media[n] = pole_medium(as, n / QUAD, cell);
         }
         for (int first = 0; first < QUAD_MASK_BITS; first++) {
             const uint32_t medium = media[first];
             if (!medium)
                 continue;
-            PoleQuad quad = {(uint32_t)(OFFSET(as->layout, 0, i, j, k) / QUAD), state,
+            PoleQuad quad = {(uint32_t)((CELL_OFFSET(as->stored, 0, start) + i) / QUAD), state,
                              medium << QUAD_MASK_BITS};
             for (int n = first; n < QUAD_MASK_BITS; n++) {
                 quad.medium_and_mask |= (uint32_t)(media[n] == medium) << n;

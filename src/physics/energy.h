@@ -80,17 +80,19 @@ CELL_FN void tally_edges(const Census *census, int64_t worker, bool exact, Tally
     for (int64_t edge = worker; edge < list->count; edge += census->workers) {
         const int64_t offset = list->offset[edge];
         const double flux = ((const real *)list->flux)[edge];
-        double energy = flux * flux * ((const real *)list->diagonal)[edge];
-        if (exact) {
-            int cell[3];
-            const int c = layout_locate(&l->layout, offset, cell);
-            energy =
-                sample_share(&l->geometry.grid, c, cell) * flux * ((const real *)l->fields)[offset];
-        }
+        int cell[3];
+        const int c = layout_locate(&l->layout, offset, cell);
+        if (!layout_owns(&l->layout, cell))
+            continue;
+        const double energy = exact ? sample_share(&l->geometry.grid, c, cell) * flux *
+                                          ((const real *)l->fields)[offset]
+                                    : flux * flux * ((const real *)list->diagonal)[edge];
         tally_add(tally, 0, energy, offset);
     }
     for (int64_t n = worker; n < l->lumped.count; n += census->workers) {
         const LumpedEdge *edge = &l->lumped.edges[n];
+        if (!layout_owns(&l->layout, edge->cell))
+            continue;
         const double share =
             exact ? sample_share(&l->geometry.grid, edge->component, edge->cell) : 1;
         tally_add(tally, 0, share * lumped_energy(&l->lumped, n),
@@ -101,7 +103,8 @@ CELL_FN void tally_edges(const Census *census, int64_t worker, bool exact, Tally
         int cell[3];
         layout_locate(&l->layout, (int64_t)quad->place * QUAD, cell);
         cell[0] += QUAD / 2;
-        if (!exact || domain_share(&l->geometry.grid, 0, cell) > 0)
+        if (layout_owns(&l->layout, cell) &&
+            (!exact || domain_share(&l->geometry.grid, 0, cell) > 0))
             tally_add(tally, 0, quad_energy(l, quad, (int)(n % 3)), (int64_t)quad->place * QUAD);
     }
 }
@@ -113,11 +116,16 @@ CELL_FN void tally_grid(const Census *census, int64_t worker, bool exact)
     Tally tally = {0, 0, 0, 0};
     for (int64_t row = worker / census->lanes; row < (int64_t)size[1] * size[2];
          row += census->workers / census->lanes) {
-        int cell[3] = {(int)(worker % census->lanes), (int)(row % size[1]), (int)(row / size[1])};
+        int cell[3] = {(int)(worker % census->lanes),
+                       layout_index(&l->layout, 1, (int)(row % size[1])),
+                       layout_index(&l->layout, 2, (int)(row / size[1]))};
+        if (!layout_owns(&l->layout, cell))
+            continue;
+        const ptrdiff_t start = CELL_OFFSET(l->layout, 0, cell) - cell[0];
         uint32_t last_word = WORD_UNNUMBERED;
         real inertia[COMPONENTS] = {0};
         for (; cell[0] < size[0]; cell[0] += census->lanes) {
-            const ptrdiff_t offset = CELL_OFFSET(l->layout, 0, cell);
+            const ptrdiff_t offset = start + cell[0];
             const uint32_t word = l->words[offset];
             for (int n = 0; n < COMPONENTS && word != last_word; n++)
                 inertia[n] = rule_inertia(l, lattice_rule(l, n, cell), n, l->tags[word].sample[n]);

@@ -17,7 +17,7 @@ CELL_FN bool edge_is_oblique(const Assembly *as, int c, const int cell[3])
         for (int a = 0; a < 3; a++)
             node[a] = axis_fold(&as->geometry.grid.axis[a], cell[a] + (a == c) * side, 0, &sign);
         uint32_t material;
-        const Site *site = layout_contains(&as->layout, node) ? site_at(as, node, &material) : NULL;
+        const Site *site = site_at(as, node, &material);
         if (site && site_is_oblique(site))
             return true;
     }

@@ -38,18 +38,26 @@ typedef struct {
 /* On a graded grid a kind's weights are those of the largest cell, its own weight is the sum of all
  * seven, and it has rates beside them: the 1/(eps mu) of each link that is kept. With these numbers
  * for each place along an axis, `grade` in step.h gives the weights of any cell. */
-enum { SPACING_SHARE = 0, SPACING_TIMING = 2, SPACING_COURANT = 4, SPACING_REALS = 8 };
+enum {
+    SPACING_SHARE = 0,
+    SPACING_TIMING = 2,
+    SPACING_COURANT = 4,
+    SPACING_EVEN = 5, /* 1 if the shares of both halves are 1, and so their timings alike */
+    SPACING_REALS = 8
+};
+enum { SPACING_BLOCK = 32 };
 
 typedef struct {
-    const void *axis[3]; /* in the run's precision */
-    int room;            /* for indices along x */
+    const void *axis[3]; /* in the run's precision, for whole blocks of indices */
 } Spacings;
 
-/* They are [half][entry][index] along x, which vectors read, and else [index][half][entry]. */
-CELL_FN int spacing_offset(int axis, int room, int half, int entry, int index)
+/* They are [index][half][entry], but along x, where vectors read them, a block of indices lies
+ * together for each entry. */
+CELL_FN unsigned spacing_offset(int axis, int half, int entry, unsigned index)
 {
-    return axis == 0 ? (half * SPACING_REALS + entry) * room + index
-                     : (2 * index + half) * SPACING_REALS + entry;
+    const unsigned block = axis == 0 ? SPACING_BLOCK : 1;
+    return index / block * (2 * SPACING_REALS * block) + index % block +
+           (half * SPACING_REALS + entry) * block;
 }
 
 /* A kind as assembly computes it, before it is rounded to the run's precision. */

@@ -46,7 +46,8 @@ typedef struct {
 enum { MOST_TAPS = 6 * 6 * 6 * 7 };
 
 /* A component at a point, on the grid's axes. For a current, the weights are the change in the
- * stored field for a unit of c dt J. */
+ * stored field for a unit of c dt J, and the offsets are those of layout_of_whole. Only the rank
+ * that samples the point finds any taps. */
 typedef struct {
     double index[3];
     int component;
@@ -110,6 +111,55 @@ CELL_FN void points_at(const Points *points, int64_t n, double index[3])
         index[order[a]] = points->first[order[a]] + at[a] * points->spacing[order[a]];
 }
 
+/* Whether it is this rank that samples a point. */
+CELL_FN bool layout_samples(const Layout *layout, const Grid *grid, const double point[3])
+{
+    double index[3] = {point[0], point[1], point[2]};
+    int cell[3] = {0, 0, 0}, sign = 1;
+    grid_reflect(grid, 0, index);
+    cell[layout->cut] =
+        axis_fold(&grid->axis[layout->cut], (int)floor(index[layout->cut]), 1, &sign);
+    return layout_owns(layout, cell);
+}
+
+/* Items of an array that are held from `place` on, and in the whole are those from `first` on. */
+typedef struct {
+    int64_t place, first, length;
+    bool owned;
+} Piece;
+
+/* The items that this rank works on, in their order. With no pieces they are all. */
+typedef struct {
+    const Piece *pieces;
+    int64_t count, held;
+} Selection;
+
+/* From a place among those to the item in the whole or, if `back`, the other way: then -1 for one
+ * that is not held. */
+CELL_FN int64_t selection_map(const Selection *s, int64_t from, bool back)
+{
+    if (!s->pieces || s->count == 0)
+        return s->pieces ? -1 : from;
+    const Piece *piece = s->pieces;
+    for (int64_t left = s->count; left > 1; left -= left / 2)
+        piece += (back ? piece[left / 2].first : piece[left / 2].place) <= from ? left / 2 : 0;
+    const int64_t within = from - (back ? piece->first : piece->place);
+    return within < 0 || within >= piece->length ? -1
+                                                 : (back ? piece->place : piece->first) + within;
+}
+
+/* Planes of the fields, and what some listed edges carry, to or from a buffer. */
+typedef struct {
+    Lattice lattice;
+    bool sending;
+    int box[3]; /* runs of a row, rows, planes */
+    int run;
+    const int *places; /* of the planes */
+    const uint32_t *edges;
+    int64_t edge_count;
+    void *buffer;
+} Packing;
+
 /* Adds weight times a component to `values`, or replaces them by it. */
 typedef struct {
     int component;
@@ -122,6 +172,7 @@ typedef struct {
 typedef struct {
     Lattice lattice;
     Points points;
+    Selection selection;
     Precision precision;
     ResampledPart part[COMPONENTS];
 } Resample;

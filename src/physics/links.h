@@ -316,4 +316,13 @@ SETUP_FN void store_word(const Assembly *as, int64_t index)
                         : as->geometry.material_count + as->kind_start[as->slot_site[slot]];
 }
 
+/* Over the cells of a share and its halo. */
+SETUP_FN void keep_word(const Assembly *as, int64_t index)
+{
+    int cell[3];
+    layout_cell(&as->stored, index, cell);
+    as->stored_words[CELL_OFFSET(as->stored, 0, cell)] =
+        as->words[CELL_OFFSET(as->layout, 0, cell)];
+}
+
 #endif

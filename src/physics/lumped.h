@@ -13,6 +13,8 @@ CELL_FN void step_lumped(const LumpedStep *step, int64_t index)
 {
     const Lattice *l = &step->lattice;
     const LumpedEdge *edge = &l->lumped.edges[index];
+    if (!layout_owns(&l->layout, edge->cell))
+        return;
     const Circuit *circuit = &l->lumped.circuits[edge->circuit];
     CircuitState *state = &l->lumped.states[index];
     real *field = (real *)l->fields + CELL_OFFSET(l->layout, edge->component, edge->cell);

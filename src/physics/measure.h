@@ -178,6 +178,8 @@ SETUP_FN void open_lumped(const Assembly *as, int64_t index)
     const int c = edge->component, halves[3] = {c == 0, c == 1, c == 2};
     uint32_t material;
     Site *site = site_at(as, edge->cell, &material);
+    if (!site)
+        return;
     Nearby nearby;
     double point[3];
     site_look(&nearby, &as->geometry, site, halves, SAMPLE_REACH, point);

@@ -66,7 +66,8 @@ CELL_FN void lattice_weights(const Lattice *l, int component, const int cell[3],
         grade_cell(weight, own,
                    (const real *)l->rates +
                        ((ptrdiff_t)lattice_word(l, cell) * COMPONENTS + component) * WEIGHTS,
-                   &l->spacings, component, cell[0], cell[1], cell[2]);
+                   &l->spacings, component, cell[0], layout_place(&l->layout, 1, cell[1]),
+                   layout_place(&l->layout, 2, cell[2]));
 }
 
 CELL_FN real lattice_filtered(const Lattice *l, int component, const int cell[3])
@@ -77,8 +78,9 @@ CELL_FN real lattice_filtered(const Lattice *l, int component, const int cell[3]
     const ptrdiff_t stride[3] = {1, l->layout.stride_y, l->layout.stride_z};
     real u[7] = {*at}, weight[7];
     for (int a = 0; a < 3; a++) {
-        u[WEIGHT_LINK(a, 0)] = cell[a] > 0 ? at[-stride[a]] : 0;
-        u[WEIGHT_LINK(a, 1)] = cell[a] + 1 < l->layout.size[a] ? at[stride[a]] : 0;
+        const int place = layout_place(&l->layout, a, cell[a]);
+        u[WEIGHT_LINK(a, 0)] = place > 0 ? at[-stride[a]] : 0;
+        u[WEIGHT_LINK(a, 1)] = place + 1 < l->layout.size[a] ? at[stride[a]] : 0;
     }
     lattice_weights(l, component, cell, weight);
     return filter(weight, u);
@@ -113,7 +115,8 @@ SETUP_FN void sampler_record(Sampler *s, const int cell[3], double weight)
             part *= -lattice_rule(l, s->component, there)->gain[s->component % 3] /
                     grid_share(grid, s->component, original) *
                     (grid_cell_volume(grid) / grid_volume(grid, s->component, original));
-        s->taps[s->count].offset = CELL_OFFSET(l->layout, s->component, there);
+        const Layout named = s->current ? layout_of_whole(grid) : l->layout;
+        s->taps[s->count].offset = CELL_OFFSET(named, s->component, there);
         s->taps[s->count++].weight = part;
     }
 }
@@ -322,9 +325,9 @@ CELL_FN bool sampler_sum_bulk(Sampler *s, const double index[3])
         for (int n = 0; n < WINDOW && count[a] > 1 && axis->planes; n++)
             weight[a][n] = (real)axis_weight(axis, first + 0.5 * stagger(s->component, a), 0,
                                              WINDOW - 1, n, at - first);
-        low[a] = axis_is_still(axis) ? 0 : first;
+        low[a] = axis_is_still(axis) ? 0 : layout_place(&l->layout, a, first);
         stride[a] = axis_is_still(axis) ? 0 : stride[a];
-        corner += first * stride[a];
+        corner += low[a] * stride[a];
     }
     const uint32_t word = l->words[corner];
     if (word >= l->geometry.material_count)
@@ -360,7 +363,8 @@ SETUP_FN void find_taps(const TapSearch *search, int64_t n)
     Sampler s = {&search->lattice, request->component, request->current, ANY_MEDIUM, taps, 0, 0};
     double index[3] = {request->index[0], request->index[1], request->index[2]};
     const int sign = grid_reflect(&search->lattice.geometry.grid, s.component, index);
-    sampler_walk(&s, index, true);
+    if (layout_samples(&search->lattice.layout, &search->lattice.geometry.grid, index))
+        sampler_walk(&s, index, true);
     for (int t = 0; t < s.count; t++)
         taps[t].weight *= sign;
     search->counts[n] = s.count;
@@ -380,9 +384,10 @@ CELL_FN double lattice_sample(const Lattice *l, int component, const Points *poi
 
 CELL_FN void resample(const Resample *r, int64_t index)
 {
-    const ResampledPart *part = &r->part[index / box_volume(r->points.count)];
-    const int64_t n = index % box_volume(r->points.count);
-    double value = part->weight * lattice_sample(&r->lattice, part->component, &r->points, n, true);
+    const ResampledPart *part = &r->part[index / r->selection.held];
+    const int64_t n = index % r->selection.held;
+    double value = part->weight * lattice_sample(&r->lattice, part->component, &r->points,
+                                                 selection_map(&r->selection, n, false), true);
     if (!part->replace)
         value += precision_load(r->precision, part->values, n);
     precision_store(r->precision, part->values, n, value);

@@ -122,11 +122,12 @@ typedef struct {
 /* While a model is assembled, a site's word is material_count plus its number. */
 typedef struct {
     Geometry geometry;
-    Layout layout;
+    Layout layout; /* of the words, which go farther past a rank's share */
+    Layout stored; /* of the fields */
     Precision precision;
     int order;
     double centre_phase, top_phase; /* the band, in radians per step */
-    uint32_t *words;
+    uint32_t *words, *stored_words;
     uint32_t *row_start; /* sites before each row */
     Site *sites;
     int64_t site_count;
@@ -155,7 +156,8 @@ CELL_FN uint32_t tag_medium(uint32_t tag)
 /* The site of a cell, or null if it is bulk, in which case *material says of what. */
 CELL_FN Site *site_at(const Assembly *as, const int cell[3], uint32_t *material)
 {
-    *material = as->words[CELL_OFFSET(as->layout, 0, cell)];
+    *material = layout_contains(&as->layout, cell) ? as->words[CELL_OFFSET(as->layout, 0, cell)]
+                                                   : (uint32_t)MATERIAL_PEC;
     const uint32_t materials = as->geometry.material_count;
     return *material < materials ? NULL : &as->sites[*material - materials];
 }
@@ -247,7 +249,7 @@ SETUP_FN Sample live_sample(const Assembly *as, int component, const int cell[3]
 SETUP_FN void mark_cell(const Assembly *as, int64_t index)
 {
     int cell[3];
-    cell_from_index(as->layout.size, index, cell);
+    layout_cell(&as->layout, index, cell);
     double centre[3];
     bool at_wall = false;
     for (int a = 0; a < 3; a++) {
@@ -283,9 +285,11 @@ SETUP_FN void mark_lumped(const Assembly *as, int64_t index)
         }
         for (int64_t k = 0; k < grid_parts(&as->geometry.grid) * box_volume(count); k++) {
             cell_from_index(count, k % box_volume(count), at);
-            as->words[OFFSET(as->layout, 0, images[0][at[0]], images[1][at[1]], images[2][at[2]]) +
-                      k / box_volume(count) * layout_twin(&as->layout, &as->geometry.grid)] =
-                WORD_UNNUMBERED;
+            for (int a = 0; a < 3; a++)
+                at[a] =
+                    images[a][at[a]] + (k < box_volume(count) ? 0 : as->geometry.grid.axis[a].twin);
+            if (layout_contains(&as->layout, at))
+                as->words[CELL_OFFSET(as->layout, 0, at)] = WORD_UNNUMBERED;
         }
     }
 }
@@ -311,7 +315,7 @@ SETUP_FN void number_row(const Assembly *as, int64_t row)
     for (int i = 0; next < as->row_start[row + 1]; i++) {
         if (words[i] != WORD_UNNUMBERED)
             continue;
-        cell_from_index(as->layout.size, row * as->layout.size[0] + i, as->sites[next].cell);
+        layout_cell(&as->layout, row * as->layout.size[0] + i, as->sites[next].cell);
         words[i] = as->geometry.material_count + next++;
     }
 }

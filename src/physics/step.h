@@ -78,8 +78,8 @@ CELL_FN void grade(real graded[7], const real weight[7], const real rate[7], con
 /* One of the numbers of kind.h for a component of a cell. */
 CELL_FN real spacing_at(const Spacings *spacings, int axis, int component, int entry, int index)
 {
-    return ((const real *)spacings->axis[axis])[spacing_offset(
-        axis, spacings->room, stagger(component, axis), entry, index)];
+    return ((const real *)
+                spacings->axis[axis])[spacing_offset(axis, stagger(component, axis), entry, index)];
 }
 
 CELL_FN void grade_cell(real graded[7], const real weight[7], const real rate[7],

@@ -5,14 +5,15 @@
 #include "physics/arguments.h"
 #include "physics/sampling.h"
 
-/* Over the samples. */
+/* Over the samples that are held. */
 CELL_FN void take_frame(const Transform *t, int64_t index)
 {
+    const int64_t sample = selection_map(&t->selection, index, false);
     const Patch *patch = t->patches + t->patch_count - 1;
-    while (patch->before > index)
+    while (patch->before > sample)
         patch--;
     const real value = (real)lattice_sample(&t->lattice, patch->component, &patch->points,
-                                            index - patch->before, t->heed_jumps);
+                                            sample - patch->before, t->heed_jumps);
     ((real *)t->frame)[index] = t->last ? value - ((real *)t->last)[index] : value;
     if (t->last)
         ((real *)t->last)[index] = value;
@@ -30,7 +31,7 @@ CELL_FN void add_frames(const Transform *t, int64_t index)
     for (int part = 0; part < t->parts; part++) {
         real value[FRAMES];
         for (int n = 0; n < FRAMES; n++)
-            value[n] = ((const real *)t->frames)[(n * t->parts + part) * t->samples + index];
+            value[n] = ((const real *)t->frames)[(n * t->parts + part) * t->selection.held + index];
         const real *phase = (const real *)t->phases;
         for (int f = t->first; f < t->end; f++) {
             real *sum = transform_sum(t, index, f), re = 0, im = 0;
@@ -45,13 +46,17 @@ CELL_FN void add_frames(const Transform *t, int64_t index)
     }
 }
 
-/* Over the picks of each frequency. */
+/* Over the picks of each frequency, of which another rank's are zero. With no picks, over the
+ * samples that are held. */
 CELL_FN void pick_sum(const Transform *t, int64_t index)
 {
-    const real *sum = transform_sum(t, transform_pick(t, index % t->pick_count),
-                                    t->first + (int)(index / t->pick_count));
-    t->picked[index].re = sum[0];
-    t->picked[index].im = sum[SUM_TILE];
+    const int64_t picks = t->pick_count;
+    const int64_t place =
+        picks ? selection_map(&t->selection, transform_pick(t, index % picks), true) : index;
+    const real *sum =
+        transform_sum(t, MAX(place, 0), t->first + (picks ? (int)(index / picks) : 0));
+    t->picked[index].re = place < 0 ? 0 : sum[0];
+    t->picked[index].im = place < 0 ? 0 : sum[SUM_TILE];
 }
 
 CELL_FN Complex complex_turn(double angle)

@@ -186,7 +186,9 @@ static void survey_metal(const Survey *s, const Object *o)
     for (int a = 0; a < 3; a++) {
         const double size = shape->high[a] - shape->low[a];
         const bool ends = is_within(s, a, shape->low[a]) && is_within(s, a, shape->high[a]);
-        const Rank rank = size == 0 ? RANK_SHEET : normal >= 0 || line ? RANK_OUTLINE : RANK_METAL;
+        const Rank rank = size == 0                               ? RANK_SHEET
+                          : normal >= 0 || line || size < s->cell ? RANK_OUTLINE
+                                                                  : RANK_METAL;
         if (shape_is_flat_on(shape, a)) {
             /* Both faces of a thin plate go to the one plane that other objects share. */
             demand_plane(&s->demands[a], shape->low[a],
@@ -233,6 +235,18 @@ static void survey_gap(const Survey *s, const Shape *first, const Shape *second,
             ask_at_faces(s, first, b, EDGE_OF_GAP * gap, second);
         if (sheet_axis(s, second) >= 0 || second->type == SHAPE_BOX)
             ask_at_faces(s, second, b, EDGE_OF_GAP * gap, first);
+    }
+}
+
+/* A wall that is thinner than a cell needs a plane. */
+static void survey_walls(const Survey *s, const Shape *hollow, const Shape *metal)
+{
+    for (int n = 0; n < 6; n++) {
+        const int a = n / 2;
+        const double wall =
+            n % 2 ? metal->high[a] - hollow->high[a] : hollow->low[a] - metal->low[a];
+        if (shape_is_flat_on(hollow, a) && wall > 0 && wall < s->cell)
+            demand_plane(&s->demands[a], n % 2 ? hollow->high[a] : hollow->low[a], RANK_SHEET);
     }
 }
 
@@ -303,8 +317,12 @@ void demand_features(Demands demands[3], const Scene *scene)
          o++) {
         bool metal = is_metal(scene, o) || scene->background == MATERIAL_PEC;
         double ignored;
-        for (int n = 0; n < count && count <= MOST_PAIRED && !metal; n++)
-            metal = carves(domain, &o->shape, &metals[n]->shape);
+        for (int n = 0; n < count && count <= MOST_PAIRED && !is_metal(scene, o); n++) {
+            if (!carves(domain, &o->shape, &metals[n]->shape))
+                continue;
+            survey_walls(&s, &o->shape, &metals[n]->shape);
+            metal = true;
+        }
         if (is_metal(scene, o))
             metals[count++] = o;
         if (is_wire(&s, o))

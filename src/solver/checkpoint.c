@@ -10,10 +10,6 @@ static const char *const names[] = {"checkpoint.h5", "checkpoint.old.h5"};
 static Status keep_run(Run *run, Keeper *keeper, Error *error)
 {
     Stage *stage = &run->stage;
-    const Interfaces *list = &stage->lattice.interfaces;
-    const Poles *poles = &stage->lattice.poles;
-    const size_t bytes =
-        (size_t)grid_parts(stage->grid) * precision_bytes(stage->backend->precision);
     keep_scope(keeper, "run");
     KEEP(keeper, run->progress, round);
     KEEP(keeper, stage, step);
@@ -27,14 +23,8 @@ static Status keep_run(Run *run, Keeper *keeper, Error *error)
     KEEP(keeper, &run->watch, least);
     KEEP(keeper, &run->watch, calm_windows);
     KEEP(keeper, &run->watch, residual);
-    keep_device(keeper, "flux", list->flux, (size_t)list->count * bytes);
-    keep_device(keeper, "carry", list->carry, list->loss ? (size_t)list->count * bytes : 0);
-    keep_device(keeper, "blends", list->states, (size_t)list->state_count * bytes);
-    keep_device(keeper, "poles", poles->states, (size_t)poles->state_count * 3 * QUAD * bytes);
-    keep_device(keeper, "lumped", stage->lattice.lumped.states,
-                (size_t)(grid_parts(stage->grid) * stage->lattice.lumped.count) *
-                    sizeof(CircuitState));
-    keep_sweep(keeper, &stage->lattice);
+    keep_lists(keeper, &stage->lattice, stage->grid);
+    keep_sweep(keeper, &stage->lattice, stage->grid);
     const Status status = monitors_keep(&run->monitors, stage, keeper, error);
     free(keeper->buffer);
     return status == STATUS_OK ? backend_status(stage->backend, error) : status;
@@ -43,9 +33,14 @@ static Status keep_run(Run *run, Keeper *keeper, Error *error)
 Status checkpoint_save(Run *run, Error *error)
 {
     const char *folder = run->stage.folder;
-    Keeper keeper = {.saving = true, .backend = run->stage.backend};
-    TRY(monitors_settle(&run->monitors, error));
-    TRY(archive_begin(&keeper.archive, folder, "checkpoint", error));
+    Keeper keeper = {.saving = true, .backend = run->stage.backend, .team = run->stage.team};
+    Status begun = monitors_settle(&run->monitors, error);
+    if (folder && begun == STATUS_OK)
+        begun = archive_begin(&keeper.archive, folder, "checkpoint", error);
+    team_broadcast(keeper.team, &begun, sizeof begun);
+    TRY(folder ? begun : STATUS_OK);
+    if (!folder)
+        return begun == STATUS_OK ? keep_run(run, &keeper, error) : STATUS_OK;
     archive_integer(&keeper.archive, "format_version", FORMAT_VERSION);
     archive_integer(&keeper.archive, "fingerprint", (int64_t)run->stage.scene->fingerprint);
     archive_integer(&keeper.archive, "round", run->progress->round);
@@ -60,7 +55,7 @@ Status checkpoint_save(Run *run, Error *error)
     return archive_end(&keeper.archive, status, error);
 }
 
-Status checkpoint_find(Run *run, char **path, Error *error)
+static Status find_sound(Run *run, char **path, Error *error)
 {
     Scene *scene = run->stage.scene;
     for (int n = 0; n < COUNT_OF(names) && run->stage.folder; n++) {
@@ -87,14 +82,26 @@ Status checkpoint_find(Run *run, char **path, Error *error)
     return STATUS_OK;
 }
 
+Status checkpoint_find(Run *run, char **path, Error *error)
+{
+    TRY(find_sound(run, path, error));
+    int found[2] = {*path != NULL, run->progress->round};
+    team_broadcast(run->stage.team, found, sizeof found);
+    run->progress->round = found[1];
+    if (found[0] && !*path)
+        *path = text_format("%s", names[0]);
+    return *path || !found[0] ? STATUS_OK : error_memory(error);
+}
+
 Status checkpoint_restore(Run *run, const char *path, Error *error)
 {
-    Keeper keeper = {.backend = run->stage.backend};
+    Keeper keeper = {.backend = run->stage.backend, .team = run->stage.team};
     const int round = run->progress->round;
-    if (!archive_open(&keeper.archive, path))
+    if (run->stage.folder && !archive_open(&keeper.archive, path))
         return error_failed(error, "%s: cannot open it; run again", path);
     const Status status = keep_run(run, &keeper, error);
-    archive_close(&keeper.archive);
+    if (run->stage.folder)
+        archive_close(&keeper.archive);
     TRY(status);
     if (keeper.mismatched || keeper.archive.cause != 0 || round != run->progress->round)
         return error_input(error, path, 0,

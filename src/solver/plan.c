@@ -109,6 +109,21 @@ Status plan_create(Plan *plan, Scene *scene, Error *error)
     return plan_steps(plan, error);
 }
 
+bool plan_share(Plan *plan, Team *team)
+{
+    const int ranks = grid_most_ranks(&plan->grid, team_size(team));
+    if (ranks < team_size(team))
+        warnings_add(&plan->scene->warnings, plan->scene->path, plan->scene->domain.line,
+                     "domain: the grid is too small to give work to more than %d of the %d ranks; "
+                     "start fewer",
+                     ranks, team_size(team));
+    if (!team_narrow(team, ranks))
+        return false;
+    plan->team = team;
+    plan->scenery.share = grid_share_of(&plan->grid, team_rank(team), ranks);
+    return true;
+}
+
 void plan_destroy(Plan *plan)
 {
     scenery_destroy(&plan->scenery);
@@ -118,6 +133,7 @@ void plan_destroy(Plan *plan)
 Stage plan_stage(const Plan *plan)
 {
     return (Stage){.scene = plan->scene,
+                   .team = plan->team,
                    .grid = &plan->grid,
                    .scenery = &plan->scenery,
                    .automatic = plan->automatic,
@@ -135,10 +151,11 @@ Needs plan_needs(const Plan *plan, BackendType type)
     stage.scene = &one_drive;
     Needs needs = monitors_needs(&stage, plan->least_steps);
     needs.disk *= MAX(scene_drives(scene), 1);
-    needs.device += backend_grid_bytes(type, &plan->grid, scene->precision, &scene->tuning);
+    needs.device += backend_grid_bytes(type, &plan->grid, &plan->scenery.share, scene);
     needs.device += sources_bytes(scene, &plan->grid);
-    needs.device = fmax(needs.device, model_assembly_bytes(&plan->scenery)) +
-                   model_bytes(&plan->scenery, scene->precision);
+    needs.device =
+        fmax(needs.device, model_assembly_bytes(&plan->scenery) / team_size(plan->team)) +
+        model_bytes(&plan->scenery, scene->precision) / team_size(plan->team);
     if (type == BACKEND_CPU)
         needs.device = needs.host = needs.device + needs.host;
     return needs;
@@ -147,12 +164,15 @@ Needs plan_needs(const Plan *plan, BackendType type)
 Status plan_fit(const Plan *plan, const Backend *backend, Error *error)
 {
     Scene *scene = plan->scene;
+    const Layout layout =
+        backend_layout(backend->type, &plan->grid, &plan->scenery.share, HALO_PLANES, scene);
     const bool may_thin = backend->type == BACKEND_CUDA && scene->tuning.slab == 0;
     while (may_thin && plan_needs(plan, backend->type).device > 0.95 * backend->free_bytes &&
-           backend_slab(&plan->grid, &scene->tuning) >= 2 * THINNEST_SLAB)
-        scene->tuning.slab = backend_slab(&plan->grid, &scene->tuning) / 2;
+           backend_slab(layout.size, &scene->tuning) >= 2 * THINNEST_SLAB)
+        scene->tuning.slab = backend_slab(layout.size, &scene->tuning) / 2;
 
-    const Needs needs = plan_needs(plan, backend->type);
+    Needs needs = plan_needs(plan, backend->type);
+    needs.host *= backend->type == BACKEND_CPU ? team_local_size(plan->team) : 1;
     const bool device_short = needs.device > backend->free_bytes;
     if (!device_short && needs.host <= host_memory_bytes())
         return STATUS_OK;

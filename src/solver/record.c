@@ -57,6 +57,9 @@ Status record_write(const Stage *stage, const Progress *progress, const Error *f
     archive_integer(&archive, "failed", failure != NULL);
     archive_integer(&archive, "steps", progress->all_steps);
     archive_integer(&archive, "rounds", progress->rounds);
+    archive_integer(&archive, "ranks", team_size(stage->team));
+    archive_integer(&archive, "halo_bytes", (int64_t)progress->halo_bytes);
+    archive_number(&archive, "packing_seconds", progress->packing_seconds, "s");
     archive_number(&archive, "step_seconds", progress->step_seconds, "s");
     archive_number(&archive, "setup_seconds", progress->setup_seconds, "s");
     archive_integer(&archive, "memory_bytes", (int64_t)stage->backend->peak_bytes);

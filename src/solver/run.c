@@ -6,6 +6,8 @@
 
 /* Checkpoints at intervals take no more than this part of the time. */
 #define CHECKPOINT_SHARE 0.1
+/* Several ranks agree on one only this often. */
+enum { AGREEING_STEPS = 16 };
 
 static Status prepare(Run *run, Error *error)
 {
@@ -19,6 +21,9 @@ static Status prepare(Run *run, Error *error)
     const SweepSetup setup = {&stage->lattice, stage->grid, scene,
                               2 * PI * sources_lowest_frequency(scene) * stage->grid->dt};
     stage->lattice.fields = stage->backend->ops->sweep_create(stage->backend, &setup);
+    TRY(backend_status(stage->backend, error));
+    TRY(halo_create(&stage->halo, stage->team, stage->backend, stage->grid, &stage->lattice,
+                    error));
     run->lasting = backend_allocate(stage->backend, 1, 1);
     return backend_wait(stage->backend, error);
 }
@@ -33,16 +38,17 @@ static void fill_ghosts(Run *run)
         if (ghosts == 0)
             continue;
         fill->lattice = stage->lattice;
+        const Layout *layout = &stage->lattice.layout;
         int corner[3] = {0, 0, 0};
         for (int b = 0; b < 3; b++) {
             const Axis *other = &stage->grid->axis[b];
-            corner[b] = b > fill->axis ? other->first : 0;
+            const bool all = b < fill->axis || b == layout->cut;
+            corner[b] = b > fill->axis && !all ? other->first : 0;
             fill->box[b] = b == fill->axis ? ghosts
-                           : b < fill->axis
-                               ? axis_extent(other)
-                               : other->last - other->first + (other->face[1] == FACE_PMC);
+                           : all           ? layout->size[b] / (other->twin ? 2 : 1)
+                                 : other->last - other->first + (other->face[1] == FACE_PMC);
         }
-        fill->corner = CELL_OFFSET(stage->lattice.layout, 0, corner);
+        fill->corner = OFFSET(*layout, 0, corner[0], corner[1], corner[2]);
         fill->run = fill->axis > 0 && stage->backend->lanes == 1 ? fill->box[0] : 1;
         fill->box[0] /= fill->run;
         backend_run(stage->backend, PASS_fill_ghost, fill, box_volume(fill->box));
@@ -55,7 +61,7 @@ static Status take_step(Run *run, Error *error)
     Backend *backend = stage->backend;
     stage->step++;
     sources_drive(&run->sources, stage, FIELD_H);
-    stage->lattice.fields = backend->ops->sweep(backend);
+    stage->lattice.fields = halo_sweep(stage->halo, backend);
     sources_drive(&run->sources, stage, FIELD_E);
     for (int part = 0; part < grid_parts(stage->grid); part++) {
         const Lattice own = lattice_part(&stage->lattice, backend->precision, part);
@@ -94,12 +100,19 @@ static Status decide(Run *run, Error *error)
 static Status consider_checkpoint(Run *run, Error *error)
 {
     const RunOptions *options = run->options;
-    const bool stopping = options->interrupted && *options->interrupted;
     const double now = clock_seconds();
-    if (!run->stage.folder || (!stopping && (options->checkpoint_seconds <= 0 ||
-                                             now < run->saved + options->checkpoint_seconds)))
+    const bool alone = team_size(run->stage.team) == 1;
+    if (!options->folder || (!alone && run->stage.step % AGREEING_STEPS != 0))
+        return STATUS_OK;
+    double wanted[2] = {options->interrupted && *options->interrupted,
+                        run->stage.folder && options->checkpoint_seconds > 0 &&
+                            now >= run->saved + options->checkpoint_seconds};
+    team_max(run->stage.team, wanted, 2);
+    const bool stopping = wanted[0] > 0;
+    if (!stopping && wanted[1] == 0)
         return STATUS_OK;
     const Status status = checkpoint_save(run, error);
+    TRY(backend_status(run->stage.backend, error));
     const double taken = clock_seconds() - now;
     run->saved = now + fmax(taken, taken / CHECKPOINT_SHARE - options->checkpoint_seconds);
     if (stopping && status == STATUS_OK) {
@@ -202,7 +215,7 @@ static Status execute(Run *run, const char *checkpoint, Error *error)
             TRY(take_step(run, error));
         TRY(monitors_conclude(&run->monitors, stage, error));
         run->unconverged |= progress->reason == STOP_MAX_TIME;
-        if (stage->final && stage->folder)
+        if (stage->final && run->options->folder)
             TRY(monitors_finish(&run->monitors, stage, error));
     }
     if (run->unconverged) {
@@ -227,7 +240,7 @@ Status solver_run(const Plan *plan, Backend *backend, const RunOptions *options,
     run.stage.scene = &run.scene;
     run.stage.network = &run.network;
     run.stage.backend = backend;
-    run.stage.folder = options->folder;
+    run.stage.folder = team_rank(plan->team) == 0 ? options->folder : NULL;
     run.saved = clock_seconds();
     char *checkpoint = NULL;
     Status status = checkpoint_find(&run, &checkpoint, error);
@@ -237,6 +250,8 @@ Status solver_run(const Plan *plan, Backend *backend, const RunOptions *options,
     monitors_destroy(&run.monitors);
     sources_destroy(&run.sources, backend);
     network_destroy(&run.network);
+    halo_cost(run.stage.halo, &progress->halo_bytes, &progress->packing_seconds);
+    halo_destroy(run.stage.halo);
     plan->scene->warnings = run.scene.warnings;
     Error unreported;
     if (status != STATUS_OK) {
@@ -245,6 +260,6 @@ Status solver_run(const Plan *plan, Backend *backend, const RunOptions *options,
         return status;
     }
     TRY(record_write(&run.stage, progress, NULL, error));
-    checkpoints_remove(options->folder);
+    checkpoints_remove(run.stage.folder);
     return STATUS_OK;
 }

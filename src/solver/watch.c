@@ -18,7 +18,8 @@ static Status report_growth(const Stage *stage, const Tally *tally, const char *
     int cell[3];
     double at[3];
     bool in_layer = false;
-    layout_locate(&stage->lattice.layout, tally->where, cell);
+    const Layout whole = layout_of_whole(stage->grid);
+    layout_locate(&whole, tally->where, cell);
     for (int u = 0; u < 3; u++) {
         const int a = grid_axis(stage->grid, u);
         const Axis *axis = &stage->grid->axis[a];

@@ -219,7 +219,8 @@ static Status feed_sheet(Feed *feed, const Sheet *sheet, int64_t rows, Error *er
         const int component = sheet->axis[at[2]];
         if (cell[component] == stage->grid->axis[component].pml[1] ||
             grid_share(stage->grid, component, cell) == 0 ||
-            !grid_fold(stage->grid, component, cell))
+            !grid_fold(stage->grid, component, cell) ||
+            !layout_contains(&stage->lattice.layout, cell))
             continue;
         readers[count] = (TableReader){.row = (uint32_t)row};
         taps[count] = (FeedTap){count, (float)gain};

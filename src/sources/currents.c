@@ -63,12 +63,15 @@ static int add_entries(Entry *entries, const Stage *stage, Tap tap, int source)
     const Layout *layout = &stage->lattice.layout;
     int cell[3];
     double phase = 0;
-    const int component = layout_locate(layout, tap.offset, cell);
+    const Layout whole = layout_of_whole(stage->grid);
+    const int component = layout_locate(&whole, tap.offset, cell);
     const int ghost[3] = {cell[0], cell[1], cell[2]};
     grid_fold(stage->grid, component, cell);
     for (int a = 0; a < 3; a++)
         phase += stage->launch.bloch[a] * stage->grid->axis[a].step *
                  axis_span(&stage->grid->axis[a], ghost[a], cell[a]);
+    if (!layout_contains(layout, cell))
+        return 0;
     const int64_t target = CELL_OFFSET(*layout, component, cell);
     entries[0] = (Entry){target, {source, tap.weight * cos(phase)}};
     entries[1] =
@@ -86,16 +89,18 @@ static Status weigh_taps(const Stage *stage, const TapList *list, Entry *entries
         const Source *source = &scene->sources[s];
         if (source->type != SOURCE_DIPOLE)
             continue;
-        const int64_t before = *count, *start = list->start + 3 * (ptrdiff_t)s;
+        const int64_t *start = list->start + 3 * (ptrdiff_t)s;
+        bool shorted = true;
         for (int c = 0; c < 3; c++) {
             const double strength =
                 unit * own_share(source, stage->grid) * source->amplitude * source->direction[c];
+            shorted &= source->direction[c] == 0 || start[c + 1] == start[c];
             for (int64_t t = start[c]; t < start[c + 1] && source->direction[c] != 0; t++)
                 *count +=
                     add_entries(entries + *count, stage,
                                 (Tap){list->taps[t].offset, strength * list->taps[t].weight}, s);
         }
-        if (*count == before)
+        if (shorted)
             return error_input(error, scene->path, source->line,
                                "sources: on this grid the dipole lies in or flat on metal, which "
                                "shorts it; move it away, or use a finer cell");
@@ -134,6 +139,8 @@ Status currents_create(Currents *currents, const Stage *stage, Error *error)
     Status status = requests && currents->host_table ? STATUS_OK : error_memory(error);
     if (status == STATUS_OK)
         status = taps_find(&list, stage->backend, &stage->lattice, requests, 3LL * count, error);
+    if (status == STATUS_OK)
+        status = taps_merge(&list, 3LL * count, stage->team, error);
     if (status == STATUS_OK)
         status = list_entries(currents, stage, &list, error);
     taps_destroy(&list);

@@ -145,10 +145,12 @@ static Status feed_shapes(Feed *feed, const Launcher *l, int field, Error *error
     uint32_t *start = calloc((size_t)most + 1, sizeof *start), used = 0;
     const bool enough = taps && target && start;
     for (int64_t n = 0; n < most && enough; n++) {
+        const SeamTarget *at = &l->seam.targets[l->first[field] + n];
+        if (!layout_contains(&l->stage->lattice.layout, at->cell))
+            continue;
         for (int k = 0; k < shapes; k++)
             if (fabs(l->shapes[field][k][n]) > FAINTEST_TAP / sqrt((double)most))
                 taps[used++] = (FeedTap){(uint32_t)k, (float)l->shapes[field][k][n]};
-        const SeamTarget *at = &l->seam.targets[l->first[field] + n];
         target[count] = CELL_OFFSET(l->stage->lattice.layout, at->component, at->cell);
         if (used > start[count])
             start[++count] = used;

@@ -122,6 +122,11 @@ static void seam_lay(Seam *seam, const Stage *stage, const Source *source)
             inner[side][a] = MAX(0, MIN(face - way * SEAM_REACH, axis_extent(axis)));
         }
         inner[1][a] = MAX(inner[0][a], inner[1][a]);
+        const Layout *layout = &stage->lattice.layout;
+        for (int side = 0; side < 2 && a > 0 && a == layout->cut && u != source->axis; side++) {
+            outer[side][a] = (int)clamp(outer[side][a], layout->held.low, layout->held.high);
+            inner[side][a] = (int)clamp(inner[side][a], layout->held.low, layout->held.high);
+        }
     }
     for (int n = 0; n < 6; n++) {
         Slab *slab = &seam->slabs[n];

@@ -14,6 +14,8 @@ enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 typedef struct {
     Backend base;
     CpuSweep sweep;
+    bool begun;
+    int done[2];               /* if so, the places along the cut at which H is new */
     CpuSweepFunction *step[2]; /* by precision */
 } Cpu;
 
@@ -108,10 +110,52 @@ static void *sweep_create(Backend *backend, const SweepSetup *setup)
     return sweep->fields;
 }
 
+/* H over some places along the cut, or all, and E over others. */
+static void sweep_between(const Cpu *cpu, const int magnetic[2], const int electric[2])
+{
+    CpuSweep part = cpu->sweep;
+    const int *size = part.layout.size, cut = part.layout.cut;
+    for (int field = 0; field < 2; field++) {
+        part.range[field] = (Range){{0, 0}, {size[1], size[2]}};
+        if (magnetic) {
+            part.range[field].from[cut - 1] = (field == FIELD_H ? magnetic : electric)[0];
+            part.range[field].to[cut - 1] = (field == FIELD_H ? magnetic : electric)[1];
+        }
+    }
+    const Range *range = &part.range[FIELD_H];
+    const int rows = range->to[0] - range->from[0], planes = range->to[1] - range->from[1];
+    part.split_axis = rows > 2 * planes ? 1 : 2;
+    part.threads =
+        MAX(1, MIN(part.threads, (part.split_axis == 1 ? rows : planes) / SLICES_PER_THREAD));
+    cpu->step[cpu->base.precision](&part);
+}
+
+/* H reads E from one plane before to two after, and E reads H from two before to one after. */
+static void sweep_interior(Backend *backend)
+{
+    Cpu *cpu = (Cpu *)backend;
+    const int size = cpu->sweep.layout.size[cpu->sweep.layout.cut];
+    int *done = cpu->done;
+    layout_interior(&cpu->sweep.layout, done);
+    done[0] = MAX(done[0] + 1, 0);
+    done[1] = MIN(done[1] - 2, size);
+    cpu->begun = done[1] - done[0] > GHOSTS;
+    if (cpu->begun)
+        sweep_between(cpu, done,
+                      (int[]){done[0] ? done[0] + 2 : 0, done[1] < size ? done[1] - 1 : size});
+}
+
 static void *sweep(Backend *backend)
 {
-    const Cpu *cpu = (const Cpu *)backend;
-    cpu->step[backend->precision](&cpu->sweep);
+    Cpu *cpu = (Cpu *)backend;
+    const int size = cpu->sweep.layout.size[cpu->sweep.layout.cut], *done = cpu->done;
+    if (!cpu->begun)
+        sweep_between(cpu, NULL, NULL);
+    if (cpu->begun && done[0] > 0)
+        sweep_between(cpu, (int[]){0, done[0]}, (int[]){0, done[0] + 2});
+    if (cpu->begun && done[1] < size)
+        sweep_between(cpu, (int[]){done[1], size}, (int[]){done[1] - 1, size});
+    cpu->begun = false;
     return cpu->sweep.fields;
 }
 
@@ -131,7 +175,8 @@ static void *fence_create(Backend *backend)
 static bool fetch(Backend *backend, void *fence, void *to, const void *from, size_t bytes)
 {
     (void)fence;
-    copy(backend, to, from, bytes);
+    if (bytes > 0)
+        copy(backend, to, from, bytes);
     return true;
 }
 
@@ -190,9 +235,10 @@ static const char *choose_instructions(Cpu *cpu)
 
 Status cpu_open(Backend **backend, Error *error)
 {
-    static const BackendOps ops = {allocate,         release,    clear,        copy,      copy,
-                                   wait_for_nothing, run,        sweep_create, sweep,     layer,
-                                   fence_create,     fence_mark, fetch,        bandwidth, destroy};
+    static const BackendOps ops = {
+        allocate,   release,      clear, copy,           copy,      wait_for_nothing,
+        run,        sweep_create, sweep, sweep_interior, layer,     fence_create,
+        fence_mark, fetch,        NULL,  NULL,           bandwidth, destroy};
     Cpu *cpu = calloc(1, sizeof *cpu);
     if (!cpu)
         return error_memory(error);

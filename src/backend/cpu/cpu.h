@@ -20,6 +20,11 @@ typedef struct {
 
 RowPlan *cpu_plan_rows(Backend *backend, const Lattice *lattice);
 
+/* Half-open ranges of rows and planes: [0] is y and [1] is z. */
+typedef struct {
+    int from[2], to[2];
+} Range;
+
 /* The sweep works in place. Each thread takes a share of the rows or of the planes. */
 typedef struct {
     Layout layout;
@@ -30,6 +35,8 @@ typedef struct {
     Layer layer[3];
     double courant[3];
     int order;
+    Range
+        range[2]; /* by field. That of E is within that of H, or H is new already where it is not */
     int threads, split_axis;
     int block_rows; /* rows that stay in cache while the sweep marches along z */
     void *

@@ -24,11 +24,6 @@ CELL_FN void prefetch_lanes(const real *first)
         __builtin_prefetch((const char *)first + byte, 0, 2);
 }
 
-/* Half-open ranges of rows and planes: [0] is y and [1] is z. */
-typedef struct {
-    int from[2], to[2];
-} Range;
-
 /* One field being updated from the other, over some rows, plane after plane. */
 typedef struct {
     const CpuSweep *sweep;
@@ -68,14 +63,16 @@ CELL_FN const real *kind_rates(const CpuSweep *sweep, uint32_t kind, int compone
     return (const real *)sweep->rates + ((ptrdiff_t)kind * COMPONENTS + component) * WEIGHTS;
 }
 
+CELL_FN const real *spacings_along_x(const CpuSweep *sweep, int half, int entry, ptrdiff_t i)
+{
+    return (const real *)sweep->spacings.axis[0] + spacing_offset(0, half, entry, (unsigned)i);
+}
+
 /* One component of a run of a graded row. */
 CELL_FN void filter_graded(const CpuSweep *sweep, int component, const Span *run, ptrdiff_t first,
                            int j, int k, const real *u, real *to, ptrdiff_t ahead)
 {
-    const ptrdiff_t y = sweep->layout.stride_y, z = sweep->layout.stride_z,
-                    room = sweep->spacings.room;
-    const real *x = (const real *)sweep->spacings.axis[0] +
-                    spacing_offset(0, (int)room, stagger(component, 0), 0, 0);
+    const ptrdiff_t y = sweep->layout.stride_y, z = sweep->layout.stride_z, room = SPACING_BLOCK;
     real weight[7], rate[7], across[2][4];
     memcpy(weight,
            ((const Kind *)sweep->kinds)[run->kind].rule[component / 3].weight[component % 3],
@@ -88,10 +85,11 @@ CELL_FN void filter_graded(const CpuSweep *sweep, int component, const Span *run
     for (ptrdiff_t i = first, end = run->index; i < end; i += CPU_LANES) {
         if (component < 3)
             prefetch_lanes(u + i + z + ahead);
+        const real *x = spacings_along_x(sweep, stagger(component, 0), 0, i);
         real filtered[CPU_LANES];
         _Pragma("GCC unroll 1") for (int n = 0; n < CPU_LANES; n++)
         {
-            const real *at = x + i + n;
+            const real *at = x + n;
             const real share[6] = {at[0],        at[room],     across[0][0],
                                    across[0][1], across[1][0], across[1][1]};
             const real timing[6] = {at[2 * room], at[3 * room], across[0][2],
@@ -246,18 +244,12 @@ CELL_FN Slope slope_of(const March *march, int field, int axis, int which, int j
 }
 
 /* On a graded grid the Courant number along x is that of each cell. */
-typedef struct {
-    real of_row[3];
-    const real *along_x;
-} Courants;
-
-CELL_FN real curl_at(Slope slope[3][2], const Courants *courants, bool graded, int c, ptrdiff_t i)
+CELL_FN real curl_at(Slope slope[3][2], const real courant[3], real along_x, int c, ptrdiff_t i)
 {
     const int p = (c + 1) % 3, q = (c + 2) % 3;
     return curl(slope[p][0].ahead[i] - slope[p][0].behind[i],
-                slope[q][1].ahead[i] - slope[q][1].behind[i],
-                graded && p == 0 ? courants->along_x[i] : courants->of_row[p],
-                graded && q == 0 ? courants->along_x[i] : courants->of_row[q]);
+                slope[q][1].ahead[i] - slope[q][1].behind[i], p ? courant[p] : along_x,
+                q ? courant[q] : along_x);
 }
 
 CELL_FN void update_row(const March *march, int field, int j, int k, Row here, const Row beside[2],
@@ -272,25 +264,26 @@ CELL_FN void update_row(const March *march, int field, int j, int k, Row here, c
     real *results = march->work + WORK_ODD * layout.stride_y;
     real *out = (real *)sweep->fields + OFFSET(layout, 3 * field, 0, j, k);
     Slope slope[3][2];
-    Courants courants = {
-        .along_x = graded ? (const real *)sweep->spacings.axis[0] +
-                                spacing_offset(0, sweep->spacings.room, field, SPACING_COURANT, 0)
-                          : NULL};
+    real courant[3];
 #pragma GCC unroll 3
     for (int a = 0; a < 3; a++) {
         slope[a][0] = slope_of(march, field, a, 0, j, k, here, beside);
         slope[a][1] = slope_of(march, field, a, 1, j, k, here, beside);
-        courants.of_row[a] = graded && a > 0 ? spacing_at(&sweep->spacings, a, 3 * field,
-                                                          SPACING_COURANT, a == 1 ? j : k)
-                                             : (real)sweep->courant[a];
+        courant[a] = graded && a > 0 ? spacing_at(&sweep->spacings, a, 3 * field, SPACING_COURANT,
+                                                  a == 1 ? j : k)
+                                     : (real)sweep->courant[a];
     }
     for (int n = 0; n < plan.odd; n++)
 #pragma GCC unroll 3
         for (int c = 0; c < 3; c++) {
             const Rule *rule = &kinds[odd[n].kind].rule[field];
-            results[3 * n + c] = advance(out[c * layout.stride_c + odd[n].index],
-                                         curl_at(slope, &courants, graded, c, odd[n].index),
-                                         rule->keep[c], rule->gain[c]);
+            results[3 * n + c] = advance(
+                out[c * layout.stride_c + odd[n].index],
+                curl_at(slope, courant,
+                        graded ? *spacings_along_x(sweep, field, SPACING_COURANT, odd[n].index)
+                               : courant[0],
+                        c, odd[n].index),
+                rule->keep[c], rule->gain[c]);
         }
     ptrdiff_t first = 0;
     for (const Span *run = plan.spans; run < odd; first = run++->index)
@@ -302,9 +295,11 @@ CELL_FN void update_row(const March *march, int field, int j, int k, Row here, c
             for (ptrdiff_t i = first, end = run->index; i < end; i += CPU_LANES) {
                 if (field == FIELD_H)
                     prefetch_lanes(u + i + ahead);
+                const real *x = graded ? spacings_along_x(sweep, field, SPACING_COURANT, i) : NULL;
                 EACH_LANE (n)
-                    u[i + n] =
-                        advance(u[i + n], curl_at(slope, &courants, graded, c, i + n), keep, gain);
+                    u[i + n] = advance(
+                        u[i + n], curl_at(slope, courant, graded ? x[n] : courant[0], c, i + n),
+                        keep, gain);
             }
         }
     for (int n = 0; n < plan.odd; n++)
@@ -387,22 +382,22 @@ void EXPANDED_TYPED(SWEEP_NAME(INSTRUCTION_SET))(const CpuSweep *sweep)
         const uint64_t mode = cpu_flush_subnormals();
         const int thread = omp_get_thread_num(), threads = omp_get_num_threads();
         const int split = sweep->split_axis - 1;
-        const int64_t length = sweep->layout.size[sweep->split_axis];
-        Range own = {{0, 0}, {sweep->layout.size[1], sweep->layout.size[2]}};
-        own.from[split] = (int)(length * thread / threads);
-        own.to[split] = (int)(length * (thread + 1) / threads);
+        Range own = sweep->range[FIELD_H], inner = sweep->range[FIELD_E];
+        const int64_t first = own.from[split], length = own.to[split] - first;
+        own.from[split] = (int)(first + length * thread / threads);
+        own.to[split] = (int)(first + length * (thread + 1) / threads);
 
         /* Another thread's H reads E one slice before its share and two after. */
-        Range inner = own, seam = own;
-        inner.from[split] += thread > 0 ? 2 : 0;
-        inner.to[split] -= thread + 1 < threads ? 1 : 0;
+        inner.from[split] = thread > 0 ? own.from[split] + 2 : inner.from[split];
+        inner.to[split] = thread + 1 < threads ? own.to[split] - 1 : inner.to[split];
         sweep_range(sweep, own, inner);
 #pragma omp barrier
-        seam.from[split] = own.from[split] - 1;
-        seam.to[split] = inner.from[split];
+        inner.to[split] = inner.from[split];
+        inner.from[split] = own.from[split] - 1;
         if (thread > 0)
-            sweep_range(sweep, (Range){{seam.from[0], seam.from[1]}, {seam.from[0], seam.from[1]}},
-                        seam);
+            sweep_range(sweep,
+                        (Range){{inner.from[0], inner.from[1]}, {inner.from[0], inner.from[1]}},
+                        inner);
         cpu_restore_mode(mode);
     }
 }

@@ -8,6 +8,9 @@
 #include <cuda.h>
 #include <type_traits>
 
+#ifndef VARIANT
+#define VARIANT 2
+#endif
 #define DEVICE static __device__ __forceinline__
 #define UNROLLED(n, count) _Pragma("unroll") for (int n = 0; (n) < (count); (n)++)
 
@@ -51,6 +54,9 @@ struct Pml {
     Index stride_y, stride_z, shift[2];
 };
 
+/* Which of its tasks a launch does: those that read no halo, or the others. */
+enum Part { PART_ALL, PART_INTERIOR, PART_REST };
+
 struct SweepArguments {
     CUtensorMap map[2]; /* of `in`, by field */
     Tiling tiling;
@@ -70,6 +76,8 @@ struct SweepArguments {
     Pml pml[3];
     real courant[3];
     const Task *tasks;
+    int cut, interior[2]; /* as layout_interior */
+    Part part;
     uint32_t *cycles; /* if set, gets the time that each task took */
 };
 

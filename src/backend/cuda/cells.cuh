@@ -26,19 +26,24 @@ static_assert(MOST_BULKS << BULK_SHIFT == 1 << PLANE_SHIFT, "a summary has room 
 
 /* Where a thread finds its coefficients. */
 struct Tables {
-    const Bulk *bulks; /* in shared memory */
-    int lowest;        /* the first plane whose coefficients the block needs */
-    Index in_plane;    /* of the thread's row and column */
+    const Bulk *bulks;    /* in shared memory */
+    const real *spacings; /* likewise, of the latest planes */
+    int lowest;           /* the first plane whose coefficients the block needs */
+    Index in_plane;       /* of the thread's row and column */
     Summary walls;
-    int column, row; /* the nearest that the grid has */
+#if VARIANT == 3
+    int x0, y0, rows, width;
+#endif
+    Index column, row; /* the nearest that the grid has */
 
-    __device__ Tables(const SweepArguments &s, const Vector *shared, int x, int y, int first_plane)
-        : bulks(reinterpret_cast<const Bulk *>(shared)), lowest(first_plane),
+    __device__ Tables(const SweepArguments &s, const Vector *shared, const Vector *planes, int x,
+                      int y, int first_plane)
+        : bulks(reinterpret_cast<const Bulk *>(shared)), spacings(planes->at), lowest(first_plane),
           in_plane((Index)y * s.stride_y + (Index)x / LANES),
           walls((x == 0 && s.low_wall[0] ? ON_X_WALL : 0) |
                 (y == 0 && s.low_wall[1] ? ON_Y_WALL : 0)),
-          column((int)min((Index)x, (Index)(s.spacings.room - LANES))),
-          row((int)min((Index)y, (Index)(s.size[1] - 1)))
+          column(min(max(x, 0), (s.size[0] - 1) / LANES * LANES)),
+          row(min(max(y, 0), s.size[1] - 1))
     {
     }
 
@@ -48,15 +53,31 @@ struct Tables {
     }
 };
 
-/* The Spacings of a thread's vector. Along y or z, the first four entries come together. */
-DEVICE const real *spacing_place(const SweepArguments &s, const Tables &tables, int axis, int half,
+/* Some of the Spacings of a thread's vector: along x one entry, and otherwise N from that one on.
+ */
+template <int N>
+DEVICE Pack<real, N> spacings_of(const SweepArguments &s, const Tables &tables, int axis, int half,
                                  int entry, int z)
 {
-    const int index = axis == 0   ? tables.column
-                      : axis == 1 ? tables.row
-                                  : (int)min((Index)z, (Index)(s.size[2] - 1));
-    return static_cast<const real *>(s.spacings.axis[axis]) +
-           spacing_offset(axis, s.spacings.room, half, entry, index);
+    const unsigned within = spacing_offset(axis, half, entry, 0);
+    if (axis == 2)
+        return *reinterpret_cast<const Pack<real, N> *>(
+            tables.spacings + (z & (SPACING_PLANES - 1)) * PLANE_SPACINGS + within);
+#if VARIANT == 3
+    if (entry != SPACING_EVEN) {
+        const real *base = reinterpret_cast<const real *>(tables.bulks + s.bulk_count);
+        return *reinterpret_cast<const Pack<real, N> *>(
+            axis == 1 ? base + (tables.row - tables.y0) * PLANE_SPACINGS + within
+                      : base + tables.rows * PLANE_SPACINGS + (half * 5 + entry) * tables.width +
+                            (tables.column - tables.x0));
+    }
+#endif
+    const real *from = static_cast<const real *>(s.spacings.axis[axis]) +
+                       spacing_offset(axis, 0, 0, axis ? tables.row : tables.column) + within;
+    if constexpr (N == 1)
+        return {{__ldg(from)}};
+    else
+        return load_constant<Pack<real, N>>(from);
 }
 
 /* Those of one component. */
@@ -65,14 +86,11 @@ struct Grading {
     Pack<real, 4> y, z;
 
     __device__ Grading(const SweepArguments &s, const Tables &tables, int component, int plane)
+        : y(spacings_of<4>(s, tables, 1, stagger(component, 1), 0, plane)),
+          z(spacings_of<4>(s, tables, 2, stagger(component, 2), 0, plane))
     {
         UNROLLED (entry, 4)
-            x[entry] = load_constant<Vector>(
-                spacing_place(s, tables, 0, stagger(component, 0), entry, plane));
-        y = load_constant<Pack<real, 4>>(
-            spacing_place(s, tables, 1, stagger(component, 1), 0, plane));
-        z = load_constant<Pack<real, 4>>(
-            spacing_place(s, tables, 2, stagger(component, 2), 0, plane));
+            x[entry] = spacings_of<LANES>(s, tables, 0, stagger(component, 0), entry, plane);
     }
 
     __device__ void apply(real graded[7], const real weight[7], const real rate[7], int n) const
@@ -82,6 +100,17 @@ struct Grading {
         grade(graded, weight, rate, share, timing);
     }
 };
+
+/* Whether the cells around a vector are all alike along each axis, in x and y, for all of its warp.
+ */
+DEVICE bool is_even_across(const SweepArguments &s, const Tables &tables)
+{
+    const Vector x = spacings_of<LANES>(s, tables, 0, 0, SPACING_EVEN, 0);
+    bool even = spacings_of<1>(s, tables, 1, 0, SPACING_EVEN, 0).at[0] != 0;
+    UNROLLED (n, LANES)
+        even &= x.at[n] != 0;
+    return __all_sync(~0U, even);
+}
 
 DEVICE bool is_on_wall(Summary walls, int component, int n)
 {
@@ -162,8 +191,9 @@ DEVICE Vector operator-(const Vector &a, const Vector &b)
  * apart and whose rows are `row` apart. */
 template <int FIELD, bool GRADED>
 DEVICE void filter_vector(Vector out[3], const SweepArguments &s, const Tables &tables,
-                          Summary summary, int z, const Vector behind[3], const Vector here[3],
-                          const Vector ahead[3], const Vector *shared, int plane, int row)
+                          Summary summary, int z, bool even, const Vector behind[3],
+                          const Vector here[3], const Vector ahead[3], const Vector *shared,
+                          int plane, int row)
 {
     Vector left[3] = {}, right[3] = {};
     const auto filter_cell = [&](int c, int n, const real weight[7], real below, real above) {
@@ -171,25 +201,45 @@ DEVICE void filter_vector(Vector out[3], const SweepArguments &s, const Tables &
                            above,         behind[c].at[n], ahead[c].at[n]};
         out[c].at[n] = filter(weight, u);
     };
+    const Bulk &bulk = bulk_of(tables, summary);
     UNROLLED (c, 3) {
-        const Pack<real, 4> w = bulk_of(tables, summary).weight[c];
-        const real weight[7] = {w.at[0], w.at[1], w.at[1], w.at[2], w.at[2], w.at[3], w.at[3]};
-        const Vector below = shared[c * plane - row], above = shared[c * plane + row];
         left[c] = shifted<-1>(here[c]);
         right[c] = shifted<1>(here[c]);
-        if constexpr (GRADED) {
-            const Grading grading(s, tables, 3 * FIELD + c, z);
-            const real r = bulk_of(tables, summary).update.at[BULK_RATE],
-                       rate[7] = {0, r, r, r, r, r, r};
+    }
+    /* grade_lane(graded, weight, c, n) gives the weights of one cell. */
+    const auto filter_bulk = [&](auto grade_lane) {
+        UNROLLED (c, 3) {
+            /* The two components across an axis have one weight for it, and so share some work. */
+            const auto link = [&](int a) {
+                return bulk.weight[!GRADED || a == c ? c : (a + 1) % 3].at[1 + a];
+            };
+            const real weight[7] = {
+                bulk.weight[c].at[0], link(0), link(0), link(1), link(1), link(2), link(2)};
+            const Vector below = shared[c * plane - row], above = shared[c * plane + row];
             UNROLLED (n, LANES) {
                 real graded[7];
-                grading.apply(graded, weight, rate, n);
-                filter_cell(c, n, graded, below.at[n], above.at[n]);
+                grade_lane(graded, weight, c, n);
+                filter_cell(c, n, GRADED ? graded : weight, below.at[n], above.at[n]);
             }
-        } else {
-            UNROLLED (n, LANES)
-                filter_cell(c, n, weight, below.at[n], above.at[n]);
         }
+    };
+    const real r = GRADED ? bulk.update.at[BULK_RATE] : 0, rate[7] = {0, r, r, r, r, r, r};
+    if constexpr (!GRADED) {
+        filter_bulk([](real *, const real *, int, int) {});
+    } else if (VARIANT >= 2 && even &&
+               spacings_of<1>(s, tables, 2, 0, SPACING_EVEN, z).at[0] != 0) {
+        real share[6], timing[6];
+        UNROLLED (link, 6) {
+            share[link] = 1;
+            timing[link] = spacings_of<1>(s, tables, link / 2, 0, SPACING_TIMING, z).at[0];
+        }
+        filter_bulk([&](real *graded, const real *weight, int, int) {
+            grade(graded, weight, rate, share, timing);
+        });
+    } else {
+        filter_bulk([&](real *graded, const real *weight, int c, int n) {
+            Grading(s, tables, 3 * FIELD + c, z).apply(graded, weight, rate, n);
+        });
     }
     using Weights = Pack<real, 3 * WEIGHTS>;
     const size_t offset = offsetof(Rule, weight);
@@ -200,13 +250,13 @@ DEVICE void filter_vector(Vector out[3], const SweepArguments &s, const Tables &
                 const volatile real *u = shared[c * plane].at + n;
                 real graded[7];
                 if constexpr (GRADED) {
-                    const auto rate = load_constant<Pack<real, WEIGHTS>>(
+                    const auto own = load_constant<Pack<real, WEIGHTS>>(
                         s.rates + (size_t)kind * RATE_REALS + (3 * FIELD + c) * WEIGHTS);
                     int column = tables.column + n;
                     /* Nor are the vector's spacings worth keeping. */
                     asm volatile("" : "+r"(column));
-                    grade_cell(graded, weights.at + c * WEIGHTS, rate.at, &s.spacings,
-                               3 * FIELD + c, column, tables.row, min(max(z, 0), s.size[2] - 1));
+                    grade_cell(graded, weights.at + c * WEIGHTS, own.at, &s.spacings, 3 * FIELD + c,
+                               column, tables.row, min(max(z, 0), s.size[2] - 1));
                 }
                 filter_cell(c, n, GRADED ? graded : weights.at + c * WEIGHTS, u[-row * LANES],
                             u[row * LANES]);
@@ -222,12 +272,13 @@ DEVICE void update_vector(Vector out[3], const SweepArguments &s, const Tables &
     const Pack<real, 4> bulk = bulk_of(tables, summary).update;
     Vector curled[3], courant[3];
     UNROLLED (a, 3) {
-        const real *own = spacing_place(s, tables, a, FIELD, SPACING_COURANT, z);
-        const real common = GRADED && a > 0 ? __ldg(own) : s.courant[a];
+        const real common = GRADED && a > 0
+                                ? spacings_of<1>(s, tables, a, FIELD, SPACING_COURANT, z).at[0]
+                                : s.courant[a];
         UNROLLED (n, LANES)
             courant[a].at[n] = common;
         if (GRADED && a == 0)
-            courant[a] = load_constant<Vector>(own);
+            courant[a] = spacings_of<LANES>(s, tables, a, FIELD, SPACING_COURANT, z);
     }
     UNROLLED (c, 3) {
         const int p = (c + 1) % 3, q = (c + 2) % 3;

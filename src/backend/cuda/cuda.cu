@@ -1,4 +1,4 @@
-#include "backend/cuda/cuda.cuh"
+#include "backend/cuda/replay.cuh"
 
 bool cuda_check(Cuda *cuda, cudaError_t result, const char *call)
 {
@@ -17,15 +17,15 @@ static Cuda *cuda_of(Backend *backend)
 
 static void clear(Backend *backend, void *memory, size_t bytes)
 {
-    CUDA_TRY(cuda_of(backend), cudaMemsetAsync(memory, 0, bytes, cuda_of(backend)->stream));
+    CUDA_TRY(cuda_of(backend), cudaMemsetAsync(memory, 0, bytes, cuda_stream(cuda_of(backend))));
 }
 
 static void *allocate(Backend *backend, size_t bytes)
 {
     Cuda *cuda = cuda_of(backend);
     void *memory = nullptr;
-    const cudaError_t result =
-        cuda->pooled ? cudaMallocAsync(&memory, bytes, cuda->stream) : cudaMalloc(&memory, bytes);
+    const cudaError_t result = cuda->pooled ? cudaMallocAsync(&memory, bytes, cuda_stream(cuda))
+                                            : cudaMalloc(&memory, bytes);
     if (result == cudaErrorMemoryAllocation || !cuda_check(cuda, result, "cudaMalloc"))
         return nullptr;
     clear(backend, memory, bytes);
@@ -34,14 +34,14 @@ static void *allocate(Backend *backend, size_t bytes)
 
 static void wait(Backend *backend)
 {
-    CUDA_TRY(cuda_of(backend), cudaStreamSynchronize(cuda_of(backend)->stream));
+    CUDA_TRY(cuda_of(backend), cudaStreamSynchronize(cuda_stream(cuda_of(backend))));
 }
 
 static void release(Backend *backend, void *memory)
 {
     Cuda *cuda = cuda_of(backend);
     if (cuda->pooled) {
-        CUDA_TRY(cuda, cudaFreeAsync(memory, cuda->stream));
+        CUDA_TRY(cuda, cudaFreeAsync(memory, cuda_stream(cuda)));
         return;
     }
     wait(backend);
@@ -52,13 +52,13 @@ static void release(Backend *backend, void *memory)
 static void upload(Backend *backend, void *to, const void *from, size_t bytes)
 {
     Cuda *cuda = cuda_of(backend);
-    CUDA_TRY(cuda, cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, cuda->stream));
+    CUDA_TRY(cuda, cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, cuda_stream(cuda)));
 }
 
 static void download(Backend *backend, void *to, const void *from, size_t bytes)
 {
     Cuda *cuda = cuda_of(backend);
-    CUDA_TRY(cuda, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, cuda->stream));
+    CUDA_TRY(cuda, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, cuda_stream(cuda)));
     wait(backend);
 }
 
@@ -80,8 +80,26 @@ static void *sweep_create(Backend *backend, const SweepSetup *setup)
 
 static void *sweep(Backend *backend)
 {
-    return backend->precision == PRECISION_DOUBLE ? cuda_sweep_double(cuda_of(backend))
-                                                  : cuda_sweep_single(cuda_of(backend));
+    replay_step(cuda_of(backend));
+    return backend->precision == PRECISION_DOUBLE ? cuda_sweep_double(cuda_of(backend), false)
+                                                  : cuda_sweep_single(cuda_of(backend), false);
+}
+
+static void sweep_interior(Backend *backend)
+{
+    (backend->precision == PRECISION_DOUBLE ? cuda_sweep_double
+                                            : cuda_sweep_single)(cuda_of(backend), true);
+}
+
+static void *allocate_pinned(Backend *, size_t bytes)
+{
+    void *memory = nullptr;
+    return cudaMallocHost(&memory, bytes) == cudaSuccess ? memory : nullptr;
+}
+
+static void release_pinned(Backend *, void *memory)
+{
+    cudaFreeHost(memory);
 }
 
 static Layer layer(Backend *backend, int axis, int field)
@@ -113,7 +131,7 @@ static void *fence_create(Backend *backend)
 static void fence_mark(Backend *backend, void *fence)
 {
     Cuda *cuda = cuda_of(backend);
-    CUDA_TRY(cuda, cudaEventRecord(static_cast<Fence *>(fence)->event, cuda->stream));
+    CUDA_TRY(cuda, cudaEventRecord(static_cast<Fence *>(fence)->event, cuda_stream(cuda)));
 }
 
 static bool fetch(Backend *backend, void *fence, void *to, const void *from, size_t bytes)
@@ -121,7 +139,8 @@ static bool fetch(Backend *backend, void *fence, void *to, const void *from, siz
     cudaStream_t stream = cuda_of(backend)->fetch_stream;
     return cudaSetDevice(cuda_of(backend)->number) == cudaSuccess &&
            cudaEventSynchronize(static_cast<Fence *>(fence)->event) == cudaSuccess &&
-           cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream) == cudaSuccess &&
+           (bytes == 0 ||
+            cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream) == cudaSuccess) &&
            cudaStreamSynchronize(stream) == cudaSuccess;
 }
 
@@ -136,7 +155,7 @@ static double bandwidth(Backend *backend)
         const double start = clock_seconds();
         for (int copy = 0; copy < COPIES; copy++)
             CUDA_TRY(cuda, cudaMemcpyAsync(memory + half, memory, half, cudaMemcpyDeviceToDevice,
-                                           cuda->stream));
+                                           cuda_stream(cuda)));
         wait(backend);
         best = fmin(best, clock_seconds() - start);
     }
@@ -156,6 +175,7 @@ static void destroy(Backend *backend)
         cudaStreamDestroy(cuda->stream);
     if (cuda->fetch_stream)
         cudaStreamDestroy(cuda->fetch_stream);
+    replay_destroy(cuda->replay);
     schedule_destroy(&cuda->schedule);
     free(cuda->sweep);
     free(cuda);
@@ -214,9 +234,10 @@ int backend_cards(void)
 
 Status cuda_open(Backend **backend, Device device, Error *error)
 {
-    static const BackendOps ops = {allocate,     release,    clear,        upload,    download,
-                                   wait,         run,        sweep_create, sweep,     layer,
-                                   fence_create, fence_mark, fetch,        bandwidth, destroy};
+    static const BackendOps ops = {
+        allocate,   release,      clear,           upload,         download,  wait,
+        run,        sweep_create, sweep,           sweep_interior, layer,     fence_create,
+        fence_mark, fetch,        allocate_pinned, release_pinned, bandwidth, destroy};
     Cuda *cuda = static_cast<Cuda *>(calloc(1, sizeof(Cuda)));
     if (!cuda)
         return error_memory(error);

@@ -17,12 +17,15 @@ struct Fence {
     Fence *next;
 };
 
+struct Replay;
+
 struct Cuda {
     Backend base;
     Card card;
     bool is_hopper; /* or later: it has TMA, and can start a kernel before the last has ended */
     cudaStream_t stream, fetch_stream;
     Fence *fences;
+    Replay *replay; /* null unless launches are gathered into graphs */
     Schedule schedule;
     int number;  /* of the card */
     bool pooled; /* memory comes from the stream's pool, which waits for no other run */
@@ -40,8 +43,8 @@ typedef void CudaPassFunction(Cuda *cuda, Pass pass, const void *arguments, int6
 CudaPassFunction cuda_setup_pass, cuda_field_pass_single, cuda_field_pass_double;
 void *cuda_sweep_create_single(Cuda *cuda, const SweepSetup *setup);
 void *cuda_sweep_create_double(Cuda *cuda, const SweepSetup *setup);
-void *cuda_sweep_single(Cuda *cuda);
-void *cuda_sweep_double(Cuda *cuda);
+void *cuda_sweep_single(Cuda *cuda, bool interior);
+void *cuda_sweep_double(Cuda *cuda, bool interior);
 
 template <class T> T *cuda_allocate(Cuda *cuda, int64_t count)
 {
@@ -57,17 +60,23 @@ static __device__ __forceinline__ __attribute__((unused)) void await_earlier_ker
 #endif
 }
 
-template <class... Arguments>
-void cuda_launch(Cuda *cuda, void (*kernel)(Arguments...), int64_t blocks, int threads,
-                 int shared_bytes, const Arguments &...arguments)
+/* A kernel takes a struct and, if it wants, a count. */
+struct Launch {
+    void *kernel;
+    int64_t blocks, count;
+    int threads, shared_bytes;
+    const void *arguments;
+    size_t bytes;
+};
+
+void cuda_submit(Cuda *cuda, const Launch &launch);
+
+template <class Kernel, class Arguments>
+void cuda_launch(Cuda *cuda, Kernel kernel, int64_t blocks, int threads, int shared_bytes,
+                 const Arguments &arguments, int64_t count = 0)
 {
-    cudaLaunchAttribute early = {};
-    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    early.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t launch = {dim3((unsigned)blocks), dim3(threads), (size_t)shared_bytes,
-                                       cuda->stream,           &early,        cuda->is_hopper};
-    if (cuda->base.status == STATUS_OK)
-        CUDA_TRY(cuda, cudaLaunchKernelEx(&launch, kernel, arguments...));
+    cuda_submit(cuda, Launch{reinterpret_cast<void *>(kernel), blocks, count, threads, shared_bytes,
+                             &arguments, sizeof arguments});
 }
 
 enum { PASS_THREADS = 128 };

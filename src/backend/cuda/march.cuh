@@ -56,9 +56,10 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
     const Task task;
     const Seat seat = take_seat(s, t, task, H_LAG);
     const Staging staging{t, shared};
-    const Tables tables{s, shared + t.bulks, seat.x, seat.y, task.first - H_LAG};
+    Tables tables{s, shared + t.bulks, shared + t.spacings, seat.x, seat.y, task.first - H_LAG};
     const Absorber absorber{s,        seat.x, seat.y, seat.inside, shared + t.psi + threadIdx.x,
                             t.threads};
+    const bool even = GRADED && is_even_across(s, tables);
 
     int stage = 0;
     Tracker tracker = {}; /* at p - 1 */
@@ -108,6 +109,13 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
         const int x = task.x - ROW_HALO, y = task.y - H_LAG, p = task.first - E_LAG + n;
         const Box box[2] = {{n < stages(), {x, y - WIDE, p}, t.e_plane, e_ring(n)},
                             {n < stages() && n >= E_LAG, {x, y, p - H_LAG}, t.plane, h_ring(n)}};
+        if (GRADED && threadIdx.x < PLANE_SPACINGS / LANES) {
+            const real *from = static_cast<const real *>(s.spacings.axis[2]) +
+                               min(max(p, 0), s.size[2] - 1) * PLANE_SPACINGS;
+            copy_once(shared + t.spacings + (p & (SPACING_PLANES - 1)) * (PLANE_SPACINGS / LANES) +
+                          threadIdx.x,
+                      reinterpret_cast<const Vector *>(from) + threadIdx.x);
+        }
         staging.request(s, n, box);
     }
 
@@ -115,6 +123,27 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
     {
         for (int n = (int)threadIdx.x; n < s.bulk_count * BULK_REALS / LANES; n += t.threads)
             copy_once(shared + t.bulks + n, reinterpret_cast<const Vector *>(s.bulks) + n);
+#if VARIANT == 3
+        if (GRADED) {
+            tables.x0 = task.x - ROW_HALO;
+            tables.y0 = task.y - H_LAG;
+            tables.rows = t.rows;
+            tables.width = t.row * LANES;
+            Vector *to = shared + t.bulks + s.bulk_count * BULK_REALS / LANES;
+            constexpr int EACH = PLANE_SPACINGS / LANES;
+            for (int n = (int)threadIdx.x; n < t.rows * EACH; n += t.threads)
+                copy_once(to + n, static_cast<const Vector *>(s.spacings.axis[1]) +
+                                      min(max(tables.y0 + n / EACH, 0), s.size[1] - 1) * EACH +
+                                      n % EACH);
+            for (int n = (int)threadIdx.x; n < 10 * t.row; n += t.threads)
+                copy_once(to + t.rows * EACH + n,
+                          static_cast<const Vector *>(s.spacings.axis[0]) +
+                              spacing_offset(0, n / t.row / 5, n / t.row % 5,
+                                             min(max(tables.x0 + n % t.row * LANES, 0),
+                                                 (s.size[0] - 1) / LANES * LANES)) /
+                                  LANES);
+        }
+#endif
         await_earlier_kernels();
         request(0);
         copies_end_group();
@@ -135,8 +164,8 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
         if (!WIDE)
             return;
         if (stage >= 2)
-            filter_vector<FIELD_E, GRADED>(e1, s, tables, tracker.summary, plane(1), E2, E1, E0,
-                                           staged(1), t.e_plane, t.row);
+            filter_vector<FIELD_E, GRADED>(e1, s, tables, tracker.summary, plane(1), even, E2, E1,
+                                           E0, staged(1), t.e_plane, t.row);
         pass(PASSED_EX, e1[0]);
         pass(PASSED_EZ, e1[2]);
     }
@@ -177,8 +206,8 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
                 pass(PASSED_H + c, H2[c]);
             read_vectors(H3, passed(1, PASSED_H), t.plane);
             if (stage >= 5)
-                filter_vector<FIELD_H, GRADED>(h3, s, tables, summary3, plane(E_LAG), H4, H3, H2,
-                                               passed(1, PASSED_H), t.plane, t.row);
+                filter_vector<FIELD_H, GRADED>(h3, s, tables, summary3, plane(E_LAG), even, H4, H3,
+                                               H2, passed(1, PASSED_H), t.plane, t.row);
             UNROLLED (c, 3)
                 H4[c] = H3[c];
         }
@@ -235,6 +264,13 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
     }
 };
 
+DEVICE bool is_interior(const SweepArguments &s, const Task &task)
+{
+    const int first = s.cut == 1 ? task.y : task.first,
+              end = s.cut == 1 ? task.y + s.tiling.height : task.end;
+    return first - GHOSTS >= s.interior[0] && end + GHOSTS <= s.interior[1];
+}
+
 template <int ORDER, class Staging, bool USUAL, bool GRADED>
 __global__ void __launch_bounds__(MOST_THREADS(ORDER), 1)
     march(const __grid_constant__ SweepArguments s)
@@ -245,6 +281,10 @@ __global__ void __launch_bounds__(MOST_THREADS(ORDER), 1)
         return;
 #endif
     extern __shared__ __align__(128) unsigned char shared[];
+    if (s.part != PART_ALL && is_interior(s, s.tasks[blockIdx.x]) != (s.part == PART_INTERIOR)) {
+        await_earlier_kernels();
+        return;
+    }
     const Tiling usual = tiling_usual(ORDER, LANES);
     Marcher<ORDER, Staging, GRADED> marcher{
         s, USUAL ? usual : s.tiling, reinterpret_cast<Vector *>(shared), s.tasks[blockIdx.x]};

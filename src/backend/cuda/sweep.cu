@@ -22,6 +22,7 @@ struct Sweep {
     int shared_bytes;
     Task *tasks;
     bool direct;
+    bool begun; /* the interior of the first slab is swept */
 };
 
 /* The driver's function is looked up, so that the program starts where there is no driver. */
@@ -102,7 +103,7 @@ Status plan_blocks(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma, 
     Card share = cuda->card;
     share.multiprocessors = MAX(1, share.multiprocessors / cuda->base.sharers);
     if (!schedule_create(&cuda->schedule, &t, &share, scene, size,
-                         backend_slab(&setup->lattice->geometry.grid, &scene->tuning)))
+                         backend_slab(size, &scene->tuning)))
         return error_memory(error);
     cuda->schedule.may_balance &= cuda->base.sharers == 1;
     const bool graded = grid_is_graded(setup->grid);
@@ -111,6 +112,9 @@ Status plan_blocks(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma, 
     sweep->kernel = scene->order == 4 ? kernel_for<4>(tma, is_usual, graded)
                                       : kernel_for<2>(tma, is_usual, graded);
     sweep->shared_bytes = tiling_shared_bytes(&t, setup);
+#if VARIANT == 3
+    sweep->shared_bytes += graded ? 16 * (t.rows * PLANE_SPACINGS / LANES + 10 * t.row) : 0;
+#endif
     CUDA_TRY(cuda, cudaFuncSetAttribute(sweep->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                         cuda->card.shared_bytes));
     snprintf(cuda->base.sweep_text, sizeof cuda->base.sweep_text,
@@ -120,22 +124,30 @@ Status plan_blocks(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma, 
     return STATUS_OK;
 }
 
-void launch(Cuda *cuda, Sweep *sweep, uint32_t *cycles)
+/* Slab n in the order of this step. */
+void launch_slab(Cuda *cuda, Sweep *sweep, int n, Part part)
 {
     const Schedule &schedule = cuda->schedule;
     SweepArguments &s = sweep->arguments[cuda->up];
+    const int64_t *start = schedule.slab_start + (cuda->up ? n : schedule.slabs - 1 - n);
+    s.tasks = sweep->tasks + start[0];
+    s.part = part;
+    cuda_launch(cuda, sweep->kernel, start[1] - start[0], s.tiling.threads, sweep->shared_bytes, s);
+}
+
+void launch(Cuda *cuda, Sweep *sweep, uint32_t *cycles)
+{
+    SweepArguments &s = sweep->arguments[cuda->up];
     if (sweep->direct) {
-        direct_half_step<FIELD_H>(cuda, s, schedule.order);
-        direct_half_step<FIELD_E>(cuda, s, schedule.order);
+        direct_half_step<FIELD_H>(cuda, s, cuda->schedule.order);
+        direct_half_step<FIELD_E>(cuda, s, cuda->schedule.order);
         return;
     }
     s.cycles = cycles;
-    for (int n = 0; n < schedule.slabs; n++) {
-        const int64_t *start = schedule.slab_start + (cuda->up ? n : schedule.slabs - 1 - n);
-        s.tasks = sweep->tasks + start[0];
-        cuda_launch(cuda, sweep->kernel, start[1] - start[0], s.tiling.threads, sweep->shared_bytes,
-                    s);
-    }
+    for (int n = 0; n < cuda->schedule.slabs; n++)
+        launch_slab(cuda, sweep, n, n == 0 && sweep->begun ? PART_REST : PART_ALL);
+    s.cycles = nullptr;
+    sweep->begun = false;
     cuda->up = !cuda->up;
 }
 
@@ -211,7 +223,9 @@ real *lay_out(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma)
         s->courant[a] = (real)grid_courant(grid, a);
     }
     for (int a = 0; a < 2; a++)
-        s->low_wall[a] = axis_on_metal_wall(&grid->axis[a], 0);
+        s->low_wall[a] = axis_on_metal_wall(&grid->axis[a], layout_index(&layout, a, 0));
+    s->cut = layout.cut;
+    layout_interior(&layout, s->interior);
     digest_model(cuda, lattice, s);
     real *down = static_cast<real *>(
         backend_allocate_state(&cuda->base, COMPONENTS * layout.stride_c, sizeof(real)));
@@ -260,9 +274,12 @@ void *TYPED(cuda_sweep_create)(Cuda *cuda, const SweepSetup *setup)
     return fields;
 }
 
-void *TYPED(cuda_sweep)(Cuda *cuda)
+void *TYPED(cuda_sweep)(Cuda *cuda, bool interior)
 {
     auto *sweep = static_cast<Sweep *>(cuda->sweep);
-    launch(cuda, sweep, nullptr);
+    if (!interior)
+        launch(cuda, sweep, nullptr);
+    else if ((sweep->begun = !sweep->direct))
+        launch_slab(cuda, sweep, 0, PART_INTERIOR);
     return const_cast<Vector *>(sweep->arguments[cuda->up].in[0]);
 }

@@ -13,6 +13,9 @@ enum { WARP = 32, ROW_HALO = 4, E_STAGES = 3, H_STAGES = 2, LINE_VECTORS = 128 /
 /* The first materials have their coefficients in shared memory. Cells of any other are all odd. */
 enum { MOST_BULKS = 256, BULK_REALS = 16 };
 
+/* On a graded grid, the Spacings of the latest planes are there too. */
+enum { SPACING_PLANES = 8, PLANE_SPACINGS = 2 * SPACING_REALS };
+
 /* The planes through which threads pass values to the rows next to them. There are two sets. */
 enum { PASSED_HX, PASSED_HZ, PASSED_EX, PASSED_EZ, PASSED_H, PASSED_PLANES = PASSED_H + 3 };
 
@@ -22,7 +25,7 @@ typedef struct {
     int row, rows;      /* the same with their halo: one vector to a thread */
     int plane, e_plane; /* E is staged with a row more on each side at order 4 */
     int threads;
-    int e_ring, e_stage, h_ring, h_stage, passed, passed_set, psi, bulks;
+    int e_ring, e_stage, h_ring, h_stage, passed, passed_set, psi, spacings, bulks;
 } Tiling;
 
 /* `lanes` is the cells in a vector. */
@@ -45,7 +48,8 @@ CELL_FN Tiling tiling_make(int order, int lanes, int width, int height)
     t.passed = t.h_ring + H_STAGES * t.h_stage + t.row;
     t.passed_set = (wide ? PASSED_PLANES : PASSED_EX) * t.plane + t.row;
     t.psi = t.passed + 2 * t.passed_set;
-    t.bulks = t.psi + 4 * t.threads;
+    t.spacings = t.psi + 4 * t.threads;
+    t.bulks = t.spacings + SPACING_PLANES * PLANE_SPACINGS / lanes;
     return t;
 }
 
