@@ -122,7 +122,7 @@ def test_planes_snap_to_metal_edges_and_layer_faces(fdtd):
     ]
     x, y, z = planes(
         fdtd,
-        domain=domain(0, (20, 20, 10)),
+        domain=dict(min=(0, 0, 0), max=(20, 20, 10)),
         boundaries=dict(z_min="pec"),
         materials=[dict(name="glass", eps=2)],
         objects=objects,

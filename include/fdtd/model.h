@@ -33,11 +33,11 @@ typedef struct {
     Lumps lumped;        /* with no states */
     LumpedPlace *lumped_places;
     bool conducting, blended; /* whether any medium in use is */
-    /* About how many cells the objects' surfaces cross, and how many of those are smoothed or cut.
+    /* About how many cells the objects' surfaces cross where they are smoothed, cut or blended.
      */
-    double surface_cells, curved_cells, cut_cells, blended_cells;
-    /* About how many are in voxels, of numbers or of graded values, and the states of all poles. */
-    double voxel_cells, graded_cells, pole_cells, pole_states;
+    double curved_cells, cut_cells, blended_cells;
+    /* About how many are in voxels of graded values, and the states of all poles. */
+    double graded_cells, pole_cells, pole_states;
 } Scenery;
 
 /* Warns of objects that are outside the domain, and refuses those that the grid would lose. */

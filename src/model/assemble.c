@@ -3,8 +3,7 @@
 
 #include <stdlib.h>
 
-/* For each cell that a surface crosses, about this many are sites, and have listed edges. */
-#define SITES_PER_SURFACE_CELL 6.5
+/* For each cell that a surface crosses, there are about this many of each. */
 #define EDGES_PER_SURFACE_CELL 5.0
 #define KINDS_PER_CUT_CELL 3.0
 #define BLENDS_PER_FLAT_CELL 2.0
@@ -12,6 +11,7 @@
 enum { WEIGHING_ROUNDS = 3 };
 /* Each pass looks a cell or two away, and all together no farther than this. */
 enum { ASSEMBLY_PLANES = 16 };
+enum { MOST_LOOKS = 1 << 13 };
 
 static Geometry upload_geometry(Backend *backend, const Scenery *scenery)
 {
@@ -223,18 +223,22 @@ Status model_assemble(Lattice *lattice, Backend *backend, const Scenery *scenery
     return backend_wait(backend, error);
 }
 
+/* By looking at cells that are spread evenly, along a line that winds through the grid. */
 double model_assembly_bytes(const Scenery *scenery)
 {
-    const Axis *axis = scenery->geometry.grid.axis;
-    double sites = SITES_PER_SURFACE_CELL * scenery->surface_cells, cells = 1;
-    sites += scenery->voxel_cells + scenery->graded_cells;
-    for (int a = 0; a < 3; a++) {
-        const int walls = axis_ends_on_metal(&axis[a], 0) + axis_ends_on_metal(&axis[a], 1);
-        sites += (double)walls * axis[(a + 1) % 3].size * axis[(a + 2) % 3].size;
-        cells *= axis[a].size;
+    static const double winding[3] = {0.8191725134, 0.6710436067, 0.5497004779};
+    const Geometry *g = &scenery->geometry;
+    const Layout whole = layout_of_whole(&g->grid);
+    const int looks = (int)MIN(whole.stride_c / 64 + 1, MOST_LOOKS);
+    double sites = 0;
+    for (int n = 0; n < looks; n++) {
+        int cell[3];
+        for (int a = 0; a < 3; a++)
+            cell[a] = (int)(fmod(0.5 + n * winding[a], 1) * whole.size[a]);
+        sites += (cell_word(g, cell) == WORD_UNNUMBERED) * (double)whole.stride_c / looks;
     }
     /* The hash table and the counts take up to 56 bytes a site. */
-    return fmin(sites, cells) * (double)(sizeof(Site) + 56 + 3 * sizeof(Recipe) * scenery->blended);
+    return sites * (double)(sizeof(Site) + 56 + 3 * sizeof(Recipe) * scenery->blended);
 }
 
 double model_bytes(const Scenery *scenery, Precision precision)

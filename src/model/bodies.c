@@ -162,7 +162,6 @@ Status bodies_add(Scenery *scenery, Body body, Error *error)
     }
     shape_extend(&body.shape, g);
     const double cells = shape_surface_cells(&body.shape, &g->grid);
-    scenery->surface_cells += cells;
     if (body.shape.type != SHAPE_BOX)
         *(body.material == MATERIAL_PEC ? &scenery->cut_cells : &scenery->curved_cells) += cells;
     Body *first = (Body *)g->bodies + scenery->body_count;

@@ -213,8 +213,7 @@ static void count_cells(Scenery *scenery, const Medium *media)
         most_states = fmax(most_states, medium->states);
         if (medium->blended || background->blended)
             scenery->blended_cells += shape_surface_cells(&body->shape, &g->grid);
-        if (body->shape.type == SHAPE_VOXELS)
-            *(medium->graded ? &scenery->graded_cells : &scenery->voxel_cells) += inside;
+        scenery->graded_cells += medium->graded ? inside : 0;
     }
     scenery->pole_cells = fmin(scenery->pole_cells, cells);
     scenery->pole_states = fmin(scenery->pole_states, most_states * cells);

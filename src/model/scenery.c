@@ -58,7 +58,8 @@ static Status sort_into_bricks(Scenery *scenery, const Scene *scene, Error *erro
     Geometry *g = &scenery->geometry;
     const int64_t room = MIN(256 * scenery->body_count, MOST_BRICK_ENTRIES);
     int64_t entries = set_brick(scenery, 2);
-    while (entries + box_volume(g->bricks) > room && g->brick < LARGEST_BRICK)
+    while ((entries + box_volume(g->bricks) > room && g->brick < LARGEST_BRICK) ||
+           box_volume(g->bricks) > MOST_BRICK_ENTRIES / 4)
         entries = set_brick(scenery, 2 * g->brick);
     if (entries > INT32_MAX)
         return error_input(error, scene->path, scene->objects[0].line,

@@ -3,23 +3,14 @@
 
 #include <stdlib.h>
 
-/* Cells that differ by rounding alone get the same numbers. */
-static double rounded(double value)
-{
-    return ldexp(round(ldexp(value, 40)), -40);
-}
-
 static void fill_place(double *values, const Grid *grid, int a, int place, int index)
 {
-    const Axis *axis = &grid->axis[a];
-    const double largest = grid_courant(grid, a);
     bool even = true;
     for (int n = 0; n < 4; n++) {
         const int half = n / 2, side = n % 2;
-        const double own = index + 0.5 * half, link = own + side - 0.5,
-                     nu = grid_courant_at(grid, a, link);
-        const double share = rounded(axis_pitch(axis, link) / axis_pitch(axis, own));
-        const double timing = share * rounded(nu * nu - largest * largest) / 24;
+        const double own = index + 0.5 * half;
+        double share, timing;
+        link_spacing(grid, a, own, side, &share, &timing);
         values[spacing_offset(a, half, SPACING_COURANT, place)] = grid_courant_at(grid, a, own);
         values[spacing_offset(a, half, SPACING_SHARE + side, place)] = share;
         values[spacing_offset(a, half, SPACING_TIMING + side, place)] = timing;

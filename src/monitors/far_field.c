@@ -278,17 +278,25 @@ static void archive_pattern(const Work *w, Archive *archive)
                              : "m2");
 }
 
-/* Gain is over the power that the driven port gives up, and realised gain over what it offers. */
+/* Gain is over the power that the driven port gives up, and realised gain over what it offers.
+ * Each mirror that the box goes across gives the port an image. */
 static void archive_gain(const Work *w, Archive *archive)
 {
     const Stage *stage = w->stage;
     const int64_t directions = w->radiation.directions;
+    const IndexBox own = box_of_monitor(w->recording->monitor, stage->grid);
+    IndexBox whole = own;
+    double ports = 1;
+    for (int a = 0; a < 3; a++) {
+        box_unfold(&whole, stage->grid, a);
+        ports *= (whole.high[a] - whole.low[a]) / (own.high[a] - own.low[a]);
+    }
     for (int realised = 0; realised < 2; realised++) {
         for (int f = 0; f < scene_frequencies(stage->scene); f++) {
             const double accepted = network_accepted(stage->network, stage->scene, f);
             const double part = realised
                                     ? accepted / network_offered(stage->network, stage->scene, f)
-                                    : w->power[f] / accepted;
+                                    : w->power[f] / (ports * accepted);
             w->power[f] = realised ? w->power[f] * part : part;
             for (int64_t n = 0; n < directions; n++)
                 w->pattern[f * directions + n] *= part;

@@ -23,6 +23,18 @@ CELL_FN double link_weight(const Grid *grid, int axis, bool along, double speed2
     return (nu2 - 1) / 24 - (0.0040 - 0.0043 * nu2) * kappa2;
 }
 
+/* A link's share and timing (step.h), for the sample at an index. Cells that differ by rounding
+ * alone get the same numbers. */
+SETUP_FN void link_spacing(const Grid *grid, int a, double index, int side, double *share,
+                           double *timing)
+{
+    const double fine = 0x1p40, link = index + side - 0.5;
+    const double nu = grid_courant_at(grid, a, link), largest = grid_courant(grid, a);
+    *share =
+        round(fine * axis_pitch(&grid->axis[a], link) / axis_pitch(&grid->axis[a], index)) / fine;
+    *timing = *share * round(fine * (nu * nu - largest * largest)) / fine / 24;
+}
+
 /* Over one step du/dt = -decay u + f gives u' = exp(-decay) u + decay_gain(decay) f. Integrating
  * it exactly cancels the filter's error in a lossy medium, and never rings in a conductor. */
 CELL_FN double decay_gain(double decay)

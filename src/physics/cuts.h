@@ -120,7 +120,7 @@ SETUP_FN double node_excess(const Assembly *as, const int node[3], int c, int si
 SETUP_FN double measure_face(const Assembly *as, const Site *site, int c)
 {
     int cut[2] = {0, 0};
-    double open = 1;
+    double open = 1, wires[2] = {0, 0};
     for (int n = 0; n < 4; n++) {
         const int t = (c + 1 + n / 2) % 3, axis = 3 - c - t;
         int cell[3];
@@ -128,10 +128,12 @@ SETUP_FN double measure_face(const Assembly *as, const Site *site, int c)
         const Sample edge = sample_at(as, t, cell);
         cut[n / 2] += edge.open > 0 && edge.open < 1;
         if (edge.radius > 0)
-            open += wire_excess(&as->geometry.grid, FIELD_H, t, cell, &edge);
+            wires[n / 2] += wire_excess(&as->geometry.grid, FIELD_H, t, cell, &edge);
         else if (edge_is_metal(as, &edge) && !(edge.tag & TAG_CUT))
             open += wedge_excess(as, t, cell, axis, 1 - n % 2);
     }
+    /* Inside a bend the two legs share part of their field. */
+    open += wires[0] + wires[1] - fmax(fmin(wires[0], wires[1]), 0.0) / 2;
     if (cut[0] + cut[1] == 0)
         return fmax(open, LEAST_WIRE_STRETCH);
     const int halves[3] = {c != 0, c != 1, c != 2};
@@ -230,8 +232,9 @@ SETUP_FN void weigh_face(const Assembly *as, int64_t index)
 
 /* Where a conductor bounds a face, E is its surface resistance times H. Returns what that takes
  * from H in a step, for an area of 1. A wire's current runs on less than the cells' perimeter. */
-SETUP_FN double skin_decay(const Assembly *as, int c, const int cell[3])
+SETUP_FN double skin_decay(const Assembly *as, const Site *site, int c)
 {
+    const int *cell = site->cell;
     const Grid *grid = &as->geometry.grid;
     double steps = 0, slant[2] = {0, 0}, resistance = 0;
     bool cut = false;
@@ -248,17 +251,15 @@ SETUP_FN double skin_decay(const Assembly *as, int c, const int cell[3])
                  (edge.radius > 0 ? around / (PI * edge.radius * (1 + edge.detour)) : 1);
         slant[n / 2] += n % 2 ? nu * open : -nu * open;
     }
+    if (!cut)
+        return steps;
     /* The wall is wider than its trace on the face, by how it leans along the normal. */
-    double lean = 0;
-    for (int way = -1; way <= 1 && cut; way += 2) {
-        int there[3];
-        cell_step(there, cell, c, way);
-        const Sample next = live_sample(as, 3 + c, there);
-        lean += next.tag & TAG_DEAD
-                    ? 0
-                    : way * fmin(next.open, 1.0F) * grid_courant_at(grid, c, cell[c]) / 2;
-    }
-    return cut ? resistance * hypot(hypot(slant[0], slant[1]), lean) : steps;
+    const int halves[3] = {c != 0, c != 1, c != 2};
+    Nearby nearby;
+    double point[3], foot[3], inward[3] = {0, 0, 0};
+    site_look(&nearby, &as->geometry, site, halves, SAMPLE_REACH, point);
+    metal_surface(&nearby, point, foot, inward);
+    return resistance * hypot(slant[0], slant[1]) / sqrt(fmax(1 - inward[c] * inward[c], 0.1));
 }
 
 /* Leaves in the trial of H how much area a face lacks, which is negative if it has some to spare.
@@ -270,7 +271,7 @@ SETUP_FN void find_lack(const Assembly *as, int64_t index)
     Sample *face = &site->sample[3 + c];
     float *trial = as->trials + index / 3 * COMPONENTS + c;
     double demand[2];
-    face->resistance = (float)skin_decay(as, c, site->cell);
+    face->resistance = (float)skin_decay(as, site, c);
     if (face_demand(as, site, c, 0, demand) || face->resistance > 0)
         face->tag |= TAG_CUT;
     trial[3] = demand[0] > 0 ? (float)(demand[0] + demand[1] / trial[0]) - face->open : 0;

@@ -6,8 +6,9 @@
 
 #include "fdtd/core.h"
 
-/* A sample's filter weights: its own, then two for each axis. The eighth is padding. */
-enum { WEIGHT_SELF = 0, WEIGHTS = 8 };
+/* A sample's filter weights: its own, then two for each axis. The eighth is 1 if the weights of a
+ * graded grid are final: see below. */
+enum { WEIGHT_SELF = 0, WEIGHT_FINAL = 7, WEIGHTS = 8 };
 #define WEIGHT_LINK(axis, side) (1 + 2 * (axis) + (side))
 
 /* One field of a cell: filtered = weight . (self, neighbours); new = keep * old + gain * curl. */
@@ -37,7 +38,8 @@ typedef struct {
 
 /* On a graded grid a kind's weights are those of the largest cell, its own weight is the sum of all
  * seven, and it has rates beside them: the 1/(eps mu) of each link that is kept. With these numbers
- * for each place along an axis, `grade` in step.h gives the weights of any cell. */
+ * for each place along an axis, `grade` in step.h gives the weights of any cell. A kind on a curved
+ * surface has no like, and so it holds its own cell's weights, which are final. */
 enum {
     SPACING_SHARE = 0,
     SPACING_TIMING = 2,

@@ -165,8 +165,27 @@ CELL_FN double electric_link(const Assembly *as, ExactKind *kind, int c, int lin
                      (1 + (double)own->inverse / other->inverse) / 2);
 }
 
-SETUP_FN void kind_of_cell(const Assembly *as, const int cell[3], ExactKind *kind)
+SETUP_FN void kind_make_final(const Grid *grid, const int cell[3], ExactKind *kind)
 {
+    for (int component = 0; component < COMPONENTS; component++) {
+        double *weight = kind->rule[component / 3].weight[component % 3];
+        for (int link = 0; link < 6; link++) {
+            const int a = link / 2;
+            double share, timing;
+            link_spacing(grid, a,
+                         cell[a] % axis_extent(&grid->axis[a]) + 0.5 * stagger(component, a),
+                         link % 2, &share, &timing);
+            weight[1 + link] = weight[1 + link] * share + kind->rate[component][1 + link] * timing;
+            weight[WEIGHT_SELF] -= weight[1 + link];
+        }
+        weight[WEIGHT_FINAL] = 1;
+    }
+}
+
+SETUP_FN void kind_of_cell(const Assembly *as, const Site *site, ExactKind *kind)
+{
+    const int *cell = site->cell;
+    uint32_t tags = 0;
     kind_clear(kind);
     for (int component = 0; component < COMPONENTS; component++) {
         const int c = component % 3;
@@ -202,7 +221,13 @@ SETUP_FN void kind_of_cell(const Assembly *as, const int cell[3], ExactKind *kin
         rule_finish(as, rule, component, &own);
         rule->weight[c][WEIGHT_SELF] += excess;
         kind->tags.sample[component] = tag;
+        tags |= tag;
     }
+    /* Links are cut around the listed edges, and so the cells beside them have few likes too. */
+    for (int n = 0; n < 18 && grid_is_graded(&as->geometry.grid); n++)
+        tags |= sample_beside(as, n % 3, cell, n / 3 % 3, n / 9 ? 1 : -1).tag & TAG_LISTED;
+    if (grid_is_graded(&as->geometry.grid) && tags & TAG_LISTED)
+        kind_make_final(&as->geometry.grid, cell, kind);
 }
 
 /* Never zero, which marks an empty slot. */
@@ -263,7 +288,7 @@ SETUP_FN void hash_site(const Assembly *as, int64_t index)
 {
     ExactKind kind;
     const bool graded = grid_is_graded(&as->geometry.grid);
-    kind_of_cell(as, as->sites[index].cell, &kind);
+    kind_of_cell(as, &as->sites[index], &kind);
     const uint64_t key = kind_hash(&kind, graded);
     kind_of_material(as, site_material(&as->sites[index]), &kind);
     if (key == kind_hash(&kind, graded) &&
@@ -292,7 +317,7 @@ SETUP_FN void store_kind(const Assembly *as, int64_t index)
     if (site < 0) {
         kind_of_material(as, (uint32_t)index, &kind);
     } else if (as->kind_start[site + 1] > as->kind_start[site]) {
-        kind_of_cell(as, as->sites[site].cell, &kind);
+        kind_of_cell(as, &as->sites[site], &kind);
         index = as->geometry.material_count + as->kind_start[site];
     } else {
         return;

@@ -36,14 +36,15 @@ SETUP_FN double line_open(const Nearby *nearby, const double through[3], int alo
     return open / (high - low);
 }
 
-/* The body whose surface is the nearest of any metal, if the metal is too thin there to part the
- * two sides of a cut cell. Sheets that lie on the grid's planes need not. */
-SETUP_FN const Body *thin_metal(const Nearby *nearby, const double point[3])
+/* The body that has the nearest surface of metal, or null. Gives the point on it, and the normal.
+ */
+SETUP_FN const Body *metal_surface(const Nearby *nearby, const double point[3], double foot[3],
+                                   double inward[3])
 {
     const Geometry *g = nearby->geometry;
     const Body *nearest = NULL;
-    double reach = nearby->radius, foot[3], inward[3], depth = 0;
-    for (int n = 0; n < nearby->count && nearby->curved; n++) {
+    double reach = nearby->radius;
+    for (int n = 0; n < nearby->count; n++) {
         const Body *body = nearby_body(nearby, n);
         double normal[3], sides[2][3];
         const double distance = body_distance(g, body, point, reach, normal);
@@ -63,6 +64,16 @@ SETUP_FN const Body *thin_metal(const Nearby *nearby, const double point[3])
             inward[a] = way * normal[a];
         }
     }
+    return nearest;
+}
+
+/* That body, if the metal is too thin there to part the two sides of a cut cell. Sheets that lie on
+ * the grid's planes need not. */
+SETUP_FN const Body *thin_metal(const Nearby *nearby, const double point[3])
+{
+    const Geometry *g = nearby->geometry;
+    double foot[3], inward[3], depth = 0;
+    const Body *nearest = nearby->curved ? metal_surface(nearby, point, foot, inward) : NULL;
     for (int a = 0; a < 3 && nearest; a++) {
         if (fabs(inward[a]) > 1 - TIE && shape_is_flat_on(&nearest->shape, a))
             return NULL;

@@ -245,15 +245,13 @@ SETUP_FN Sample live_sample(const Assembly *as, int component, const int cell[3]
     return sample;
 }
 
-/* Gives a cell its material, or marks it as a site. */
-SETUP_FN void mark_cell(const Assembly *as, int64_t index)
+/* A cell's medium, or WORD_UNNUMBERED if it is a site. */
+SETUP_FN uint32_t cell_word(const Geometry *g, const int cell[3])
 {
-    int cell[3];
-    layout_cell(&as->layout, index, cell);
     double centre[3];
     bool at_wall = false;
     for (int a = 0; a < 3; a++) {
-        const Axis *axis = &as->geometry.grid.axis[a];
+        const Axis *axis = &g->grid.axis[a];
         int sign = 1;
         const int folded = axis_fold(axis, cell[a], 1, &sign);
         centre[a] = folded + 0.5;
@@ -261,10 +259,16 @@ SETUP_FN void mark_cell(const Assembly *as, int64_t index)
         at_wall |= axis_on_metal_wall(axis, axis_fold(axis, cell[a], 0, &sign));
     }
     Nearby nearby;
-    nearby_find(&nearby, &as->geometry, centre, as->geometry.reach);
+    nearby_find(&nearby, g, centre, g->reach);
     const bool bulk = nearby.count == 0 && (!at_wall || nearby.beneath == MATERIAL_PEC);
-    as->words[CELL_OFFSET(as->layout, 0, cell)] =
-        bulk ? nearby_medium(&nearby, nearby.beneath) : WORD_UNNUMBERED;
+    return bulk ? nearby_medium(&nearby, nearby.beneath) : WORD_UNNUMBERED;
+}
+
+SETUP_FN void mark_cell(const Assembly *as, int64_t index)
+{
+    int cell[3];
+    layout_cell(&as->layout, index, cell);
+    as->words[CELL_OFFSET(as->layout, 0, cell)] = cell_word(&as->geometry, cell);
 }
 
 /* Over the lumped edges: makes sites of the cells whose kinds each can change. */

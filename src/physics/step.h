@@ -82,11 +82,16 @@ CELL_FN real spacing_at(const Spacings *spacings, int axis, int component, int e
                 spacings->axis[axis])[spacing_offset(axis, stagger(component, axis), entry, index)];
 }
 
-CELL_FN void grade_cell(real graded[7], const real weight[7], const real rate[7],
+CELL_FN void grade_cell(real graded[7], const real weight[WEIGHTS], const real rate[7],
                         const Spacings *spacings, int component, int i, int j, int k)
 {
     const int cell[3] = {i, j, k};
     real share[6], timing[6];
+    if (weight[WEIGHT_FINAL] != 0) {
+        for (int n = 0; n < 7; n++)
+            graded[n] = weight[n];
+        return;
+    }
     UNROLL
     for (int link = 0; link < 6; link++) {
         share[link] =

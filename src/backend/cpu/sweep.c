@@ -82,7 +82,11 @@ CELL_FN void filter_graded(const CpuSweep *sweep, int component, const Span *run
         across[0][entry] = spacing_at(&sweep->spacings, 1, component, entry, j);
         across[1][entry] = spacing_at(&sweep->spacings, 2, component, entry, k);
     }
-    for (ptrdiff_t i = first, end = run->index; i < end; i += CPU_LANES) {
+    const bool final = ((const Kind *)sweep->kinds)[run->kind].rule[0].weight[0][WEIGHT_FINAL] != 0;
+    for (ptrdiff_t i = first; i < run->index && final; i += CPU_LANES)
+        EACH_LANE (n)
+            to[i + n] = filter_at(weight, u + i + n, 1, y, z);
+    for (ptrdiff_t i = first, end = run->index; i < end && !final; i += CPU_LANES) {
         if (component < 3)
             prefetch_lanes(u + i + z + ahead);
         const real *x = spacings_along_x(sweep, stagger(component, 0), 0, i);

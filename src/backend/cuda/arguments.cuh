@@ -8,9 +8,6 @@
 #include <cuda.h>
 #include <type_traits>
 
-#ifndef VARIANT
-#define VARIANT 2
-#endif
 #define DEVICE static __device__ __forceinline__
 #define UNROLLED(n, count) _Pragma("unroll") for (int n = 0; (n) < (count); (n)++)
 

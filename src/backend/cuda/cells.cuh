@@ -31,9 +31,6 @@ struct Tables {
     int lowest;           /* the first plane whose coefficients the block needs */
     Index in_plane;       /* of the thread's row and column */
     Summary walls;
-#if VARIANT == 3
-    int x0, y0, rows, width;
-#endif
     Index column, row; /* the nearest that the grid has */
 
     __device__ Tables(const SweepArguments &s, const Vector *shared, const Vector *planes, int x,
@@ -63,15 +60,6 @@ DEVICE Pack<real, N> spacings_of(const SweepArguments &s, const Tables &tables, 
     if (axis == 2)
         return *reinterpret_cast<const Pack<real, N> *>(
             tables.spacings + (z & (SPACING_PLANES - 1)) * PLANE_SPACINGS + within);
-#if VARIANT == 3
-    if (entry != SPACING_EVEN) {
-        const real *base = reinterpret_cast<const real *>(tables.bulks + s.bulk_count);
-        return *reinterpret_cast<const Pack<real, N> *>(
-            axis == 1 ? base + (tables.row - tables.y0) * PLANE_SPACINGS + within
-                      : base + tables.rows * PLANE_SPACINGS + (half * 5 + entry) * tables.width +
-                            (tables.column - tables.x0));
-    }
-#endif
     const real *from = static_cast<const real *>(s.spacings.axis[axis]) +
                        spacing_offset(axis, 0, 0, axis ? tables.row : tables.column) + within;
     if constexpr (N == 1)
@@ -226,8 +214,7 @@ DEVICE void filter_vector(Vector out[3], const SweepArguments &s, const Tables &
     const real r = GRADED ? bulk.update.at[BULK_RATE] : 0, rate[7] = {0, r, r, r, r, r, r};
     if constexpr (!GRADED) {
         filter_bulk([](real *, const real *, int, int) {});
-    } else if (VARIANT >= 2 && even &&
-               spacings_of<1>(s, tables, 2, 0, SPACING_EVEN, z).at[0] != 0) {
+    } else if (even && spacings_of<1>(s, tables, 2, 0, SPACING_EVEN, z).at[0] != 0) {
         real share[6], timing[6];
         UNROLLED (link, 6) {
             share[link] = 1;
@@ -245,21 +232,22 @@ DEVICE void filter_vector(Vector out[3], const SweepArguments &s, const Tables &
     const size_t offset = offsetof(Rule, weight);
     amend<FIELD, Weights>(
         out, s, tables, summary, offset, [&](int n, const Weights &weights, uint32_t kind) {
+            Weights own = weights;
+            if (GRADED && weights.at[WEIGHT_FINAL] == 0)
+                UNROLLED (c, 3) {
+                    const auto rates = load_constant<Pack<real, WEIGHTS>>(
+                        s.rates + (size_t)kind * RATE_REALS + (3 * FIELD + c) * WEIGHTS);
+                    int column = tables.column + n;
+                    /* The vector's spacings are not worth the registers that would keep them. */
+                    asm volatile("" : "+r"(column));
+                    grade_cell(own.at + c * WEIGHTS, weights.at + c * WEIGHTS, rates.at,
+                               &s.spacings, 3 * FIELD + c, column, tables.row,
+                               min(max(z, 0), s.size[2] - 1));
+                }
             UNROLLED (c, 3) {
                 /* Reading these again costs less than the registers that would keep them. */
                 const volatile real *u = shared[c * plane].at + n;
-                real graded[7];
-                if constexpr (GRADED) {
-                    const auto own = load_constant<Pack<real, WEIGHTS>>(
-                        s.rates + (size_t)kind * RATE_REALS + (3 * FIELD + c) * WEIGHTS);
-                    int column = tables.column + n;
-                    /* Nor are the vector's spacings worth keeping. */
-                    asm volatile("" : "+r"(column));
-                    grade_cell(graded, weights.at + c * WEIGHTS, own.at, &s.spacings, 3 * FIELD + c,
-                               column, tables.row, min(max(z, 0), s.size[2] - 1));
-                }
-                filter_cell(c, n, GRADED ? graded : weights.at + c * WEIGHTS, u[-row * LANES],
-                            u[row * LANES]);
+                filter_cell(c, n, own.at + c * WEIGHTS, u[-row * LANES], u[row * LANES]);
             }
         });
 }

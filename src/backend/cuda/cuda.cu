@@ -58,6 +58,9 @@ static void upload(Backend *backend, void *to, const void *from, size_t bytes)
 static void download(Backend *backend, void *to, const void *from, size_t bytes)
 {
     Cuda *cuda = cuda_of(backend);
+    /* A copy to pageable memory that has to wait holds up the other runs' threads. */
+    if (backend->sharers > 1)
+        wait(backend);
     CUDA_TRY(cuda, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, cuda_stream(cuda)));
     wait(backend);
 }

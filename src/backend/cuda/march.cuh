@@ -56,7 +56,8 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
     const Task task;
     const Seat seat = take_seat(s, t, task, H_LAG);
     const Staging staging{t, shared};
-    Tables tables{s, shared + t.bulks, shared + t.spacings, seat.x, seat.y, task.first - H_LAG};
+    const Tables tables{s,      shared + t.bulks, shared + t.spacings,
+                        seat.x, seat.y,           task.first - H_LAG};
     const Absorber absorber{s,        seat.x, seat.y, seat.inside, shared + t.psi + threadIdx.x,
                             t.threads};
     const bool even = GRADED && is_even_across(s, tables);
@@ -123,27 +124,6 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
     {
         for (int n = (int)threadIdx.x; n < s.bulk_count * BULK_REALS / LANES; n += t.threads)
             copy_once(shared + t.bulks + n, reinterpret_cast<const Vector *>(s.bulks) + n);
-#if VARIANT == 3
-        if (GRADED) {
-            tables.x0 = task.x - ROW_HALO;
-            tables.y0 = task.y - H_LAG;
-            tables.rows = t.rows;
-            tables.width = t.row * LANES;
-            Vector *to = shared + t.bulks + s.bulk_count * BULK_REALS / LANES;
-            constexpr int EACH = PLANE_SPACINGS / LANES;
-            for (int n = (int)threadIdx.x; n < t.rows * EACH; n += t.threads)
-                copy_once(to + n, static_cast<const Vector *>(s.spacings.axis[1]) +
-                                      min(max(tables.y0 + n / EACH, 0), s.size[1] - 1) * EACH +
-                                      n % EACH);
-            for (int n = (int)threadIdx.x; n < 10 * t.row; n += t.threads)
-                copy_once(to + t.rows * EACH + n,
-                          static_cast<const Vector *>(s.spacings.axis[0]) +
-                              spacing_offset(0, n / t.row / 5, n / t.row % 5,
-                                             min(max(tables.x0 + n % t.row * LANES, 0),
-                                                 (s.size[0] - 1) / LANES * LANES)) /
-                                  LANES);
-        }
-#endif
         await_earlier_kernels();
         request(0);
         copies_end_group();

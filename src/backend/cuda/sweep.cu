@@ -112,9 +112,6 @@ Status plan_blocks(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma, 
     sweep->kernel = scene->order == 4 ? kernel_for<4>(tma, is_usual, graded)
                                       : kernel_for<2>(tma, is_usual, graded);
     sweep->shared_bytes = tiling_shared_bytes(&t, setup);
-#if VARIANT == 3
-    sweep->shared_bytes += graded ? 16 * (t.rows * PLANE_SPACINGS / LANES + 10 * t.row) : 0;
-#endif
     CUDA_TRY(cuda, cudaFuncSetAttribute(sweep->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                         cuda->card.shared_bytes));
     snprintf(cuda->base.sweep_text, sizeof cuda->base.sweep_text,
