@@ -101,7 +101,6 @@ void archive_text(Archive *archive, const char *name, const char *text)
 {
     const hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, strlen(text) + 1);
-    H5Tset_cset(type, H5T_CSET_UTF8);
     write_scalar(archive, name, type, text, NULL);
     H5Tclose(type);
 }

@@ -1,0 +1,118 @@
+"""The MATLAB functions, under Octave."""
+
+import shutil
+
+import numpy as np
+import pytest
+import scipy.io
+from harness import ROOT, peak_error
+from outputs import (
+    FILM,
+    GUIDE,
+    PLATES,
+    ROD,
+    SHEET,
+    film_reflectance,
+    guide_index,
+    plates_matrix,
+    sheet_phasor,
+    sheet_signal,
+)
+
+pytestmark = [
+    pytest.mark.host,
+    pytest.mark.skipif(not shutil.which("octave-cli"), reason="needs Octave, with gnuplot"),
+]
+
+START = """
+set(0, 'defaultfigurevisible', 'off');
+function found = drawn(varargin)
+    figure = fdtd_plot(varargin{:});
+    axes = findobj(figure, 'type', 'axes', '-not', 'tag', 'legend', '-not', 'tag', 'colorbar')(end);
+    lines = flipud(findobj(axes, 'type', 'line'));
+    found.labels = {get(get(axes, 'xlabel'), 'string'), get(get(axes, 'ylabel'), 'string')};
+    found.x = cell2mat(get(lines, {'xdata'}));
+    found.y = cell2mat(get(lines, {'ydata'}));
+    found.names = get(lines, {'displayname'});
+    found.colours = cell2mat(get(findobj(axes, 'type', 'surface'), {'cdata'}));
+    close(figure);
+end
+"""
+
+
+def octave(fdtd, script):
+    """Returns the variables that it leaves."""
+    path = fdtd.write(f"{START}{script}\nsave -v6 left.mat", "script.m")
+    printed = fdtd.call("-qfH", "-p", ROOT / "scripts/matlab", path, command=["octave-cli"])
+    assert "HDF5" not in printed
+    return scipy.io.loadmat(fdtd.folder / "left.mat", simplify_cells=True)
+
+
+def test_a_run(fdtd):
+    fdtd.run(SHEET, "-o", "mes données [1]", "--set", "z=12.5")
+    left = octave(
+        fdtd,
+        """r = fdtd_open('mes données [1]');
+        frame = fdtd_frame(r.a_movie, 7);
+        shape = [size(r.rx_line.Ex), size(r.rx.f), size(r.rx.Ex_f), size(r.through.power)];
+        one = fieldnames(fdtd_open('mes données [1]', 'through'));
+        try, fdtd_open('mes données [1]', 'trough'); catch, message = lasterr(); end
+        trace = drawn(r, 'rx');
+        still = drawn(r, 'a-movie', 7);
+        power = drawn(r, 'through');""",
+    )
+    r, frame, rx = left["r"], left["frame"], left["r"]["rx"]
+    assert (r["run"]["params"]["z"], r["run"]["stop_reason"]) == (12.5, "converged")
+    assert peak_error(rx["Ex"], sheet_signal(rx["t"], 12.5)) < 2e-3
+    assert peak_error(rx["Ex_f"], sheet_phasor(rx["f"], 12.5)) < 2e-3
+    assert list(left["shape"]) == [1, 1, 25, 9, *[9, 1] * 3]
+    assert peak_error(r["rx_line"]["Ex"], sheet_phasor(rx["f"], r["rx_line"]["z"][:, None])) < 2e-3
+    expected = sheet_signal(r["a_movie"]["t"][6], frame["z"][40:])
+    assert peak_error(frame["Ex"][40:], expected) < 2e-3
+    assert peak_error(left["still"]["y"][40:], expected) < 2e-3
+    assert list(left["one"]) == ["run", "through"]
+    assert "the choices are: a-movie rx rx_line stored through" in left["message"]
+    assert list(left["trace"]["labels"]) == ["Time (ns)", "E (V/m)"]
+    assert peak_error(left["trace"]["y"], sheet_signal(1e-9 * left["trace"]["x"], 12.5)) < 2e-3
+    assert list(left["power"]["labels"]) == ["Frequency (MHz)", "Power (W)"]
+
+
+def test_a_sweep(fdtd):
+    fdtd.call("sweep", fdtd.write(FILM), "-o", "out")
+    left = octave(fdtd, "r = fdtd_open('out'); lines = drawn(r, 'film'); drawn(r, 'film_back');")
+    sweep, film, lines = left["r"]["sweep"], left["r"]["film"], left["lines"]
+    assert list(sweep["axes"]) == ["n", "d"]
+    expected = film_reflectance(*np.ix_(1e9 * film["wavelength"], sweep["d"], sweep["n"]))
+    assert abs(film["R"] - expected.transpose(0, 2, 1)).max() < 5e-3
+    assert "Ex_f" in left["r"]["film_back"] and "back_Ex" not in film
+    n = list(lines["names"]).index("d=140 n=1.5")
+    assert abs(lines["y"][n] - film_reflectance(lines["x"][n], 140, 1.5)).max() < 5e-3
+
+
+def test_a_mode(fdtd):
+    fdtd.run(GUIDE, "-o", "out")
+    left = octave(fdtd, "r = fdtd_open('out'); shape = size(r.te.n_eff); drawn(r, 'te');")
+    assert list(left["shape"]) == [3, 1]
+    assert left["r"]["te"]["n_eff"] == pytest.approx(guide_index(left["r"]["te"]["f"]), rel=0.01)
+
+
+def test_s_parameters_slices_and_patterns(fdtd):
+    fdtd.run(PLATES, "-o", "plates", "--set", "ports[1].drive=false")
+    fdtd.run(ROD, "-o", "rod")
+    left = octave(
+        fdtd,
+        """r = fdtd_open('plates'); s = r.sparams; shape = size(s.S); lines = drawn(r, 'sparams');
+        r = fdtd_open('rod'); near = drawn(r, 'near', 1); pattern = drawn(r, 'pattern', 3);""",
+    )
+    assert list(left["shape"]) == [2, 1, 5]
+    assert abs(left["s"]["S"].T - plates_matrix(left["s"]["f"])[:, :, 0]).max() < 0.01
+    assert list(left["lines"]["names"]) == ["S11", "S21"]
+    assert left["lines"]["y"][1] == pytest.approx(10 * np.log10(0.75), abs=0.05)
+    near = left["near"]
+    assert list(near["labels"]) == ["x (mm)", "y (mm)"]
+    # The brightest place is the source's, at x = -7 and y = 0.
+    assert np.unravel_index(near["colours"].argmax(), near["colours"].shape) == (10, 7)
+    # Directivity has a mean of 1.
+    assert np.hypot(left["pattern"]["x"], left["pattern"]["y"])[1:].mean() == pytest.approx(
+        1, abs=0.02
+    )
