@@ -197,6 +197,8 @@ bench: all $(BUILD)/naive
 	$(PYTHON) $(BENCHMARKS)/throughput.py
 	$(PYTHON) $(BENCHMARKS)/peers.py
 	$(PYTHON) $(BENCHMARKS)/accuracy.py $(BUILD)/accuracy.png
+	$(PYTHON) $(BENCHMARKS)/patch.py --backend cuda
+	-$(PYTHON) $(BENCHMARKS)/patch.py
 
 PTX_ARCH ?= 90
 ptx: $(PRECISIONS:%=$(BUILD)/ptx/sweep.%.ptx)

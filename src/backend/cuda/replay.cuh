@@ -138,7 +138,7 @@ void cuda_submit(Cuda *cuda, const Launch &launch)
 /* Before each sweep, so that sequences start alike. */
 static void replay_step(Cuda *cuda)
 {
-    if (!cuda->replay && cuda->base.sharers > 1 && !getenv("X_NOGRAPH"))
+    if (!cuda->replay && cuda->base.sharers > 1)
         cuda->replay = static_cast<Replay *>(calloc(1, sizeof(Replay)));
     if (cuda->replay && cuda->replay->steps == GATHERED_STEPS)
         cuda_stream(cuda);
