@@ -33,9 +33,10 @@ def main(per_wavelength: float) -> None:
     ground, patch = model.AddMetal("ground"), model.AddMetal("patch")
     ground.AddBox([-30, -30, 0], [30, 30, 0], priority=10)
     patch.AddBox([-16, -20, HEIGHT], [16, 20, HEIGHT], priority=10)
-    solver.AddEdges2Grid(dirs="xy", properties=ground)
-    solver.AddEdges2Grid(dirs="xy", properties=patch, metal_edge_res=cell / 2)
-    port = solver.AddLumpedPort(1, 50, [-6, 0, 0], [-6, 0, HEIGHT], "z", 1, edges2grid="xy")
+    for axis, half, feed in (("x", 16, -6), ("y", 20, 0)):
+        edge = np.array([half - cell / 6, half + cell / 3, 30])
+        grid.AddLine(axis, [*edge, *-edge, feed])
+    port = solver.AddLumpedPort(1, 50, [-6, 0, 0], [-6, 0, HEIGHT], "z", 1, priority=5)
     grid.SmoothMeshLines("all", cell, 1.4)
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
