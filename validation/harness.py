@@ -12,7 +12,8 @@ from scipy.constants import c as C0
 
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = Path(os.environ.get("FDTD", ROOT / "build/fdtd")).resolve()
-HUNG_SECONDS = int(os.environ.get("HUNG_SECONDS", "300"))
+os.environ["FDTD"] = str(BINARY)
+HUNG_SECONDS = 300
 E, H = ("Ex", "Ey", "Ez"), ("Hx", "Hy", "Hz")
 
 

@@ -1,5 +1,7 @@
 """The answer does not depend on what computed it."""
 
+import re
+
 import numpy as np
 import pytest
 from harness import BINARY, E, H, band, box, dipole, domain, monitor, peak_error, probes
@@ -138,6 +140,28 @@ def test_turning_the_axes_turns_the_answer(fdtd, turns):
         return fdtd.run(scene).signals("p0", (*np.roll(E, -by), *np.roll(H, -by)))
 
     assert peak_error(run(turns), run(0)) < 1e-9
+
+
+@pytest.mark.cuda
+@pytest.mark.long
+def test_more_than_two_to_the_thirty_one_cells(fdtd):
+    """It needs 72 GB. No echo comes back in time, so a small box has the same signal."""
+
+    def corner(size):
+        return dict(
+            band=band(10, 30),
+            domain=domain(-size, 0),
+            boundaries=dict(all="pec"),
+            stop=dict(steps=80),
+            sources=[dipole((-5, -4, -6.5))],
+            monitors=probes([(-3, -7, -2)]),
+        )
+
+    large = fdtd.run(corner(1301))
+    assert large["run"]["cells"] > 2**31
+    assert peak_error(large.signals("p0"), fdtd.run(corner(90)).signals("p0")) < 1e-6
+    stated = re.search(r"Memory: (\S+) GB", fdtd.call("check", fdtd.write(corner(1301))))[1]
+    assert float(stated) * 1e9 == pytest.approx(large["run"]["memory_bytes"], rel=0.1)
 
 
 def test_forty_thousand_materials(fdtd):

@@ -132,7 +132,8 @@ def test_a_copper_cavity_has_its_q(fdtd, figure, name):
         boundaries=dict(all="pec"),
         solver=dict(precision="double"),
         stop=dict(time=60 / f),
-        objects=[box((-2, -2, -2), (2, 2, 2), "copper"), hollow],
+        objects=[box((-2, -2, -2), (2, 2, 2), "copper"), hollow] if name == "box" else [hollow],
+        background="vacuum" if name == "box" else "copper",
         sources=[dipole((0.21, 0.3, 0.1))],
         monitors=[monitor("resonances", position=(-0.3, 0.22, -0.17))],
     )

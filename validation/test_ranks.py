@@ -130,14 +130,14 @@ def test_no_rank_holds_the_whole_grid(fdtd):
     ("before", "after", "kind"), [(3, 1, "antenna"), (1, 2, "cell"), (2, 3, "layered")]
 )
 def test_a_checkpoint_resumes_on_other_ranks(fdtd, before, after, kind):
-    scene = rich_scene(kind, fdtd.folder, 100 if fdtd.backend == "cpu" else 2000)
+    scene = rich_scene(kind, fdtd.folder, 150 if fdtd.backend == "cpu" else 2000)
     scene["monitors"].append(
         monitor("snapshot", "movie", every=16 if fdtd.backend == "cpu" else 320, stride=5)
     )
     path = fdtd.write(scene)
     command = ("run", path, "--backend", fdtd.backend)
-    process = fdtd.start(*command, "--checkpoint-every", "0.001", **over(before))
-    wait_until((path.with_suffix(".out") / "checkpoint.old.h5").exists, process)
+    process = fdtd.start(*command, **over(before))
+    wait_until(lambda: any(path.with_suffix(".out").glob("movie/step_*.h5")), process)
     process.send_signal(signal.SIGUSR1)
     printed = "".join(process.communicate())
     assert (process.returncode, printed.count("with a checkpoint")) == (75, 1), printed

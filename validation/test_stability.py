@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from exact import C0
-from harness import band, box, dipole, domain, monitor, probes, sphere
+from harness import band, box, dipole, domain, monitor, probes, sphere, wire
 
 F = C0 / 36.5
 DRUDE = dict(drude=[dict(frequency=1.85 * F, gamma=0.5 * F)])
@@ -136,3 +136,43 @@ def test_a_ring_with_poles_far_above_the_band_rings_down(fdtd):
     signal = abs(result["p0"]["Ez"])
     assert signal[-3000:].max() < 0.5 * signal[3000:6000].max()
     assert len(result["m"]["Q"]) > 0 and np.isfinite(result["m"]["Q"]).all()
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(6), *(pytest.param(n, marks=pytest.mark.long) for n in range(6, 48))]
+)
+def test_cut_metal_runs_into_the_pml(fdtd, seed):
+    """Pipes, a coaxial line, a slit, two rods, and a very thin wire."""
+    rng = np.random.default_rng(seed)
+    centre, metal = rng.uniform(3.6, 4.4, 2), box((-1, -1, -9), (9, 9, 19), "pec")
+
+    def rod(at, radii, material):
+        return dict(sphere((*at, 3), rng.uniform(*radii), material), shape="cylinder", height=40)
+
+    def duct(low, high):
+        return box((*low, -9), (*high, 19), "vacuum")
+
+    objects, place = [
+        ([metal, rod(centre, (0.5, 3.4), "vacuum")], centre),
+        (
+            [metal, rod(centre, (2.6, 3.4), "vacuum"), rod(centre - 0.4, (0.9, 1.5), "pec")],
+            centre + (2.2, 0),
+        ),
+        ([metal, duct(centre - rng.uniform(0.6, 3, 2), centre + rng.uniform(0.6, 3, 2))], centre),
+        ([metal, rod(centre, (2, 2), "vacuum"), duct(centre, (7.7, centre[1] + 0.2))], centre),
+        ([rod((2, 2), (1, 1.8), "pec"), rod(centre + 0.6, (1, 1.7), "pec")], (1, 6.5)),
+        ([wire((2, 3, -9), (2, 3, 19), 10 ** rng.uniform(-6, -3))], (1, 6.5)),
+    ][seed % 6]
+    result = fdtd.run(
+        dict(
+            band=band(5, 40),
+            domain={**domain(0, (8, 8, 6)), "grading": "never"},
+            boundaries=dict(all="pec", z="pml"),
+            stop=dict(steps=10_000 if seed < 6 else 100_000),
+            objects=objects,
+            sources=[dipole((*place, 3), (1, 2, 3), waveform=dict(type="pulse", width=2e-9))],
+            monitors=[monitor("energy", every=500)],
+        )
+    )
+    energy = result["m"]["energy"]
+    assert energy[-1] <= 1.01 * energy[1]

@@ -19,6 +19,8 @@ enum { SEAM_GAP = 4, WAVE_MARGIN = SEAM_GAP + 2 };
  * moved there by the second. */
 #define THIN_METAL 0.25
 #define MOST_MOVE 0.2
+/* In cells: the radius of the thickest wire that is a grid line. */
+#define THICKEST_WIRE 0.7
 /* The part of the usual time step that leaves room for cut cells: see physics/cuts.h. */
 #define CONFORMAL_STEP 0.705
 

@@ -266,6 +266,7 @@ typedef struct {
     Precision precision;
     double courant;
     int background;
+    double background_resistance; /* as Object.resistance */
 
     Parameter *parameters;
     Material *materials;

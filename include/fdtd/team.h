@@ -70,7 +70,7 @@ typedef struct Halo Halo;
 
 /* Sets a null halo for a null team, and then the rest do no more than sweep. The lattice must last.
  */
-Status halo_create(Halo **halo, Team *team, Backend *backend, const Grid *grid, Lattice *lattice,
+Status halo_create(Halo **created, Team *team, Backend *backend, const Grid *grid, Lattice *lattice,
                    Error *error);
 /* Takes a step's sweep, while the planes that it needs arrive. Returns where the fields are. */
 void *halo_sweep(Halo *halo, Backend *backend);

@@ -3,8 +3,15 @@
 #include "fdtd/sources.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+/* Open MPI gives its ranks a terminal, wherever their output ends up. */
+static bool is_terminal(void)
+{
+    return isatty(STDOUT_FILENO) && !getenv("OMPI_COMM_WORLD_SIZE");
+}
 
 void print_grid(const Plan *plan)
 {
@@ -73,7 +80,7 @@ Status open_backend(Backend **backend, Device device, Precision precision, Error
 
 double progress_seconds(void)
 {
-    return isatty(STDOUT_FILENO) ? 0.5 : 5;
+    return is_terminal() ? 0.5 : 5;
 }
 
 double progress_rate(const Plan *plan, const Progress *progress)
@@ -99,13 +106,13 @@ void print_progress(const Plan *plan, const Progress *progress)
                progress->round + 1, progress->rounds);
     printf("Step %lld of %s%lld, %.3g Gcell-steps/s, %s%lld:%02lld:%02lld left%s",
            (long long)progress->step, hedge, (long long)steps, progress_rate(plan, progress), hedge,
-           left / 3600, left / 60 % 60, left % 60, isatty(STDOUT_FILENO) ? "" : "\n");
+           left / 3600, left / 60 % 60, left % 60, is_terminal() ? "" : "\n");
     fflush(stdout);
 }
 
 void clear_progress(void)
 {
-    if (isatty(STDOUT_FILENO)) {
+    if (is_terminal()) {
         fputs("\r\033[K", stdout);
         fflush(stdout);
     }

@@ -99,3 +99,13 @@ void read_conductor(Reader *r, Catalogue *catalogue, Setting *item, Object *obje
     }
     object->material = material_append(r, catalogue, sheet);
 }
+
+void settle_background(Scene *scene)
+{
+    const Material *own = &scene->materials[scene->background];
+    const Object everywhere = {.material = scene->background};
+    if (!material_is_metallic(own, &scene->band) || !is_opaque(scene, own, &everywhere))
+        return;
+    scene->background_resistance = skin_resistance(own, 0, &scene->band);
+    scene->background = MATERIAL_PEC;
+}

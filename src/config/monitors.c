@@ -103,7 +103,7 @@ static void read_monitor(Reader *r, Setting *item, Monitor *monitor)
         [MONITOR_CROSS_SECTION] = "type name min max",
         [MONITOR_DIFFRACTION] = "type name",
         [MONITOR_FAR_FIELD] = "type name min max theta phi",
-        [MONITOR_MODE] = "type name " MODE_KEYS " profiles"};
+        [MONITOR_MODE] = ("type name " MODE_KEYS " profiles")};
     const char *const types =
         "snapshot probe energy resonances field flux cross_section diffraction far_field mode";
     monitor->type =

@@ -257,6 +257,8 @@ void read_materials_and_objects(Reader *r, Setting *root)
     Setting *background = member(root, "background");
     scene->background =
         background ? value_material(r, &all.catalogue, background) : MATERIAL_VACUUM;
+    if (r->status == STATUS_OK)
+        settle_background(scene);
     Setting *list = read_list(r, root, "objects");
     scene->solids = reader_allocate(r, list_length(list), sizeof *scene->solids);
     for (int o = 0; o < list_length(list) && r->status == STATUS_OK; o++) {

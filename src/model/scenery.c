@@ -159,7 +159,8 @@ Status scenery_create(Scenery *scenery, Scene *scene, const Grid *grid, Error *e
 {
     *scenery = (Scenery){.geometry = {.grid = *grid,
                                       .material_count = (uint32_t)scene->material_count,
-                                      .background = (uint32_t)scene->background}};
+                                      .background = (uint32_t)scene->background,
+                                      .resistance = (float)(scene->background_resistance / ETA0)}};
     Geometry *g = &scenery->geometry;
     g->diagonal = sqrt(grid_dimensions(grid));
     g->reach = fmax(1.8 * g->diagonal, 3.1);

@@ -3,9 +3,6 @@
 
 #include <stdlib.h>
 
-/* In cells: the radius of the thickest wire that is a grid line. */
-#define THICKEST_WIRE 0.7
-
 static Status refuse_move(const Scene *scene, const Object *object, const Grid *grid, int a,
                           double cells, Error *error)
 {

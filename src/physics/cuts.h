@@ -27,6 +27,10 @@
 /* Fitted to the method of moments, for dipoles whose radius is 0.002 to 0.1 of a cell. */
 #define TIP_WEIGHT 1.33
 #define TIP_REACH 0.43
+/* Of cut faces in a PML, as a part of its own. */
+#define CUT_DAMPING 0.2
+/* A face whose weight just meets its demand lacks this much by rounding. */
+#define LEAST_LACK 1e-5
 #define HEAVIEST_FACE 3.2
 
 CELL_FN bool edge_is_metal(const Assembly *as, const Sample *edge)
@@ -316,9 +320,18 @@ SETUP_FN void borrow_area(const Assembly *as, int64_t index)
             given += wanted * offer_beside(as, c, there, n ^ 1) / offers *
                      grid_volume(grid, 3 + c, there) / grid_volume(grid, 3 + c, site->cell);
     }
-    face->tag |= given > 0 ? TAG_CUT : 0;
-    if (face->tag & TAG_CUT)
-        face->open += (float)fmax(lack, -given);
+    face->tag |= lack > LEAST_LACK ? TAG_CUT | TAG_JUMPS : given > 0 ? TAG_CUT : 0;
+    if (!(face->tag & TAG_CUT))
+        return;
+    const bool narrowed = face->open < 1;
+    face->open += (float)fmax(lack, -given);
+    /* A pipe whose cells are cut can carry backward waves, which a PML amplifies. */
+    for (int a = 0; a < 3 && narrowed; a++) {
+        const double at = site->cell[a] + 0.5 * stagger(3 + c, a);
+        face->resistance += (float)(CUT_DAMPING * face->open *
+                                    pml_rate(axis_depth(&grid->axis[a], at),
+                                             grid_courant_at(grid, a, at) * grid->fastest));
+    }
 }
 
 #endif

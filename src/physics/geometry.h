@@ -28,6 +28,7 @@ typedef struct {
     const uint32_t *brick_bodies; /* in the scene's order: later ones win */
     int brick, bricks[3];         /* bodies are sorted into bricks of this many cells a side */
     uint32_t material_count, background;
+    float resistance;    /* of the background, as Body.resistance */
     bool graded;         /* some voxels hold continuous values */
     double diagonal;     /* of a cell, in cells */
     double reach;        /* no surface more cells than this from a cell's centre changes its kind */
@@ -174,7 +175,7 @@ SETUP_FN void nearby_find(Nearby *nearby, const Geometry *g, const double index[
     nearby->count = 0;
     nearby->curved = false;
     nearby->crowd = NULL;
-    nearby->resistance = 0;
+    nearby->resistance = g->resistance;
     nearby->level = (int)(depth * DAMPED_LEVELS + 0.5);
     for (int n = 0; n < listed_count; n++) {
         const Body *body = &g->bodies[listed[n]];

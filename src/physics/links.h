@@ -79,8 +79,8 @@ CELL_FN bool samples_link(const Assembly *as, const Sample *a, const Sample *b)
 CELL_FN bool metal_spares_link(const Sample *own, const Sample *other)
 {
     return !((own->tag | other->tag) & TAG_CUT) ||
-           (!(other->tag & TAG_DEAD) && own->open == other->open && own->open > 1 &&
-            own->resistance == other->resistance);
+           (!((own->tag | other->tag) & (TAG_DEAD | TAG_JUMPS)) && own->open == other->open &&
+            own->open > 1 && own->resistance == other->resistance);
 }
 
 /* Sets a live sample's keep and gain, and its own weight from those of its links. */

@@ -16,6 +16,8 @@
 /* At the ends of a wire and beside it, over half its length. */
 #define ALONG_WIRE 4.0
 #define FINEST_OF_STATED 0.3
+/* Cells to a wavelength at the faces of a guide that has a mode port. */
+#define AT_GUIDE_FACES 22.0
 #define USUAL_PER_WAVELENGTH 12.0
 /* Among more pieces of metal than this, gaps are not looked for. */
 enum { MOST_PAIRED = 4000 };
@@ -23,8 +25,9 @@ enum { MOST_PAIRED = 4000 };
 typedef struct {
     Demands *demands;
     const Scene *scene;
-    double scale; /* of every cell that is asked for */
-    double cell;  /* the largest, before that */
+    double scale;         /* of every cell that is asked for */
+    double cell;          /* the largest, before that */
+    double thickest_wire; /* by radius; one thicker is resolved, if its cells are left to us */
 } Survey;
 
 static void ask(const Survey *s, int a, double low, double high, double cell)
@@ -82,7 +85,7 @@ static bool is_wire(const Survey *s, const Object *o)
     const Shape *shape = &o->shape;
     const int along = aligned_axis(shape);
     return o->material == MATERIAL_PEC && shape->type == SHAPE_CYLINDER &&
-           shape->radius < s->cell / 4 &&
+           shape->radius <= s->thickest_wire &&
            (o->wire || shape->half_height > shape->radius ||
             (along >= 0 && domain_is_invariant(&s->scene->domain, along)));
 }
@@ -288,6 +291,29 @@ static void survey_lumped(const Survey *s, const Lumped *lumped)
     }
 }
 
+/* The field is singular at the corners of a dielectric guide, and sets its index. */
+static void survey_guide(const Survey *s, const Port *port)
+{
+    const Scene *scene = s->scene;
+    const int along = port->axis;
+    demand_plane(&s->demands[along], port->low[along], RANK_REGION);
+    for (const Object *o = scene->objects;
+         o < scene->objects + scene->object_count && scene->domain.cells_per_wavelength > 0; o++) {
+        const Shape *shape = &o->shape;
+        bool core = !is_metal(scene, o) && shape->low[along] <= port->low[along] &&
+                    shape->high[along] >= port->low[along];
+        for (int a = 0; a < 3; a++)
+            core &= a == along ||
+                    (is_within(s, a, shape->low[a]) && is_within(s, a, shape->high[a])) ||
+                    (domain_is_mirrored(&scene->domain, a, 0) && is_within(s, a, shape->high[a]));
+        const double wavelength =
+            core ? material_wavelength(&scene->materials[o->material], &scene->band, false) : 0;
+        for (int a = 0; a < 3 && core; a++)
+            if (a != along)
+                ask_at_faces(s, shape, a, wavelength / AT_GUIDE_FACES, NULL);
+    }
+}
+
 static void survey_ports(const Survey *s)
 {
     const Scene *scene = s->scene;
@@ -297,7 +323,7 @@ static void survey_ports(const Survey *s)
         const Port *port =
             n < scene->port_count ? &scene->ports[n] : &scene->sources[n - scene->port_count].port;
         if (port->type == PORT_MODE)
-            demand_plane(&s->demands[port->axis], port->low[port->axis], RANK_REGION);
+            survey_guide(s, port);
     }
 }
 
@@ -306,7 +332,7 @@ void demand_features(Demands demands[3], const Scene *scene)
     const Domain *domain = &scene->domain;
     const double fineness =
         fmax(1, domain->cells_per_wavelength / USUAL_PER_WAVELENGTH) * domain->finer;
-    Survey s = {demands, scene, 1 / fineness, INFINITY};
+    Survey s = {demands, scene, 1 / fineness, INFINITY, 0};
     for (int a = 0; a < 3; a++)
         s.cell = domain_is_invariant(domain, a) ? s.cell : fmin(s.cell, demands[a].cell * fineness);
     const Object **metals =
@@ -357,7 +383,7 @@ bool metal_cuts_cells(const Scene *scene, const Axis user[3])
     const Domain *domain = &scene->domain;
     const Object *end = scene->objects + scene->object_count;
     if (scene->background == MATERIAL_PEC)
-        return scene->object_count > 1 ||
+        return scene->background_resistance > 0 || scene->object_count > 1 ||
                (scene->object_count == 1 && !box_is_on_planes(&scene->objects->shape, user));
     for (const Object *o = scene->objects; o < end; o++) {
         const bool layer = object_is_layer(domain, o, 0) || object_is_layer(domain, o, 1) ||

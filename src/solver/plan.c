@@ -40,7 +40,7 @@ static bool fields_can_decay(const Scene *scene, const Grid *grid)
     for (int a = 0; a < 3; a++)
         if (grid->axis[a].face[0] == FACE_PML || grid->axis[a].face[1] == FACE_PML)
             return true;
-    bool *used = scene_used_materials(scene), lossy = !used;
+    bool *used = scene_used_materials(scene), lossy = !used || scene->background_resistance > 0;
     for (int o = 0; o < scene->object_count; o++)
         lossy |= scene->objects[o].resistance > 0;
     for (int n = 0; n < scene->lumped_count; n++)

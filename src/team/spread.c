@@ -7,13 +7,15 @@ enum { COLLECTED_BYTES = 1 << 25 };
 
 void spread_add(Spread *s, int64_t first, int64_t length, bool owned)
 {
-    Piece *last = s->count > 0 ? &s->pieces[s->count - 1] : NULL;
+    if (length == 0)
+        return;
     s->held += length;
+    Piece *last = s->pieces ? &s->pieces[s->count - 1] : NULL;
     if (last && last->first + last->length == first && last->owned == owned) {
         last->length += length;
         return;
     }
-    if (s->count == s->room && length > 0) {
+    if (!s->pieces || s->count == s->room) {
         Piece *more = realloc(s->pieces, (size_t)(2 * s->room + 16) * sizeof *more);
         s->out_of_memory |= !more;
         if (!more)
@@ -21,8 +23,7 @@ void spread_add(Spread *s, int64_t first, int64_t length, bool owned)
         s->pieces = more;
         s->room = 2 * s->room + 16;
     }
-    if (length > 0)
-        s->pieces[s->count++] = (Piece){s->held - length, first, length, owned};
+    s->pieces[s->count++] = (Piece){s->held - length, first, length, owned};
 }
 
 void spread_add_points(Spread *s, const Points *points, const Grid *grid, const Layout *layout)

@@ -26,13 +26,15 @@ struct Team {
 };
 #endif
 
-/* Open MPI's, MPICH's and Slurm's. */
+/* By Open MPI, MPICH or Slurm. Slurm's tasks are runs of their own unless it gives them PMIx. */
 static int launched_ranks(void)
 {
     const char *names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-    for (int n = 0; n < COUNT_OF(names); n++)
-        if (getenv(names[n]))
-            return (int)strtol(getenv(names[n]), NULL, 10);
+    for (int n = 0; n < COUNT_OF(names) - !getenv("PMIX_RANK"); n++) {
+        const char *ranks = getenv(names[n]);
+        if (ranks)
+            return (int)strtol(ranks, NULL, 10);
+    }
     return 1;
 }
 
