@@ -335,6 +335,10 @@ void demand_features(Demands demands[3], const Scene *scene)
     Survey s = {demands, scene, 1 / fineness, INFINITY, 0};
     for (int a = 0; a < 3; a++)
         s.cell = domain_is_invariant(domain, a) ? s.cell : fmin(s.cell, demands[a].cell * fineness);
+    for (int a = 0; a < 3; a++)
+        s.thickest_wire =
+            fmax(s.thickest_wire,
+                 domain->cells_per_wavelength > 0 ? s.cell / 4 : THICKEST_WIRE * demands[a].cell);
     const Object **metals =
         (const Object **)calloc((size_t)scene->object_count + 1, sizeof *metals);
     int count = 0;
