@@ -8,7 +8,7 @@
 
 /* A card is shared by as many runs as make up this many cells, and by at most so many. */
 #define CELLS_TO_FILL 2e7
-enum { MOST_SHARERS = 12 };
+enum { MOST_SHARERS = 32 };
 
 static void format_value(const Study *study, int64_t point, int n, char text[2 * NAME_BYTES])
 {
@@ -137,13 +137,15 @@ Status study_place(Study *study, char text[1024], Error *error)
 {
     Backend *backend;
     Error passed_over;
-    TRY(backend_open(&backend, (Device){.type = study->backend}, PRECISION_SINGLE, &passed_over,
-                     error));
+    const double to_fill = fmin(CELLS_TO_FILL / study->most_cells, MOST_SHARERS);
+    /* This starts the driver, which must know by then whether runs will share a card. */
+    const Device first = {study->backend, 0,
+                          study->jobs ? study->jobs : (int)MIN((int64_t)to_fill, points_taken(study))};
+    TRY(backend_open(&backend, first, PRECISION_SINGLE, &passed_over, error));
     const bool cpu = backend->type == BACKEND_CPU;
     const int devices = cpu ? 1 : backend_cards();
     const Needs *most = &study->most[cpu];
-    double each =
-        cpu ? omp_get_max_threads() : fmin(CELLS_TO_FILL / study->most_cells, MOST_SHARERS);
+    double each = cpu ? omp_get_max_threads() : to_fill;
     each = fmin(each, fmin(0.8 * backend->free_bytes / most->device,
                            0.8 * host_memory_bytes() / most->host / devices));
     study->backend = backend->type;

@@ -38,6 +38,9 @@ def main(per_wavelength: float) -> None:
         grid.AddLine(axis, [*edge, *-edge, feed])
     port = solver.AddLumpedPort(1, 50, [-6, 0, 0], [-6, 0, HEIGHT], "z", 1, priority=5)
     grid.SmoothMeshLines("all", cell, 1.4)
+    # Smoothing moves lines by a rounding error, and a port that is off its line is ignored.
+    for axis in "xyz":
+        grid.SetLines(axis, np.round(grid.GetLines(axis), 6))
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         solver.Run(folder, verbose=0, numThreads=int(os.environ.get("OMP_NUM_THREADS", "1")))

@@ -59,7 +59,7 @@ CASES: dict[str, tuple[str, list[str]]] = {
     "double": (BENCH, ["solver.precision=double", "stop.steps=500"]),
     "no-tma": (BENCH, ["tuning.copies=async"]),
     "slice": (BENCH, [SLICE]),
-    "graded": (BENCH, [GRADED, "half=229"]),
+    "graded": (BENCH, [GRADED, "half=230"]),
     "metal": (BENCH, ["objects[0].material=pec"]),
     "metalens": (metalens(), []),
     "thin-x": (BENCH, thin(0)),

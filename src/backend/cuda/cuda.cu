@@ -139,7 +139,7 @@ static void fence_mark(Backend *backend, void *fence)
 
 static bool fetch(Backend *backend, void *fence, void *to, const void *from, size_t bytes)
 {
-    cudaStream_t stream = cuda_of(backend)->fetch_stream;
+    cudaStream_t stream = cudaStreamPerThread;
     return cudaSetDevice(cuda_of(backend)->number) == cudaSuccess &&
            cudaEventSynchronize(static_cast<Fence *>(fence)->event) == cudaSuccess &&
            (bytes == 0 ||
@@ -176,8 +176,6 @@ static void destroy(Backend *backend)
     }
     if (cuda->stream)
         cudaStreamDestroy(cuda->stream);
-    if (cuda->fetch_stream)
-        cudaStreamDestroy(cuda->fetch_stream);
     replay_destroy(cuda->replay);
     schedule_destroy(&cuda->schedule);
     free(cuda->sweep);
@@ -210,8 +208,6 @@ static Status find_card(Cuda *cuda, Error *error)
     result = cudaFuncGetAttributes(&kernel, nothing);
     result = result ? result : cudaMemGetInfo(&free_bytes, &total_bytes);
     result = result ? result : cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking);
-    result =
-        result ? result : cudaStreamCreateWithFlags(&cuda->fetch_stream, cudaStreamNonBlocking);
     if (result != cudaSuccess)
         return error_failed(error,
                             "the %s cannot be used (%s); free it, or build with CUDA_ARCHS=%d",
@@ -249,7 +245,14 @@ Status cuda_open(Backend **backend, Device device, Error *error)
     cuda->base.lanes = WARP;
     cuda->number = device.card;
     cuda->pooled = device.sharers > 1;
+    /* Streams that share one of the driver's queues wait for each other. It reads this as it starts,
+     * and by default makes 8, which is quicker. */
+    if (device.sharers > 1)
+        setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
     const Status status = find_card(cuda, error);
+    /* There may be fewer cores than waiting threads. */
+    if (status == STATUS_OK && device.sharers > 1)
+        CUDA_TRY(cuda, cudaSetDeviceFlags(cudaDeviceScheduleYield));
     if (status == STATUS_OK)
         *backend = &cuda->base;
     else

@@ -23,7 +23,7 @@ struct Cuda {
     Backend base;
     Card card;
     bool is_hopper; /* or later: it has TMA, and can start a kernel before the last has ended */
-    cudaStream_t stream, fetch_stream;
+    cudaStream_t stream;
     Fence *fences;
     Replay *replay; /* null unless launches are gathered into graphs */
     Schedule schedule;
