@@ -73,7 +73,8 @@ enum { ROWS_IN_USE = 36 };
 
 static int rows_in_cache(const Layout *layout, size_t real_bytes)
 {
-    const long cache = MAX(sysconf(_SC_LEVEL2_CACHE_SIZE), 512L << 10);
+    /* With a smaller L2 cache, blocks that spill into L3 cost less than short ones' seams. */
+    const long cache = MAX(sysconf(_SC_LEVEL2_CACHE_SIZE), 2L << 20);
     const long rows = cache * 3 / 4 / (ROWS_IN_USE * layout->stride_y * (long)real_bytes);
     return (int)MAX(rows, 8);
 }

@@ -90,9 +90,10 @@ CELL_FN void filter_graded(const CpuSweep *sweep, int component, const Span *run
         if (component < 3)
             prefetch_lanes(u + i + z + ahead);
         const real *x = spacings_along_x(sweep, stagger(component, 0), 0, i);
-        real filtered[CPU_LANES];
-        _Pragma("GCC unroll 1") for (int n = 0; n < CPU_LANES; n++)
-        {
+        /* EACH_LANE would keep these small arrays in memory. */
+#pragma GCC ivdep
+#pragma GCC unroll 1
+        for (int n = 0; n < CPU_LANES; n++) {
             const real *at = x + n;
             const real share[6] = {at[0],        at[room],     across[0][0],
                                    across[0][1], across[1][0], across[1][1]};
@@ -100,9 +101,8 @@ CELL_FN void filter_graded(const CpuSweep *sweep, int component, const Span *run
                                     across[0][3], across[1][2], across[1][3]};
             real graded[7];
             grade(graded, weight, rate, share, timing);
-            filtered[n] = filter_at(graded, u + i + n, 1, y, z);
+            to[i + n] = filter_at(graded, u + i + n, 1, y, z);
         }
-        memcpy(to + i, filtered, sizeof filtered);
     }
 }
 
