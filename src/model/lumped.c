@@ -1,6 +1,7 @@
 /* Lumped elements, placed on the grid's edges. */
 #include "model/bodies.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,11 +12,15 @@ static const char *section_of(const Lumped *lumped)
     return lumped->port < 0 ? "lumped" : "ports";
 }
 
-/* The cells whose edges an element has, short of those in a wall of metal, and its size. */
-static void find_cells(const Lumped *lumped, const Grid *grid, int first[3], int count[3],
-                       LumpedPlace *place)
+/* The cells whose edges along one axis of the grid an element has. */
+typedef struct {
+    int axis, first[3], count[3];
+} Bundle;
+
+/* Those in a wall of metal are left out. */
+static Bundle bundle_of(const Lumped *lumped, const Grid *grid)
 {
-    place->area = 1;
+    Bundle bundle = {.axis = grid_axis(grid, lumped->axis)};
     for (int u = 0; u < 3; u++) {
         const int a = grid_axis(grid, u), along = u == lumped->axis;
         const Axis *axis = &grid->axis[a];
@@ -27,15 +32,83 @@ static void find_cells(const Lumped *lumped, const Grid *grid, int first[3], int
             last -= axis_on_metal_wall(axis, last) ||
                     (axis_is_periodic(axis) && last - low == axis->high - axis->low);
         }
-        double size = 0;
-        for (int n = low; n <= last; n++)
-            size += axis_measure(axis, n + 0.5 * along) /
-                    (!along && axis_on_magnetic_wall(axis, n) ? 2 : 1);
-        first[a] = low;
-        count[a] = MAX(last - low + 1, 0);
-        *(along ? &place->length : &place->area) = along ? size : place->area * size;
+        bundle.first[a] = low;
+        bundle.count[a] = MAX(last - low + 1, 0);
     }
-    place->count = box_volume(count);
+    return bundle;
+}
+
+static void bundle_cell(const Bundle *bundle, int64_t index, int cell[3])
+{
+    cell_from_index(bundle->count, index, cell);
+    for (int a = 0; a < 3; a++)
+        cell[a] += bundle->first[a];
+}
+
+/* A bit for each end of the bundle at which the line through a cell meets a conductor. */
+static int contacts_of(const Geometry *g, const Scene *scene, const Bundle *bundle,
+                       const int cell[3])
+{
+    const int c = bundle->axis;
+    int contacts = 0;
+    for (int end = 0; end < 2 && !g->grid.axis[c].invariant; end++) {
+        double index[3] = {cell[0], cell[1], cell[2]}, point[3];
+        index[c] = bundle->first[c] + end * bundle->count[c];
+        for (int a = 0; a < 3; a++)
+            point[a] = axis_position(&g->grid.axis[a], index[a]);
+        Nearby nearby;
+        nearby_find(&nearby, g, index, 1);
+        bool meets = axis_on_metal_wall(&g->grid.axis[c], (int)index[c]);
+        for (int corner = 0; corner < 8 && !meets; corner++) {
+            const uint32_t material = nearby_matter_beside(&nearby, point, corner, 1).material;
+            meets = material == MATERIAL_PEC || (material < (uint32_t)scene->material_count &&
+                                                 scene->materials[material].sheet);
+        }
+        contacts |= meets << end;
+    }
+    return contacts;
+}
+
+/* Lists the edges of those lines that meet every conductor that any does, and shrinks the bundle
+ * around them. A line that ended in the air would carry no current, and yet count in the voltage.
+ */
+static void list_edges(LumpedEdge *edges, LumpedPlace *place, Bundle *bundle,
+                       const Scenery *scenery, const Scene *scene)
+{
+    const Grid *grid = &scenery->geometry.grid;
+    const int c = bundle->axis;
+    Bundle end = *bundle;
+    int cell[3], wanted = 0, low[3] = {INT_MAX, INT_MAX, INT_MAX}, high[3] = {0, 0, 0};
+    end.count[c] = 1;
+    for (int64_t n = 0; n < box_volume(end.count) && wanted != 3; n++) {
+        bundle_cell(&end, n, cell);
+        wanted |= contacts_of(&scenery->geometry, scene, bundle, cell);
+    }
+    for (int n = 0; n < bundle->count[c]; n++)
+        place->length += axis_measure(&grid->axis[c], bundle->first[c] + n + 0.5);
+    for (int64_t n = 0; n < box_volume(end.count); n++) {
+        bundle_cell(&end, n, cell);
+        if (contacts_of(&scenery->geometry, scene, bundle, cell) != wanted)
+            continue;
+        double area = 1;
+        for (int a = 0; a < 3; a++)
+            if (a != c)
+                area *= axis_measure(&grid->axis[a], cell[a]) /
+                        (axis_on_magnetic_wall(&grid->axis[a], cell[a]) ? 2 : 1);
+        place->area += area;
+        for (int k = 0; k < bundle->count[c]; k++, cell[c]++) {
+            edges[place->count++] =
+                (LumpedEdge){.cell = {cell[0], cell[1], cell[2]}, .component = c};
+            for (int a = 0; a < 3; a++) {
+                low[a] = MIN(low[a], cell[a]);
+                high[a] = MAX(high[a], cell[a] + 1);
+            }
+        }
+    }
+    for (int a = 0; a < 3 && place->count > 0; a++) {
+        bundle->first[a] = low[a];
+        bundle->count[a] = high[a] - low[a];
+    }
 }
 
 /* An ohm is 1 / scale in the units of the stored field and of what a step adds to it. */
@@ -54,22 +127,22 @@ static Circuit circuit_of(const Lumped *lumped, const LumpedPlace *place, double
 }
 
 static Status check_place(const Scenery *scenery, const Scene *scene, const Lumped *lumped,
-                          const LumpedPlace *place, Error *error)
+                          const Bundle *bundle, Error *error)
 {
     double middle[3];
     for (int u = 0; u < 3; u++)
         middle[u] = (lumped->low[u] + lumped->high[u]) / 2;
-    if (place->length == 0)
+    if (bundle->count[bundle->axis] == 0)
         return error_input(error, scene->path, lumped->line,
                            "%s: this one is shorter than a cell, and would vanish; use a finer "
                            "cell, or leave domain.grading out",
                            section_of(lumped));
-    if (place->area == 0 || scenery_is_metal(scenery, middle))
+    if (box_volume(bundle->count) == 0 || scenery_is_metal(scenery, middle))
         return error_input(error, scene->path, lumped->line,
                            "%s: this one is inside metal or flat on a PEC face, which shorts it; "
                            "put it in the gap between two conductors",
                            section_of(lumped));
-    if (place->first + place->count > MOST_EDGES)
+    if (scenery->lumped.count + box_volume(bundle->count) > MOST_EDGES)
         return error_input(
             error, scene->path, lumped->line,
             "%s: they fill more than the limit of %d cells; make them smaller, or use a material",
@@ -78,14 +151,14 @@ static Status check_place(const Scenery *scenery, const Scene *scene, const Lump
 }
 
 /* That of a thin wire on whose line the element lies, and which it meets; otherwise zero. */
-static float wire_radius(const Scenery *scenery, const LumpedEdge *first, const int count[3])
+static float wire_radius(const Scenery *scenery, const Bundle *bundle)
 {
     const Geometry *g = &scenery->geometry;
-    const int c = first->component;
+    const int c = bundle->axis, *count = bundle->count;
     for (int end = 0; end < 2 && box_volume(count) == count[c]; end++) {
         double index[3], point[3];
         for (int a = 0; a < 3; a++) {
-            index[a] = first->cell[a] + (a == c) * end * count[a];
+            index[a] = bundle->first[a] + (a == c) * end * count[a];
             point[a] = axis_position(&g->grid.axis[a], index[a]);
         }
         Nearby nearby;
@@ -100,7 +173,8 @@ static float wire_radius(const Scenery *scenery, const LumpedEdge *first, const 
 }
 
 /* Refuses an element whose ends the grid moves by much. */
-static Status note_fit(Scenery *scenery, const Scene *scene, const Lumped *lumped, Error *error)
+static Status note_fit(Scenery *scenery, const Scene *scene, const Lumped *lumped,
+                       const Bundle *whole, const Bundle *kept, Error *error)
 {
     const Grid *grid = &scenery->geometry.grid;
     Shape asked = {SHAPE_BOX}, given = {SHAPE_BOX};
@@ -108,7 +182,10 @@ static Status note_fit(Scenery *scenery, const Scene *scene, const Lumped *lumpe
         const int u = n / 2, a = grid_axis(grid, u);
         const double index = axis_index(&grid->axis[a], n % 2 ? lumped->high[u] : lumped->low[u]);
         (n % 2 ? asked.high : asked.low)[a] = axis_position(&grid->axis[a], index);
-        (n % 2 ? given.high : given.low)[a] = axis_position(&grid->axis[a], floor(index + 0.5));
+        const int trimmed =
+            kept->first[a] - whole->first[a] + n % 2 * (kept->count[a] - whole->count[a]);
+        (n % 2 ? given.high : given.low)[a] =
+            axis_position(&grid->axis[a], floor(index + 0.5) + trimmed);
         if (fabs(index - floor(index + 0.5)) > THIN_METAL)
             return error_input(error, scene->path, lumped->line,
                                "%s: this one would move by %.2g of a cell along %c to lie on the "
@@ -158,26 +235,31 @@ Status lumped_place(Scenery *scenery, const Scene *scene, Error *error)
     if (!circuits || !scenery->lumped_places)
         return error_memory(error);
     for (int n = 0; n < scene->lumped_count; n++) {
+        const Lumped *lumped = &scene->lumped[n];
         LumpedPlace *place = &scenery->lumped_places[n];
-        int first[3], count[3];
-        place->first = all->count;
-        find_cells(&scene->lumped[n], grid, first, count, place);
-        TRY(check_place(scenery, scene, &scene->lumped[n], place, error));
-        TRY(note_fit(scenery, scene, &scene->lumped[n], error));
-        circuits[n] = circuit_of(&scene->lumped[n], place, grid->dt);
-        LumpedEdge *edges =
-            realloc((void *)all->edges, (size_t)(all->count + place->count) * sizeof *edges);
+        const Bundle whole = bundle_of(lumped, grid);
+        Bundle kept = whole;
+        TRY(check_place(scenery, scene, lumped, &whole, error));
+        LumpedEdge *edges = realloc((void *)all->edges,
+                                    (size_t)(all->count + box_volume(whole.count)) * sizeof *edges);
         if (!edges)
             return error_memory(error);
         all->edges = edges;
-        for (int64_t k = 0; k < place->count; k++) {
-            LumpedEdge *edge = &edges[all->count++];
-            *edge = (LumpedEdge){.component = grid_axis(grid, scene->lumped[n].axis), .circuit = n};
-            cell_from_index(count, k, edge->cell);
-            for (int a = 0; a < 3; a++)
-                edge->cell[a] += first[a];
-            edge->radius = k == 0 ? wire_radius(scenery, edge, count) : edge[-1].radius;
-            grid_fold(grid, edge->component, edge->cell);
+        place->first = all->count;
+        list_edges(edges + place->first, place, &kept, scenery, scene);
+        TRY(note_fit(scenery, scene, lumped, &whole, &kept, error));
+        if (place->count == 0)
+            return error_input(
+                error, scene->path, lumped->line,
+                "%s: the conductors at this one's ends do not face each other across "
+                "it; extend one, or change its direction",
+                section_of(lumped));
+        circuits[n] = circuit_of(lumped, place, grid->dt);
+        const float radius = wire_radius(scenery, &kept);
+        for (; all->count < place->first + place->count; all->count++) {
+            edges[all->count].circuit = n;
+            edges[all->count].radius = radius;
+            grid_fold(grid, kept.axis, edges[all->count].cell);
         }
     }
     return check_overlaps(all, scene, error);

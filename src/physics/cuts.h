@@ -326,12 +326,11 @@ SETUP_FN void borrow_area(const Assembly *as, int64_t index)
     const bool narrowed = face->open < 1;
     face->open += (float)fmax(lack, -given);
     /* A pipe whose cells are cut can carry backward waves, which a PML amplifies. */
-    for (int a = 0; a < 3 && narrowed; a++) {
-        const double at = site->cell[a] + 0.5 * stagger(3 + c, a);
+    const double at = site->cell[c];
+    if (narrowed)
         face->resistance += (float)(CUT_DAMPING * face->open *
-                                    pml_rate(axis_depth(&grid->axis[a], at),
-                                             grid_courant_at(grid, a, at) * grid->fastest));
-    }
+                                    pml_rate(axis_depth(&grid->axis[c], at),
+                                             grid_courant_at(grid, c, at) * grid->fastest));
 }
 
 #endif

@@ -11,6 +11,8 @@
 /* The cell at an edge of metal, over the largest and over the gap to other metal. */
 #define EDGE_OF_CELL 0.5
 #define EDGE_OF_GAP 0.8
+/* At the end of a strip or a rod, over its width. */
+#define END_OF_WIDTH 1.25
 /* A curved outline of a sheet is followed less well than a straight one. */
 #define ACROSS_OUTLINE 24.0
 /* At the ends of a wire and beside it, over half its length. */
@@ -175,6 +177,16 @@ static void ask_at_faces(const Survey *s, const Shape *shape, int a, double cell
     }
 }
 
+/* Its greater size on the other two axes. */
+static double width_across(const Domain *domain, const Shape *shape, int a)
+{
+    double width = 0;
+    for (int b = (a + 1) % 3; b != a; b = (b + 1) % 3)
+        width =
+            fmax(width, domain_is_invariant(domain, b) ? INFINITY : shape->high[b] - shape->low[b]);
+    return width;
+}
+
 static void survey_metal(const Survey *s, const Object *o)
 {
     const Domain *domain = &s->scene->domain;
@@ -207,6 +219,8 @@ static void survey_metal(const Survey *s, const Object *o)
         if (shape_is_flat_on(shape, a)) {
             ask(s, a, shape->low[a], shape->high[a], size);
             prefer(s, a, shape->low[a], shape->high[a], size / ACROSS_METAL);
+            if (!line)
+                ask_at_faces(s, shape, a, END_OF_WIDTH * width_across(domain, shape, a), NULL);
         } else if (automatic) {
             ask(s, a, shape->low[a], shape->high[a],
                 fmin(width / 2, size / (normal >= 0 && curved ? ACROSS_OUTLINE : ACROSS_CURVE)));
