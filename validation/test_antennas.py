@@ -67,6 +67,40 @@ def test_a_wire_has_its_radius(fdtd, figure, radius, way, limit):
     np.testing.assert_allclose(pattern["total_efficiency"], pattern["efficiency"] * matched)
 
 
+def test_a_strip_is_a_wire_of_a_quarter_of_its_width(fdtd, figure):
+    """On the default grid, with a mirror through it on each axis."""
+    result = fdtd.run(
+        dict(
+            units="mm",
+            band=dict(min=0.8e9, max=1.1e9, points=16),
+            domain=dict(min=(0, 0, 0), max=(110, 40, 40)),
+            boundaries=dict(x_min="pec", y_min="pmc", z_min="pmc", pml_cells=6),
+            stop=dict(tolerance=1e-3),
+            objects=[box((1, -1, 0), (75, 1, 0), "pec")],
+            ports=[lumped_port((0, 0, 0), (1, 1, 0), "x", impedance=146)],
+        )
+    )
+    exact = brentq(lambda f: wire_impedance(f, 0.15, 5e-4).imag, 0.8e9, 1.1e9)
+    error = abs(resonance(result["sparams"])[0] / exact - 1)
+    figure("A strip dipole against the method of moments", error, 0.015)
+
+
+def test_a_port_is_trimmed_to_its_conductors(fdtd):
+    """Lines of it that ended in the air would add their resistance to this lossless stub."""
+    scene = dict(
+        band=dict(min=C0 / 200, max=C0 / 100, points=3),
+        domain=domain((-4, -6, 0), (14, 6, 6)),
+        boundaries=dict(all="pec"),
+        objects=[box((0, -1, 2), (14, 1, 2), "pec")],
+    )
+    wide, fitting = (
+        fdtd.run({**scene, "ports": [lumped_port((0, -half, 0), (0, half, 2))]})["sparams"]["S_f"]
+        for half in (3, 1)
+    )
+    np.testing.assert_allclose(abs(wide), 1, atol=1e-3)
+    np.testing.assert_allclose(wide, fitting, atol=1e-6)
+
+
 @pytest.mark.long
 def test_the_probe_fed_patch(fdtd, figure):
     """openEMS gives 2.45 GHz and 6.8 dBi."""

@@ -317,6 +317,29 @@ def test_a_round_guide_has_its_cut_off(fdtd, figure):
     figure("Round guide: cut-off", np.max(abs(root / jnp_zeros(1, 1) - 1)), 3e-3)
 
 
+@pytest.mark.parametrize("coaxial", [False, True])
+def test_a_round_guide_ends_in_the_pml(fdtd, figure, coaxial):
+    """The second port is not driven, so nothing allows for the PML's echo."""
+    bore = dict(shape="cylinder", axis="x", center=(0, 0, 0), height=99)
+    scene = dict(
+        units="mm",
+        band=dict(min=0.2e9, max=2e9) if coaxial else dict(min=9.5e9, max=11.2e9),
+        domain=dict(min=(0, -11, -11), max=(20, 11, 11)),
+        boundaries=dict(y="pec", z="pec"),
+        background="pec",
+        objects=[dict(**bore, radius=10, material="vacuum")]
+        + [dict(**bore, radius=4, material="pec")] * coaxial,
+        ports=[mode(0, "x"), mode(20, "-x", drive=False)],
+    )
+    data = fdtd.run(scene)["sparams"]
+    name = "Coaxial line" if coaxial else "Round guide"
+    figure(f"{name}: S11", np.max(abs(data["S_f"][:, 0, 0])), 0.01)
+    assert np.max(abs(decibels(data["S_f"][:, 1, 0]))) < 0.02
+    if coaxial:
+        exact = ETA0 / (2 * np.pi) * np.log(10 / 4)
+        figure("Coaxial line: impedance", abs(data["impedance_f"][0, 0] / exact - 1), 0.015)
+
+
 def test_a_source_and_a_port_among_graded_cells(fdtd):
     scene = hollow(length=60)
     scene["domain"]["refine"] = [dict(min=(27, 0, 0), max=(33, *WR90), cell=(0.5, 2, 2))]

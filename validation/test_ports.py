@@ -152,6 +152,13 @@ def test_coils_and_plates_conserve_energy(fdtd, circuit):
         (dict(ports=[port(3, drive=0)]), "nothing is driven"),
         (dict(ports=[port(30)]), "outside the domain"),
         (dict(objects=[box((1, 0, 0), (5, 3, 2), "pec")]), "inside metal"),
+        (
+            dict(
+                domain=domain((0, 0, -2), (LENGTH, WIDTH, 4)),
+                objects=[box((3, 0, 0), (9, 1, 0), "pec"), box((3, 2, 2), (9, 3, 2), "pec")],
+            ),
+            "do not face each other",
+        ),
         (dict(lumped=[across(8)]), "no value"),
         (dict(lumped=[across(8, resistance=1, inductance=1)]), "how its parts are joined"),
     ],

@@ -27,8 +27,8 @@
 /* Fitted to the method of moments, for dipoles whose radius is 0.002 to 0.1 of a cell. */
 #define TIP_WEIGHT 1.33
 #define TIP_REACH 0.43
-/* Of cut faces in a PML, as a part of its own. */
-#define CUT_DAMPING 0.2
+/* Of edges beside cut faces in a PML, as a part of its own. */
+#define CUT_DAMPING 0.05
 /* A face whose weight just meets its demand lacks this much by rounding. */
 #define LEAST_LACK 1e-5
 #define HEAVIEST_FACE 3.2
@@ -321,16 +321,34 @@ SETUP_FN void borrow_area(const Assembly *as, int64_t index)
                      grid_volume(grid, 3 + c, there) / grid_volume(grid, 3 + c, site->cell);
     }
     face->tag |= lack > LEAST_LACK ? TAG_CUT | TAG_JUMPS : given > 0 ? TAG_CUT : 0;
-    if (!(face->tag & TAG_CUT))
+    if (face->tag & TAG_CUT)
+        face->open += (float)fmax(lack, -given);
+}
+
+/* Over the three edges of each site. Where its cells are cut, a pipe can carry backward waves,
+ * which a PML amplifies. They are TM and at the scale of the grid, so it is enough to damp E along
+ * the pipe beside the cuts, which TE and TEM waves do not have. */
+SETUP_FN void damp_edge(const Assembly *as, int64_t index)
+{
+    const Grid *grid = &as->geometry.grid;
+    Site *site = &as->sites[index / 3];
+    const int c = (int)(index % 3);
+    Sample *edge = &site->sample[c];
+    const double at = site->cell[c] + 0.5, depth = axis_depth(&grid->axis[c], at);
+    bool cut = false;
+    for (int n = 0; n < 4 && depth > 0 && !(edge->tag & TAG_DEAD); n++) {
+        const int across = (c + 1 + n / 2) % 3;
+        const Sample face = sample_beside(as, 6 - c - across, site->cell, across, -(n % 2));
+        cut |= (face.tag & (TAG_CUT | TAG_JUMPS | TAG_DEAD)) == (TAG_CUT | TAG_JUMPS);
+    }
+    /* Poles have their own damping. */
+    if (!cut || as->geometry.media[edge->medium].sections > 0)
         return;
-    const bool narrowed = face->open < 1;
-    face->open += (float)fmax(lack, -given);
-    /* A pipe whose cells are cut can carry backward waves, which a PML amplifies. */
-    const double at = site->cell[c];
-    if (narrowed)
-        face->resistance += (float)(CUT_DAMPING * face->open *
-                                    pml_rate(axis_depth(&grid->axis[c], at),
-                                             grid_courant_at(grid, c, at) * grid->fastest));
+    edge->tag = TAG_MIXED | TAG_CUT | (edge->tag & TAG_JUMPS);
+    edge->medium = 0;
+    edge->loss +=
+        (float)(CUT_DAMPING * pml_rate(depth, grid_courant_at(grid, c, at) * grid->fastest) /
+                edge->inverse);
 }
 
 #endif
