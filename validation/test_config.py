@@ -51,6 +51,14 @@ def test_gives_the_clean_result(fdtd, form):
     np.testing.assert_allclose(found, expected, atol=1e-6 * abs(expected).max())
 
 
+def test_a_rising_pair_without_a_space_is_two_values(fdtd):
+    spaced, tight = (
+        fdtd.run(edited("min = 10000000000; max = 2e10", f"wavelengths = {pair}")).signals("rx")
+        for pair in ("[15, 30]", "[15,30]")
+    )
+    assert np.array_equal(spaced, tight)
+
+
 SPHERE = 'shape = "sphere"; center = [0, 0, 0]; radius = "r";'
 DIPOLE = 'type = "dipole"; position = ["r + gap", 0, 0.5];'
 WAVE = 'type = "plane_wave"; polarization = "x"; direction = "z"; } );'

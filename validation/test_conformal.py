@@ -5,7 +5,7 @@ import pytest
 from exact import ETA0, metal_sphere_echo
 from harness import C0, E, H, band, box, dipole, domain, monitor, plane_wave, probes, sphere
 from scipy.constants import mu_0
-from scipy.special import jn_zeros
+from scipy.special import ellipk, jn_zeros
 
 OFF_CENTRE = (0.013, 0.027, 0.041)
 CYLINDER = dict(sphere(OFF_CENTRE, 1, "vacuum"), shape="cylinder", height=1.37)
@@ -18,6 +18,12 @@ CAVITIES = {
         np.pi * np.hypot(1 / 1.75, 1 / 1.48),
     ),
 }
+
+
+def prism(vertices, height=1, material="vacuum"):
+    return dict(
+        shape="prism", center=(0, 0, 0), vertices=vertices, height=height, material=material
+    )
 
 
 def cavity(fdtd, hollow, wave_number, per_wavelength, flat=False, **more):
@@ -46,6 +52,48 @@ def test_cavities_off_the_grid(fdtd, figure, name, cells):
     error, courant = cavity(fdtd, *CAVITIES[name], cells)
     figure(f"A metal {name} at {cells} cells per wavelength", error, 0.003 * (20 / cells) ** 2)
     assert courant >= 0.7 * 0.55
+
+
+@pytest.mark.parametrize(
+    ("hollow", "wave_number", "cell"),
+    [
+        (sphere((0, 0, 0), 1, "vacuum"), 2.743707, 1 / 8),
+        (dict(CYLINDER, center=(0, 0, 0)), 1.841184, 1 / 6),
+        (prism([(1, 0), (0, 1), (-1, 0), (0, -1)]), np.pi / np.sqrt(2), 1 / 7),
+        (prism([(1, 0), (0, 1), (-1, 0), (0, -1)]), np.pi, 1 / 10),
+    ],
+    ids=["sphere", "cylinder", "diamond, TE", "diamond, TM"],
+)
+def test_walls_that_run_through_nodes(fdtd, hollow, wave_number, cell):
+    per_wavelength = 2 * np.pi / wave_number / cell
+    flat = hollow["shape"] != "sphere"
+    assert cavity(fdtd, hollow, wave_number, per_wavelength, flat)[0] < 0.003
+
+
+@pytest.mark.parametrize("height", [1, 0.5, 0.25])
+def test_a_slanted_strip_has_its_width(fdtd, figure, height):
+    """A stripline that runs diagonally through a periodic cell, against Cohn's impedance."""
+    size, width, gap = np.array([40, 20]), 4.6, 2
+    middle, length = size / 2, np.hypot(*size)
+    along, across = 0.75 * size, np.array([-size[1], size[0]]) / length
+    corners = [(-1, -0.44), (1, -0.44), (1, 0.56), (-1, 0.56)]
+    outline = [middle + u * along + v * width * across for u, v in corners]
+    scene = dict(
+        band=band(length / 0.6, length / 0.15, 8),
+        domain={**domain(0, (*size, gap), (1, 1, height)), "grading": "never"},
+        boundaries=dict(all="periodic", z_min="pmc", z_max="pec"),
+        stop=dict(tolerance=1e-3),
+        objects=[prism(outline, height=0, material="pec")],
+        ports=[dict(type="lumped", min=(*middle, 0), max=(*middle, gap), direction="z")],
+    )
+    data = fdtd.run(scene)["sparams"]
+    # The port sees a ring, and its own inductance.
+    phase = np.pi * data["f"] * length / C0
+    terms = np.column_stack([-0.5 / np.tan(phase), phase])
+    found = abs(np.linalg.lstsq(terms, data["input_impedance_f"][:, 0].imag, rcond=None)[0][0])
+    m = np.tanh(np.pi * width / (4 * gap)) ** 2
+    exact = ETA0 / 2 * ellipk(1 - m) / ellipk(m)
+    figure(f"A slanted stripline, cells {height} high: impedance", abs(found / exact - 1), 0.025)
 
 
 def test_a_curved_wall_converges_at_second_order(fdtd):

@@ -340,6 +340,27 @@ def test_a_round_guide_ends_in_the_pml(fdtd, figure, coaxial):
         figure("Coaxial line: impedance", abs(data["impedance_f"][0, 0] / exact - 1), 0.015)
 
 
+def test_the_pin_of_a_coaxial_feed_is_resolved(fdtd):
+    """It is a thin wire to the wavelength, and a rod to the cells in its bore."""
+    bore = dict(shape="cylinder", center=(0, 0, 0), height=99)
+    scene = dict(
+        units="mm",
+        band=dict(min=2e9, max=4e9, points=2),
+        domain=dict(min=(-9, -9, 0), max=(9, 9, 8)),
+        boundaries=dict(x="pec", y="pec"),
+        background="pec",
+        stop=dict(steps=1),
+        materials=[dict(name="ptfe", eps=2.1)],
+        objects=[
+            dict(**bore, radius=2.1, material="ptfe"),
+            dict(**bore, radius=0.635, material="pec"),
+        ],
+        ports=[mode(0, "z")],
+    )
+    exact = ETA0 / (2 * np.pi * np.sqrt(2.1)) * np.log(2.1 / 0.635)
+    assert fdtd.run(scene)["port1_mode"]["impedance_f"][0] == pytest.approx(exact, rel=0.02)
+
+
 def test_a_source_and_a_port_among_graded_cells(fdtd):
     scene = hollow(length=60)
     scene["domain"]["refine"] = [dict(min=(27, 0, 0), max=(33, *WR90), cell=(0.5, 2, 2))]

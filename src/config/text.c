@@ -78,9 +78,10 @@ char text_plain(const char *at, int *length)
 typedef struct {
     char opening;
     int line, values;
-    const char *key; /* the latest within it */
-    int tight;       /* commas between digits, as in 2,5 */
-    bool pointed;    /* a number has a decimal point */
+    const char *start; /* just past the opening */
+    const char *key;   /* the latest within it */
+    int tight;         /* commas between digits, as in 2,5 */
+    bool pointed;      /* a number has a decimal point */
 } Bracket;
 
 typedef struct {
@@ -172,7 +173,7 @@ static Status scan_value(Scanner *s)
     }
     if (s->inner == s->brackets + MOST_NESTING)
         return REFUSE(s, "brackets nest past the limit of %d; close some", MOST_NESTING);
-    *++s->inner = (Bracket){.opening = *s->at, .line = s->line};
+    *++s->inner = (Bracket){.opening = *s->at, .line = s->line, .start = s->at + 1};
     *s->out++ = *s->at++ == '{' ? '{' : '(';
     return STATUS_OK;
 }
@@ -183,6 +184,16 @@ static bool has_key(const Bracket *bracket, const char *key)
            strncasecmp(bracket->key, key, strlen(key)) == 0;
 }
 
+/* Whether a list starts as [400,800] does, which nobody means as 400.8. */
+static bool reads_as_a_range(const Bracket *list)
+{
+    char *comma;
+    const double first = (double)strtol(list->start, &comma, 10),
+                 second =
+                     *comma == ',' && comma[1] != '0' ? (double)strtol(comma + 1, NULL, 10) : 0;
+    return first >= 10 && second > first && second <= 10 * first;
+}
+
 /* Whether [2,5] could be 2.5, or [1,5, 2] be 1.5 and 2. Other lists than these have a set length,
  * which tells. */
 static bool may_have_decimal_commas(const Scanner *s, const Bracket *list)
@@ -190,7 +201,7 @@ static bool may_have_decimal_commas(const Scanner *s, const Bracket *list)
     const bool free_length = list == s->brackets + 2 && list->opening != '{' &&
                              (has_key(s->brackets, "sweep") || has_key(list - 1, "wavelengths"));
     return free_length && !list->pointed && list->tight > 0 &&
-           (list->values == 2 || list->tight < list->values - 1);
+           (list->values == 2 ? !reads_as_a_range(list) : list->tight < list->values - 1);
 }
 
 static Status scan_closing(Scanner *s, char *comma)

@@ -27,6 +27,11 @@
 /* Fitted to the method of moments, for dipoles whose radius is 0.002 to 0.1 of a cell. */
 #define TIP_WEIGHT 1.33
 #define TIP_REACH 0.43
+/* Fitted to Cohn's stripline, for strips off the grid and slanted, in cells from 4 times as tall as
+ * wide to FLATTEST_RIM times as wide as tall. */
+#define RIM_FLAT 0.2
+#define RIM_TALL 0.6
+#define FLATTEST_RIM 4.0
 /* Of edges beside cut faces in a PML, as a part of its own. */
 #define CUT_DAMPING 0.05
 /* A face whose weight just meets its demand lacks this much by rounding. */
@@ -50,6 +55,27 @@ SETUP_FN double wire_excess(const Grid *grid, int field, int t, const int cell[3
     const double own = field == FIELD_E ? (thinness + 1.5 * log1p(detour)) * (1 + detour)
                                         : (thinness - 0.52 * detour) / (1 + detour);
     return fmax((u / v + v / u) / PI * own, LEAST_WIRE_STRETCH - 1);
+}
+
+/* Spoke n of the eight that leave the two ends of an edge along t: bit 0 is its side, bit 1 its
+ * axis and bit 2 the end. */
+CELL_FN Sample spoke_of(const Assembly *as, int t, const int cell[3], int n)
+{
+    const int a = (t + 1 + n / 2 % 2) % 3;
+    int node[3];
+    cell_step(node, cell, t, n / 4);
+    return sample_beside(as, a, node, a, n % 2 - 1);
+}
+
+/* How far a sheet reaches past an edge along t, towards `side` of an axis, in cells. */
+SETUP_FN double overhang(const Assembly *as, int t, const int cell[3], int axis, int side)
+{
+    double sum = 0;
+    for (int end = 0; end < 2; end++) {
+        const Sample spoke = spoke_of(as, t, cell, side + 2 * (axis != (t + 1) % 3) + 4 * end);
+        sum += edge_is_metal(as, &spoke) ? 1 : 1 - spoke.open;
+    }
+    return sum / 2;
 }
 
 /* The same for those that leave an edge of metal along t, towards `side` of an axis: the voltage
@@ -77,6 +103,10 @@ SETUP_FN double wedge_excess(const Assembly *as, int t, const int cell[3], int a
     }
     if (turns[0] + turns[1] < 3)
         return 0;
+    /* A smooth surface that touches the edge looks like a wedge too, but has spokes within it. */
+    for (int n = 0; n < 8; n++)
+        if ((spoke_of(as, t, cell, n).tag & (TAG_DEAD | TAG_CUT)) == (TAG_DEAD | TAG_CUT))
+            return 0;
     const double power = 2.0 / (turns[0] + turns[1]), spoke = turns[0] * PI / 2;
     const double length = axis_pitch(&grid->axis[axis], cell[axis] + side - 0.5);
     double flux = 0, width = 0;
@@ -86,7 +116,15 @@ SETUP_FN double wedge_excess(const Assembly *as, int t, const int cell[3], int a
         flux += (1 - 2 * n) * pow(hypot(half, length / 2), power) * cos(power * angle);
         width += half;
     }
-    return pow(length, power - 1) * sin(power * spoke) * width / flux - 1;
+    const double excess = pow(length, power - 1) * sin(power * spoke) * width / flux - 1;
+    if (turns[0] + turns[1] < 4 || turns[0] == 2)
+        return excess;
+    /* Off a sheet, whose rim may lie farther out than this edge. */
+    const double past = overhang(as, t, cell, other, turns[0] == 1);
+    const double flatness = fmin(width / length, FLATTEST_RIM);
+    return (1 + excess) * (1 - past * RIM_TALL * fmin(log(flatness), 0.0)) /
+               (1 + past * RIM_FLAT * flatness * flatness) -
+           1;
 }
 
 /* The node at a wire's tip stands for half a cell of wire, and so is to hold about half as much
@@ -123,7 +161,7 @@ SETUP_FN double node_excess(const Assembly *as, const int node[3], int c, int si
 
 SETUP_FN double measure_face(const Assembly *as, const Site *site, int c)
 {
-    int cut[2] = {0, 0};
+    int cut[2] = {0, 0}, dead = 0;
     double open = 1, wires[2] = {0, 0};
     for (int n = 0; n < 4; n++) {
         const int t = (c + 1 + n / 2) % 3, axis = 3 - c - t;
@@ -131,6 +169,7 @@ SETUP_FN double measure_face(const Assembly *as, const Site *site, int c)
         cell_step(cell, site->cell, axis, n % 2);
         const Sample edge = sample_at(as, t, cell);
         cut[n / 2] += edge.open > 0 && edge.open < 1;
+        dead += (edge.tag & TAG_DEAD) != 0;
         if (edge.radius > 0)
             wires[n / 2] += wire_excess(&as->geometry.grid, FIELD_H, t, cell, &edge);
         else if (edge_is_metal(as, &edge) && !(edge.tag & TAG_CUT))
@@ -138,13 +177,21 @@ SETUP_FN double measure_face(const Assembly *as, const Site *site, int c)
     }
     /* Inside a bend the two legs share part of their field. */
     open += wires[0] + wires[1] - fmax(fmin(wires[0], wires[1]), 0.0) / 2;
-    if (cut[0] + cut[1] == 0)
-        return fmax(open, LEAST_WIRE_STRETCH);
+    open = fmax(open, LEAST_WIRE_STRETCH);
+    if (cut[0] + cut[1] + dead == 0)
+        return open;
     const int halves[3] = {c != 0, c != 1, c != 2};
     Nearby nearby;
     double point[3];
     site_look(&nearby, &as->geometry, site, halves, SAMPLE_REACH, point);
-    return face_open(&nearby, point, c, (c + 1 + (cut[1] > cut[0])) % 3);
+    const int along = (c + 1 + (cut[1] > cut[0])) % 3;
+    if (cut[0] + cut[1] > 0)
+        return face_open(&nearby, point, c, along);
+    /* A surface that runs from node to node cuts the face, and none of its edges. */
+    const bool smooth =
+        nearby.curved && !nearby_has_solid_voxels(&nearby) && !thin_metal(&nearby, point);
+    const double measured = smooth ? face_open(&nearby, point, c, along) : 1;
+    return measured < 1 - SLIVER ? measured : open;
 }
 
 /* This and the next are over the six samples of each site. */

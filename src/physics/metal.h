@@ -18,6 +18,16 @@ CELL_FN bool nearby_may_hold_metal(const Nearby *nearby)
     return metal;
 }
 
+/* Voxels that name materials, as against those of continuous values. */
+CELL_FN bool nearby_has_solid_voxels(const Nearby *nearby)
+{
+    bool found = false;
+    for (int n = 0; n < nearby->count; n++)
+        found |= nearby_body(nearby, n)->shape.type == SHAPE_VOXELS &&
+                 nearby->geometry->outlines[nearby_body(nearby, n)->shape.solid].materials >= 0;
+    return found;
+}
+
 /* The open part of the cell's length along an axis, on a line through a point. */
 SETUP_FN double line_open(const Nearby *nearby, const double through[3], int along)
 {
@@ -124,14 +134,10 @@ SETUP_FN bool body_meets_face(const Nearby *nearby, const Body *body, const doub
 SETUP_FN double edge_open(const Nearby *nearby, const double middle[3], int c, bool *whole)
 {
     double point[3], open = 1;
-    *whole = !nearby->geometry->grid.conformal;
     for (int a = 0; a < 3; a++)
         point[a] = axis_confine(&nearby->geometry->grid.axis[a], middle[a]);
-    for (int n = 0; n < nearby->count; n++)
-        *whole |= nearby_body(nearby, n)->shape.type == SHAPE_VOXELS &&
-                  nearby->geometry->outlines[nearby_body(nearby, n)->shape.solid].materials >= 0;
     const Body *thin = thin_metal(nearby, point);
-    *whole |= thin != NULL;
+    *whole = !nearby->geometry->grid.conformal || thin || nearby_has_solid_voxels(nearby);
     if (*whole)
         return nearby_metal_corners(nearby, middle, 1) == 0 &&
                !(thin && body_meets_face(nearby, thin, point, c));

@@ -40,6 +40,8 @@ typedef struct {
 /* Both pass over what is outside the domain, or asks for nothing. */
 void demand_plane(Demands *demands, double at, Rank rank);
 void demand_cell(Demands *demands, double low, double high, double cell);
+/* The largest cell that the limits so far allow at a place. */
+double demands_cell_at(const Demands *demands, double at);
 void demands_destroy(Demands *demands);
 
 /* Returns the number of cells. Unless that is over `most`, *planes gets their nodes, which the

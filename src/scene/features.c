@@ -17,6 +17,8 @@
 #define ACROSS_OUTLINE 24.0
 /* At the ends of a wire and beside it, over half its length. */
 #define ALONG_WIRE 4.0
+/* Cells come out smaller than they are asked for, to end at their planes. */
+#define SHRINKAGE 0.85
 #define FINEST_OF_STATED 0.3
 /* Cells to a wavelength at the faces of a guide that has a mode port. */
 #define AT_GUIDE_FACES 22.0
@@ -293,6 +295,21 @@ static void survey_gaps(const Survey *s, const Object *const *metals, int count)
         }
 }
 
+/* What else is near a wire can make its cells too fine for a grid line to stand for it. */
+static void survey_rods(const Survey *s, const Object *const *metals, int count)
+{
+    for (int n = 0; n < count; n++) {
+        const Shape *shape = &metals[n]->shape;
+        bool thick = false;
+        for (int a = 0; a < 3 && is_wire(s, metals[n]) && aligned_axis(shape) >= 0; a++)
+            thick |= a != aligned_axis(shape) &&
+                     shape->radius > THICKEST_WIRE * SHRINKAGE *
+                                         demands_cell_at(&s->demands[a], shape->center[a]);
+        if (thick)
+            survey_metal(s, metals[n]);
+    }
+}
+
 /* Cells wider than an element is long would put a large capacitance across it. */
 static void survey_lumped(const Survey *s, const Lumped *lumped)
 {
@@ -382,6 +399,8 @@ void demand_features(Demands demands[3], const Scene *scene)
     }
     survey_gaps(&s, metals, count);
     survey_ports(&s);
+    if (domain->cells_per_wavelength > 0 && count <= MOST_PAIRED)
+        survey_rods(&s, metals, count);
     free((void *)metals);
 }
 

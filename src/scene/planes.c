@@ -39,6 +39,14 @@ void demand_cell(Demands *d, double low, double high, double cell)
         d->limits[d->limit_count++] = (Limit){fmax(low, d->low), fmin(high, d->high), cell};
 }
 
+double demands_cell_at(const Demands *d, double at)
+{
+    double cell = d->cell;
+    for (const Limit *limit = d->limits; limit < d->limits + d->limit_count; limit++)
+        cell = fmin(cell, limit->cell + SLOPE * fabs(at - clamp(at, limit->low, limit->high)));
+    return cell;
+}
+
 void demands_destroy(Demands *demands)
 {
     free(demands->anchors);

@@ -140,7 +140,8 @@ Status study_place(Study *study, char text[1024], Error *error)
     const double to_fill = fmin(CELLS_TO_FILL / study->most_cells, MOST_SHARERS);
     /* This starts the driver, which must know by then whether runs will share a card. */
     const Device first = {study->backend, 0,
-                          study->jobs ? study->jobs : (int)MIN((int64_t)to_fill, points_taken(study))};
+                          study->jobs ? study->jobs
+                                      : (int)MIN((int64_t)to_fill, points_taken(study))};
     TRY(backend_open(&backend, first, PRECISION_SINGLE, &passed_over, error));
     const bool cpu = backend->type == BACKEND_CPU;
     const int devices = cpu ? 1 : backend_cards();

@@ -245,8 +245,8 @@ Status cuda_open(Backend **backend, Device device, Error *error)
     cuda->base.lanes = WARP;
     cuda->number = device.card;
     cuda->pooled = device.sharers > 1;
-    /* Streams that share one of the driver's queues wait for each other. It reads this as it starts,
-     * and by default makes 8, which is quicker. */
+    /* Streams that share one of the driver's queues wait for each other. It reads this as it
+     * starts, and by default makes 8, which is quicker. */
     if (device.sharers > 1)
         setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
     const Status status = find_card(cuda, error);
