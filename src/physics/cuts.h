@@ -33,7 +33,7 @@
 #define RIM_TALL 0.6
 #define FLATTEST_RIM 4.0
 /* Of edges beside cut faces in a PML, as a part of its own. */
-#define CUT_DAMPING 0.05
+#define CUT_DAMPING 0.3
 /* A face whose weight just meets its demand lacks this much by rounding. */
 #define LEAST_LACK 1e-5
 #define HEAVIEST_FACE 3.2
