@@ -76,6 +76,8 @@ def test_a_resumed_run_stops_where_it_would_have(fdtd):
     scene.update(
         boundaries=dict(pml_cells=5), stop=dict(tolerance=0.02), monitors=scene["monitors"][:3]
     )
+    # Metal cavities and dense pieces would ring for long.
+    scene["objects"] = [o for o in scene["objects"] if o.get("material") in ("glass", "magnetic")]
     expected, path = fdtd.run(scene), fdtd.write(scene)
     advance(fdtd, path, 0.6 * expected["run"]["steps"])
     fdtd.call("run", path, "--backend", fdtd.backend)
@@ -103,7 +105,8 @@ def test_damage_falls_back_to_the_one_before_and_then_to_the_start(fdtd):
     expected = fdtd.run(scene)
     for names in (["checkpoint.h5"], ["checkpoint.h5", "checkpoint.old.h5"]):
         path = fdtd.write(scene)
-        advance(fdtd, path, 40)
+        for _ in range(2):
+            assert stopped(fdtd, path) == 75
         for name in names:
             damaged = bytearray((path.with_suffix(".out") / name).read_bytes())
             for place in range(len(damaged) // 2, len(damaged), 4001):

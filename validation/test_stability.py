@@ -176,3 +176,45 @@ def test_cut_metal_runs_into_the_pml(fdtd, seed):
     )
     energy = result["m"]["energy"]
     assert energy[-1] <= 1.01 * energy[1]
+
+
+@pytest.mark.parametrize(
+    ("box_corners", "hollows", "refined"),
+    [
+        (
+            [(3.856, 2.088, 2.607), (7.943, 6.284, 6.566)],
+            [sphere((6.304, 4.735, 4.444), 2.088, "vacuum")],
+            [(2.303, 5.383, 5.035), (0.651, 0.407, 0.478), (1, 1.056, 1.013)],
+        ),
+        (
+            [(3.904, 1.824, 3.598), (7.19, 6.97, 8.718)],
+            [
+                sphere((5.485, 5.772, 5.244), 1.542, "vacuum"),
+                dict(
+                    sphere((4.681, 4.696, 4.993), 2.064, "vacuum"),
+                    shape="cylinder",
+                    axis=(0.258, -0.677, -2.764),
+                    height=6.943,
+                ),
+            ],
+            [(2.979, 3.246, 4.068), (0.477, 0.54, 0.44), (1, 1.112, 0.772)],
+        ),
+    ],
+    ids=["E in a niche", "H in a sliver"],
+)
+def test_a_thin_walled_hollow_runs_into_the_pml(fdtd, box_corners, hollows, refined):
+    corner, fine, coarse = np.array(refined)
+    region = dict(min=corner, max=corner + 1, cell=fine)
+    result = fdtd.run(
+        dict(
+            band=band(45, 200),
+            domain={**domain(0, (9, 7, 6), coarse), "refine": [region]},
+            boundaries=dict(pml_cells=5, x_min="pmc", y_min="pmc", z_min="pec"),
+            stop=dict(steps=12_000),
+            objects=[box(*box_corners, "pec"), *hollows],
+            sources=[dipole((1, 1, 2), (1, 2, 3), waveform=dict(type="pulse", width=4e-9))],
+            monitors=[monitor("energy", every=200)],
+        )
+    )
+    early, late = np.array_split(result["m"]["energy"][10:], 2)
+    assert late.max() <= early.max()

@@ -23,7 +23,7 @@
     PASS(weigh_face, Assembly)   \
     PASS(find_lack, Assembly)    \
     PASS(borrow_area, Assembly)  \
-    PASS(damp_edge, Assembly)    \
+    PASS(damp_cut, Assembly)     \
     PASS(find_shift, Assembly)   \
     PASS(apply_shift, Assembly)  \
     PASS(couple_site, Assembly)  \

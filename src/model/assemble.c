@@ -50,7 +50,7 @@ static void fit_to_metal(Backend *backend, Assembly *as)
         backend_run(backend, PASS_weigh_face, as, 3 * as->site_count);
     backend_run(backend, PASS_find_lack, as, 3 * as->site_count);
     backend_run(backend, PASS_borrow_area, as, 3 * as->site_count);
-    backend_run(backend, PASS_damp_edge, as, 3 * as->site_count);
+    backend_run(backend, PASS_damp_cut, as, 3 * as->site_count);
     backend_release(backend, as->trials);
 }
 

@@ -32,8 +32,9 @@
 #define RIM_FLAT 0.2
 #define RIM_TALL 0.6
 #define FLATTEST_RIM 4.0
-/* Of edges beside cut faces in a PML, as a part of its own. */
+/* In a PML, as parts of its own: of edges beside cut faces, and of faces that borrow area. */
 #define CUT_DAMPING 0.3
+#define SLIVER_DAMPING 0.06
 /* A face whose weight just meets its demand lacks this much by rounding. */
 #define LEAST_LACK 1e-5
 #define HEAVIEST_FACE 3.2
@@ -372,18 +373,28 @@ SETUP_FN void borrow_area(const Assembly *as, int64_t index)
         face->open += (float)fmax(lack, -given);
 }
 
-/* Over the three edges of each site. Where its cells are cut, a pipe can carry backward waves,
- * which a PML amplifies. They are TM and at the scale of the grid, so it is enough to damp E along
- * the pipe beside the cuts, which TE and TEM waves do not have. */
-SETUP_FN void damp_edge(const Assembly *as, int64_t index)
+/* The PML's decay in a step, from its depth along one axis. */
+CELL_FN double layer_rate(const Grid *grid, int a, double index)
+{
+    return pml_rate(axis_depth(&grid->axis[a], index),
+                    grid_courant_at(grid, a, index) * grid->fastest);
+}
+
+/* Over the three axes of each site. Where its cells are cut, a pipe can carry backward waves, which
+ * a PML amplifies. They are at the scale of the grid, so it is enough to damp the fields along the
+ * pipe at the cuts: E, which TE and TEM waves do not have, and lightly H in the slivers. */
+SETUP_FN void damp_cut(const Assembly *as, int64_t index)
 {
     const Grid *grid = &as->geometry.grid;
     Site *site = &as->sites[index / 3];
     const int c = (int)(index % 3);
-    Sample *edge = &site->sample[c];
-    const double at = site->cell[c] + 0.5, depth = axis_depth(&grid->axis[c], at);
+    Sample *edge = &site->sample[c], *normal = &site->sample[3 + c];
+    if (as->trials[index / 3 * COMPONENTS + 3 + c] > LEAST_LACK && normal->open < 1)
+        normal->resistance +=
+            (float)(SLIVER_DAMPING * normal->open * layer_rate(grid, c, site->cell[c]));
+    const double rate = layer_rate(grid, c, site->cell[c] + 0.5);
     bool cut = false;
-    for (int n = 0; n < 4 && depth > 0 && !(edge->tag & TAG_DEAD); n++) {
+    for (int n = 0; n < 4 && rate > 0 && !(edge->tag & TAG_DEAD); n++) {
         const int across = (c + 1 + n / 2) % 3;
         const Sample face = sample_beside(as, 6 - c - across, site->cell, across, -(n % 2));
         cut |= (face.tag & (TAG_CUT | TAG_JUMPS | TAG_DEAD)) == (TAG_CUT | TAG_JUMPS);
@@ -393,9 +404,7 @@ SETUP_FN void damp_edge(const Assembly *as, int64_t index)
         return;
     edge->tag = TAG_MIXED | TAG_CUT | (edge->tag & TAG_JUMPS);
     edge->medium = 0;
-    edge->loss +=
-        (float)(CUT_DAMPING * pml_rate(depth, grid_courant_at(grid, c, at) * grid->fastest) /
-                edge->inverse);
+    edge->loss += (float)(CUT_DAMPING * rate / edge->inverse);
 }
 
 #endif
