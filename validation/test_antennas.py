@@ -30,6 +30,25 @@ def dip_near(sparams, frequency):
     return np.argmin(np.where(near, abs(sparams["S_f"][:, 0, 0]), np.inf))
 
 
+@pytest.mark.parametrize("width", [0.1, 0.5, 1.4])
+def test_a_wire_has_its_length_in_cells_of_any_shape(fdtd, width):
+    length, radius = 0.15, 2e-4
+    cell = length / 9
+    wide, half_gap = max(width, 1) * cell, np.array([0, 0, cell / 2])
+    grid = domain((0, 0, -7.5 * cell), (3 * wide, 3 * wide, 7.5 * cell), (wide, wide, cell))
+    beside = dict(min=(0, 0, -1), max=(0, 0, 1), cell=(width * cell, width * cell, cell))
+    scene = dict(
+        band=dict(min=0.8e9, max=1.1e9, points=31),
+        domain={**grid, **(dict(refine=[beside]) if width < 1 else dict(grading="never"))},
+        boundaries=dict(x_min="pmc", y_min="pmc", pml_cells=6),
+        stop=dict(tolerance=1e-2),
+        objects=[wire((0, 0, -length / 2), (0, 0, length / 2), radius)],
+        ports=[lumped_port(-half_gap, half_gap, impedance=300)],
+    )
+    exact = brentq(lambda f: wire_impedance(f, length, radius).imag, 0.8e9, 1.1e9)
+    assert resonance(fdtd.run(scene)["sparams"])[0] == pytest.approx(exact, rel=0.005)
+
+
 @pytest.mark.long
 def test_the_wire_dipole(fdtd, figure):
     """gprMax's shipped output has X = 0 at 947.3 MHz, and there R = 72.1 ohms."""

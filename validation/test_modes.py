@@ -480,7 +480,7 @@ def test_a_run_with_mode_ports_resumes_exactly(fdtd):
     path = fdtd.write(scene)
     statuses = [stopped(fdtd, path)]
     while statuses[-1] == 75 and load(path.with_suffix(".out") / "run.h5")["steps"] <= 6000:
-        statuses.append(stopped(fdtd, path, after=0.1 * (fdtd.backend == "cpu")))
+        statuses.append(stopped(fdtd, path, after=0.1 * len(statuses)))
     assert statuses[0] == 75
     fdtd.call("run", path, "--backend", fdtd.backend)
     assert_same_files(path.with_suffix(".out"), expected.folder)

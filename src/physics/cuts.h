@@ -24,8 +24,10 @@
 /* A bare grid line acts as a wire of this part of the diagonal of the cells around it. */
 #define BARE_RADIUS 0.1404
 #define LEAST_WIRE_STRETCH 0.15
-/* Fitted to the method of moments, for dipoles whose radius is 0.002 to 0.1 of a cell. */
-#define TIP_WEIGHT 1.33
+/* Fitted to the method of moments, for dipoles whose radius is 0.001 to 0.1 of a cell's length, in
+ * cells 0.1 to 1.4 times as wide as long. */
+#define TIP_WEIGHT 0.95
+#define TIP_WIDTH_WEIGHT 0.38
 #define TIP_REACH 0.43
 /* Fitted to Cohn's stripline, for strips off the grid and slanted, in cells from 4 times as tall as
  * wide to FLATTEST_RIM times as wide as tall. */
@@ -135,7 +137,8 @@ SETUP_FN double tip_excess(const Grid *grid, int t, const int cell[3], double ra
     const int p = (t + 1) % 3, q = (t + 2) % 3;
     const double u = axis_pitch(&grid->axis[p], cell[p]), v = axis_pitch(&grid->axis[q], cell[q]);
     const double length = axis_pitch(&grid->axis[t], cell[t] + 0.5);
-    return (u / v + v / u) / PI * TIP_WEIGHT * fmax(log(TIP_REACH * length / radius), 0.0);
+    const double weight = TIP_WEIGHT + TIP_WIDTH_WEIGHT * u * v / (length * length);
+    return (u / v + v / u) / PI * weight * fmax(log(TIP_REACH * length / radius), 0.0);
 }
 
 /* What one end of an edge adds to its length. */

@@ -17,6 +17,8 @@
 #define ACROSS_OUTLINE 24.0
 /* At the ends of a wire and beside it, over half its length. */
 #define ALONG_WIRE 4.0
+/* Along a wire at its ends, over the largest cell. */
+#define TIP_OF_CELL 0.3
 /* Cells come out smaller than they are asked for, to end at their planes. */
 #define SHRINKAGE 0.85
 #define FINEST_OF_STATED 0.3
@@ -119,7 +121,7 @@ static void survey_wire(const Survey *s, const Shape *shape)
             if (is_within(s, a, at))
                 prefer(s, a, at, at,
                        fmin(shape->half_height > 0 ? shape->half_height / ALONG_WIRE : INFINITY,
-                            EDGE_OF_CELL * s->cell));
+                            (a == along ? TIP_OF_CELL : EDGE_OF_CELL) * s->cell));
         }
     }
 }
