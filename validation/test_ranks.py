@@ -1,7 +1,10 @@
 """One run over several ranks gives what one rank gives."""
 
+import contextlib
+import os
 import re
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -126,19 +129,34 @@ def test_no_rank_holds_the_whole_grid(fdtd):
     assert split["halo_bytes"] == 4 * 50 * 50 * 6 * 4
 
 
+def a_rank(config):
+    """The id of a process that runs this config."""
+    start = os.fsencode(f"{BINARY}\0run\0{config}\0")
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (process / "cmdline").read_bytes().startswith(start):
+                return int(process.name)
+    raise AssertionError("the run has ended")
+
+
 @pytest.mark.parametrize(
-    ("before", "after", "kind"), [(3, 1, "antenna"), (1, 2, "cell"), (2, 3, "layered")]
+    ("before", "after", "kind", "signalled"),
+    [
+        (3, 1, "antenna", "rank"),
+        (1, 2, "cell", "rank"),
+        pytest.param(2, 3, "layered", "mpirun", marks=pytest.mark.host),
+    ],
 )
-def test_a_checkpoint_resumes_on_other_ranks(fdtd, before, after, kind):
-    scene = rich_scene(kind, fdtd.folder, 150 if fdtd.backend == "cpu" else 2000)
+def test_a_checkpoint_resumes_on_other_ranks(fdtd, before, after, kind, signalled):
+    scene = rich_scene(kind, fdtd.folder, 150 if fdtd.backend == "cpu" else 600)
     scene["monitors"].append(
-        monitor("snapshot", "movie", every=16 if fdtd.backend == "cpu" else 320, stride=5)
+        monitor("snapshot", "movie", every=16 if fdtd.backend == "cpu" else 80, stride=5)
     )
     path = fdtd.write(scene)
     command = ("run", path, "--backend", fdtd.backend)
     process = fdtd.start(*command, **over(before))
     wait_until(lambda: any(path.with_suffix(".out").glob("movie/step_*.h5")), process)
-    process.send_signal(signal.SIGUSR1)
+    os.kill(a_rank(path) if signalled == "rank" else process.pid, signal.SIGUSR1)
     printed = "".join(process.communicate())
     assert (process.returncode, printed.count("with a checkpoint")) == (75, 1), printed
     assert "Went on from the checkpoint" in fdtd.call(*command, **over(after))
