@@ -227,7 +227,7 @@ SETUP_FN double axis_weight(const Axis *axis, double own, int first, int last, i
 {
     if (!axis->planes)
         return lagrange_weight(first, last, n, t);
-    double places[6];
+    double places[6] = {0};
     for (int m = first; m <= last; m++)
         places[m - first] = axis_position(axis, own + m);
     return lagrange_weight_among(places, 1, last - first + 1, n - first,

@@ -4,6 +4,7 @@
 
 #define FDTD_DOUBLE
 #include "fdtd/modes.h"
+#include "model/response.h"
 #include "modes/sparse.h"
 #include "physics/seam.h"
 
@@ -65,9 +66,7 @@ bool section_is_open(const Section *s);
 /* Whether a side is open and short of the back of a PML, so that its wall changes the mode. */
 bool section_is_cut(const Section *s, int across, int side);
 
-/* response.c: a stored sample for a curl of 1, both at their own times. */
-double complex sample_response(const Lattice *l, int component, const int cell[3], double phase);
-/* Adds a row with that, and with what the curls of the edges that it is coupled to give. */
+/* response.c: adds a sample's row, from its own curl and those of the edges it is coupled to. */
 void section_add_response(Sparse *matrix, const Section *s, int place, double phase);
 /* Whether a sample of E is in metal, perfect or not. */
 bool section_conducts(const Section *s, int component, const int cell[3]);

@@ -299,7 +299,7 @@ SETUP_FN double skin_decay(const Assembly *as, const Site *site, int c)
         const double nu = grid_courant_at(grid, across, cell[across] + 0.5);
         const double around = axis_pitch(&grid->axis[across], cell[across] + n % 2) +
                               axis_pitch(&grid->axis[c], cell[c]);
-        const double open = edge.tag & TAG_DEAD ? 0 : fmin(edge.open, 1.0F);
+        const double open = edge.tag & TAG_DEAD ? 0 : fminf(edge.open, 1);
         cut |= edge.resistance > 0 && open > 0;
         resistance = fmax(resistance, (double)edge.resistance);
         steps += nu * edge.resistance *

@@ -373,7 +373,7 @@ void demand_features(Demands demands[3], const Scene *scene)
             fmax(s.thickest_wire,
                  domain->cells_per_wavelength > 0 ? s.cell / 4 : THICKEST_WIRE * demands[a].cell);
     const Object **metals =
-        (const Object **)calloc((size_t)scene->object_count + 1, sizeof *metals);
+        (const Object **)calloc((size_t)scene->object_count + 1, sizeof(const Object *));
     int count = 0;
     demands->out_of_memory |= !metals;
     for (const Object *o = scene->objects; o < scene->objects + scene->object_count && metals;

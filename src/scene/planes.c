@@ -161,11 +161,14 @@ static bool sizing_fill(Sizing *s, Demands *d)
     Knot *knots = s->knots = calloc(2 * (size_t)d->limit_count + 2, sizeof(Knot));
     if (!knots || d->out_of_memory)
         return false;
-    if (d->limits)
+    knots[0].at = d->low;
+    knots[1].at = d->high;
+    if (d->limits) {
         qsort(d->limits, (size_t)d->limit_count, sizeof(Limit), compare_limits);
-    for (int64_t n = 0; n <= d->limit_count; n++) {
-        knots[2 * n].at = n < d->limit_count ? d->limits[n].low : d->low;
-        knots[2 * n + 1].at = n < d->limit_count ? d->limits[n].high : d->high;
+        for (int64_t n = 0; n < d->limit_count; n++) {
+            knots[2 * n + 2].at = d->limits[n].low;
+            knots[2 * n + 3].at = d->limits[n].high;
+        }
     }
     qsort(knots, 2 * (size_t)d->limit_count + 2, sizeof(Knot), compare_places);
     s->count = 1;
@@ -268,7 +271,8 @@ double planes_create(Demands *d, double most, double **planes)
     Sizing sizing = {NULL, 0};
     Span *spans = calloc((size_t)d->anchor_count + 2, sizeof *spans);
     double total = spans && sizing_fill(&sizing, d) ? cells_before(&sizing, d->high) : 0;
-    const int64_t count = total > 0 && total <= most ? settle_anchors(spans, d, &sizing) : 0;
+    const int64_t count =
+        spans && total > 0 && total <= most ? settle_anchors(spans, d, &sizing) : 0;
     total = count > 0 ? count_cells(spans, count, d, &sizing) : total;
     double *next = *planes =
         count > 0 && total > 0 && total <= most ? calloc((size_t)total + 1, sizeof *next) : NULL;

@@ -1,7 +1,7 @@
 /* The column is a grid one cell across, assembled on the CPU by the code that assembles the whole.
  * Its ends absorb by stretching the differences, by as much as suits each frequency. */
 #define FDTD_DOUBLE
-#include "physics/poles.h"
+#include "model/response.h"
 #include "physics/seam.h"
 #include "sources/waves.h"
 
@@ -106,52 +106,6 @@ static const Axis *column_axis(const Column *column)
 int64_t column_unknowns(const Column *column)
 {
     return (int64_t)COMPONENTS * column_axis(column)->size;
-}
-
-/* The current of a medium's poles in the step after a field of 1. q is a delay of one step. */
-static double complex poles_current(const Lattice *l, const Medium *medium, double complex q)
-{
-    const double *s = medium_sections(l, medium);
-    double complex current = 0;
-    for (uint32_t n = 0; n < medium->sections; n++, s += SECTION_REALS)
-        current += (s[OUT_V] + s[OUT_U] / (1 - q)) * s[DRIVE] /
-                   (1 - (1 - s[DAMP]) * q + s[STIFF] * q / (1 - q));
-    return current;
-}
-
-/* The field of a blended edge for a curl of 1. */
-static double complex blend_response(const Lattice *l, int64_t offset, double complex q)
-{
-    const Interfaces *list = &l->interfaces;
-    const Blend *blend = list->blends;
-    while (list->offset[blend->edge] != offset)
-        blend++;
-    const Half *half = blend->half;
-    double complex response = ((const double *)list->diagonal)[blend->edge] / (1 - q);
-    for (int b = 0; b < BRANCHES; b++) {
-        double complex current = 0;
-        for (int n = 0; n < 2; n++)
-            current += (b == MIXTURE ? half->share[n] : (float)(b == n)) *
-                       poles_current(l, &l->geometry.media[half->medium[n]], q);
-        response += half->weight[b][0] * half->gain[b] /
-                    (1 - half->keep[b] * q + half->gain[b] * current * q);
-    }
-    return response;
-}
-
-/* A sample for a curl of 1, both at their own times. */
-static double complex sample_response(const Lattice *l, int component, const int cell[3],
-                                      double phase)
-{
-    const double complex q = cexp(I * phase), half = cexp(I * phase / 2);
-    const uint32_t tag = lattice_tag(l, component, cell);
-    if (tag & TAG_LISTED)
-        return half * blend_response(l, CELL_OFFSET(l->layout, component, cell), q);
-    const Rule *rule = lattice_rule(l, component, cell);
-    const double complex current =
-        component < 3 ? poles_current(l, &l->geometry.media[tag_medium(tag)], q) : 0;
-    const int c = component % 3;
-    return half * rule->gain[c] / (1 - rule->keep[c] * q + rule->gain[c] * current * q);
 }
 
 /* The place of a tap's sample among the unknowns. Its weight takes the phase and any sign. */

@@ -1,0 +1,24 @@
+/* What the passes of a step make of a curl that varies as exp(-i phase step), on a lattice that is
+ * on the host and in double precision. */
+#ifndef FDTD_MODEL_RESPONSE_H
+#define FDTD_MODEL_RESPONSE_H
+
+#define FDTD_DOUBLE
+#include "physics/lattice.h"
+
+#include <complex.h>
+
+/* A listed edge's field, as a sum over the curls of listed edges. The first is its own. */
+enum { MOST_SHARES = (MOST_COUPLINGS + 1) * (MOST_COUPLINGS + 1) + 2 * 5 };
+
+typedef struct {
+    int count;
+    int64_t edge[MOST_SHARES];
+    double complex weight[MOST_SHARES];
+} Shares;
+
+void find_shares(Shares *shares, const Lattice *l, int64_t offset, double phase);
+/* A stored sample for a curl of 1, both at their own times. */
+double complex sample_response(const Lattice *l, int component, const int cell[3], double phase);
+
+#endif
