@@ -49,6 +49,19 @@ def test_a_wire_has_its_length_in_cells_of_any_shape(fdtd, width):
     assert resonance(fdtd.run(scene)["sparams"])[0] == pytest.approx(exact, rel=0.005)
 
 
+def test_a_bare_line_has_its_length_among_automatic_cells(fdtd):
+    scene = dict(
+        band=dict(min=0.8e9, max=1.1e9, points=31),
+        domain=dict(min=(0, 0, 0), max=(0.04, 0.04, 0.11)),
+        boundaries=dict(x_min="pmc", y_min="pmc", z_min="pec", pml_cells=6),
+        stop=dict(tolerance=1e-2),
+        objects=[box((0, 0, 0), (0, 0, 0.075), "pec")],
+        ports=[lumped_port((0, 0, 0), (0, 0, 0.002), impedance=150)],
+    )
+    exact = brentq(lambda f: wire_impedance(f, 0.15, 4e-4).imag, 0.8e9, 1.1e9)
+    assert resonance(fdtd.run(scene)["sparams"])[0] == pytest.approx(exact, rel=0.01)
+
+
 @pytest.mark.long
 def test_the_wire_dipole(fdtd, figure):
     """gprMax's shipped output has X = 0 at 947.3 MHz, and there R = 72.1 ohms."""

@@ -21,6 +21,8 @@ enum { SEAM_GAP = 4, WAVE_MARGIN = SEAM_GAP + 2 };
 #define MOST_MOVE 0.2
 /* In cells: the radius of the thickest wire that is a grid line. */
 #define THICKEST_WIRE 0.7
+/* A bare grid line acts as a wire of this part of the diagonal of the cells around it. */
+#define BARE_RADIUS 0.1404
 /* The part of the usual time step that leaves room for cut cells: see physics/cuts.h. */
 #define CONFORMAL_STEP 0.705
 

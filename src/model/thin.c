@@ -47,7 +47,7 @@ Status thin_place(Body *body, Scene *scene, const Object *object, const Grid *gr
     Shape *shape = &body->shape;
     const bool metal = body->material == MATERIAL_PEC,
                lossy = scene->materials[body->material].sheet;
-    double sizes = 0;
+    double sizes = 0, diagonal = 0;
     int collapsed = 0;
     if (metal && slips_through(shape, grid))
         return refuse_vanishing(scene, object, grid, error);
@@ -73,11 +73,15 @@ Status thin_place(Body *body, Scene *scene, const Object *object, const Grid *gr
         shape_set_faces(shape, a, axis_position(axis, plane) - half,
                         axis_position(axis, plane) + half);
         sizes += size;
+        diagonal = hypot(diagonal, axis_pitch(axis, plane));
         collapsed++;
     }
-    /* A strip acts as a wire whose radius is a quarter of its width. */
+    /* A strip acts as a wire whose radius is a quarter of its width. Among cells that the user did
+     * not choose, a bare line is a wire too, whose tips do not depend on them. */
     if (metal && collapsed == 2 && shape->type == SHAPE_BOX)
-        shape->radius = sizes / 4;
+        shape->radius = sizes == 0 && scene->domain.cells_per_wavelength > 0
+                            ? BARE_RADIUS * diagonal
+                            : sizes / 4;
     return metal && collapsed == 3 ? refuse_vanishing(scene, object, grid, error) : STATUS_OK;
 }
 

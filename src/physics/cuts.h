@@ -21,8 +21,6 @@
 
 /* What the links across one axis can add to the filter's gain. */
 #define FILTER_GAIN 0.16
-/* A bare grid line acts as a wire of this part of the diagonal of the cells around it. */
-#define BARE_RADIUS 0.1404
 #define LEAST_WIRE_STRETCH 0.15
 /* Fitted to the method of moments, for dipoles whose radius is 0.001 to 0.1 of a cell's length, in
  * cells 0.1 to 1.4 times as wide as long. */

@@ -108,10 +108,11 @@ static bool is_line(const Domain *domain, const Shape *shape)
 static void survey_wire(const Survey *s, const Shape *shape)
 {
     const int along = aligned_axis(shape);
+    const bool automatic = s->scene->domain.cells_per_wavelength > 0;
     for (int a = 0; a < 3; a++) {
         if (along < 0) {
             ask(s, a, shape->low[a], shape->high[a], 2 * shape->half_height);
-            if (s->scene->domain.cells_per_wavelength > 0)
+            if (automatic)
                 ask(s, a, shape->low[a], shape->high[a], EDGE_OF_CELL / 2 * s->cell);
             continue;
         }
@@ -121,7 +122,7 @@ static void survey_wire(const Survey *s, const Shape *shape)
             if (is_within(s, a, at))
                 prefer(s, a, at, at,
                        fmin(shape->half_height > 0 ? shape->half_height / ALONG_WIRE : INFINITY,
-                            (a == along ? TIP_OF_CELL : EDGE_OF_CELL) * s->cell));
+                            (a == along && automatic ? TIP_OF_CELL : EDGE_OF_CELL) * s->cell));
         }
     }
 }
@@ -434,7 +435,7 @@ bool metal_cuts_cells(const Scene *scene, const Axis user[3])
         if (!is_metal(scene, o) || (layer && o->material != MATERIAL_PEC))
             continue;
         if (o->resistance > 0 || !box_is_on_planes(&o->shape, user) ||
-            !(layer || is_line(domain, &o->shape)))
+            !(layer || (is_line(domain, &o->shape) && domain->cells_per_wavelength == 0)))
             return true;
         for (const Object *later = o + 1; later < end && layer; later++)
             if (!is_metal(scene, later) && carves(domain, &later->shape, &o->shape))
