@@ -158,12 +158,53 @@ def test_check_shows_requested_and_realised_sizes(fdtd):
     assert "6 x 5 x 0.035, realised as 6 x 5 x 0," in fdtd.call("check", path)
 
 
+def trace(vertices):
+    return dict(shape="prism", center=(0, 0, 5), vertices=vertices, height=0, material="pec")
+
+
+def disc(radius, material):
+    return dict(sphere((6, 6, 5), radius, material), shape="cylinder", height=0)
+
+
+@pytest.mark.parametrize("width", [0.5, 1])
+def test_a_narrow_slanted_trace_conducts(fdtd, width):
+    """It shorts a port to the far wall, so that the port sees a small inductance."""
+    rise = width * np.hypot(1, 0.5) / 2
+    outline = [
+        (1, 1),
+        (2, 1),
+        (2, 2 - rise),
+        (8, 5 - rise),
+        (8, 5 + rise),
+        (2, 2 + rise),
+        (2, 3),
+        (1, 3),
+    ]
+    scene = dict(
+        band=band(150, 300, 2),
+        domain=domain((0, 0, 4), (8, 7, 6)),
+        boundaries=dict(all="pec"),
+        stop=dict(tolerance=1e-2),
+        objects=[trace(outline)],
+        ports=[dict(type="lumped", min=(0, 2, 5), max=(1, 2, 5), direction="x")],
+    )
+    reactance = -fdtd.run(scene)["sparams"]["input_impedance_f"][:, 0].imag
+    assert 0 < reactance[0] < 50
+    assert reactance[1] == pytest.approx(2 * reactance[0], rel=0.05)
+
+
 @pytest.mark.host
 @pytest.mark.parametrize(
     ("objects", "message"),
     [
         ([box((2, 2, 5.4), (8, 7, 5.4), "pec")], "would move by 0.4"),
         ([sphere((5.5, 5.5, 5.5), 0.4, "pec")], "would vanish"),
+        ([trace([(2, 2), (9, 6), (9, 6.8), (2, 2.8)])], "would break"),
+        (
+            [trace([(1, 1), (4, 1), (4, 2.2), (9, 2.2), (9, 2.7), (4, 2.7), (4, 5), (1, 5)])],
+            "would break",
+        ),
+        ([disc(4, "pec"), disc(3.2, "vacuum")], "would break"),
         ([wire((5, 5, 5), (5, 5, 5.1), 0.01)], "would vanish"),
         (
             [box((1, 1, 1.2), (9, 9, 9), "pec"), box((2, 2, 1.8), (8, 8, 8), "vacuum")],

@@ -5,6 +5,9 @@
 
 #include "fdtd/grid.h"
 
+/* A stated cell is the user's own choice of accuracy, and is refined to no less than this of it. */
+#define FINEST_OF_STATED 0.3
+
 /* In order of precedence. Up to RANK_OUTLINE, what is off a plane cannot be modelled well. */
 typedef enum {
     RANK_SHEET,
@@ -52,5 +55,11 @@ double planes_create(Demands *demands, double most, double **planes);
 void demand_features(Demands demands[3], const Scene *scene);
 /* Whether metal has edges, or surfaces that are not on the planes of these axes. */
 bool metal_cuts_cells(const Scene *scene, const Axis user[3]);
+
+/* strips.c adds the cells that keep slanted strips of flat metal whole, and returns whether any is
+ * too narrow for the largest cells. */
+bool demand_strips(Demands demands[3], const Scene *scene);
+/* Refuses a strip that these axes would break. */
+Status strips_check(const Scene *scene, const Axis user[3], Error *error);
 
 #endif

@@ -21,7 +21,6 @@
 #define TIP_OF_CELL 0.3
 /* Cells come out smaller than they are asked for, to end at their planes. */
 #define SHRINKAGE 0.85
-#define FINEST_OF_STATED 0.3
 /* Cells to a wavelength at the faces of a guide that has a mode port. */
 #define AT_GUIDE_FACES 22.0
 #define USUAL_PER_WAVELENGTH 12.0
@@ -41,7 +40,7 @@ static void ask(const Survey *s, int a, double low, double high, double cell)
     demand_cell(&s->demands[a], low, high, cell * s->scale);
 }
 
-/* For what only improves the answer. A stated cell is the user's own choice of accuracy. */
+/* For what only improves the answer. */
 static void prefer(const Survey *s, int a, double low, double high, double cell)
 {
     const bool stated = s->scene->domain.cells_per_wavelength == 0;

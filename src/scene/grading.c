@@ -101,7 +101,8 @@ static Status grade(Division divisions[3], Demands demands[3], const Scene *scen
     demand_materials(demands, scene, wavelength);
     demand_refinements(demands, domain);
     demand_features(demands, scene);
-    *wanted = domain->grading == GRADING_ALWAYS || domain->refinement_count > 0;
+    *wanted = demand_strips(demands, scene) || domain->grading == GRADING_ALWAYS ||
+              domain->refinement_count > 0;
     for (int a = 0; a < 3; a++) {
         if (demands[a].out_of_memory)
             return error_memory(error);

@@ -197,6 +197,7 @@ Status grid_create(Grid *grid, Scene *scene, Error *error)
                            "domain: %.3g cells is past the limit of %.0e; check units, band and "
                            "cell",
                            cells, MOST_CELLS);
+    TRY(strips_check(scene, user, error));
     grid->conformal = metal_cuts_cells(scene, user);
     add_twin(grid);
     TRY(check_resolution(scene, grid, &densest, error));
