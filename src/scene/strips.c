@@ -177,15 +177,16 @@ bool demand_strips(Demands demands[3], const Scene *scene)
                 for (int b = 0; b < 3; b++)
                     span += s->normal[b] * demands[b].cell;
                 /* Cells much taller than a strip is wide would make it act wider. */
-                const double cell =
+                const double wanted =
                     shape_is_flat_on(&o->shape, a) ? s->width : SPAN * s->width / s->normal[a];
                 if (width_axis(s) < 0 && span > s->width)
                     all = (Limit){fmin(all.low, s->low[a]), fmax(all.high, s->high[a]),
-                                  fmin(all.cell, cell)};
+                                  fmin(all.cell, wanted)};
             }
-            if (all.cell < demands[a].cell)
-                demand_cell(&demands[a], all.low, all.high,
-                            fmax(all.cell, stated ? FINEST_OF_STATED * demands[a].cell : 0));
+            /* With the cells that straddle its ends. */
+            const double cell = fmax(all.cell, stated ? FINEST_OF_STATED * demands[a].cell : 0);
+            if (cell < demands[a].cell)
+                demand_cell(&demands[a], all.low - cell, all.high + cell, cell);
             needed |= isfinite(all.cell);
         }
     }
