@@ -73,24 +73,24 @@ def test_host_sanitizers_with_every_feature(fdtd, kind):
     assert fdtd.run(scene, command=[BINARY.parent / "sanitized/fdtd"])["run"]["complete"] == 1
 
 
-@pytest.mark.parametrize(
-    "tuning",
-    [
-        dict(tile=[32, 5], march=3),
-        dict(tile=[8, 1], march=50, slab=7, copies="async"),
-        dict(tile=[44, 9], slab=1),
-        dict(sweep="tiled"),
-        dict(sweep="direct"),
-    ],
-    ids=str,
-)
+TUNINGS = [
+    dict(tile=[32, 5], march=3),
+    dict(tile=[8, 1], march=50, slab=7, copies="async"),
+    dict(tile=[44, 9], slab=1),
+    dict(sweep="tiled"),
+    dict(sweep="direct"),
+]
+
+
 @pytest.mark.parametrize(
     "order, precision, seed",
     [(4, "single", 40), (4, "double", 40), (2, "single", 40), (4, "single", 45)],
 )
-def test_tuning_changes_no_bit(fdtd, tuning, order, precision, seed):
+def test_tuning_changes_no_bit(fdtd, order, precision, seed):
     scene = ragged_scene(seed, (53, 21, 26), order=order, precision=precision)
-    assert_same(fdtd.run({**scene, "tuning": tuning}), fdtd.run(scene), 0)
+    expected = fdtd.run(scene)
+    for tuning in TUNINGS:
+        assert_same(fdtd.run({**scene, "tuning": tuning}), expected, 0)
 
 
 @pytest.mark.cuda

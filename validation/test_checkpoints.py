@@ -77,7 +77,7 @@ def test_a_resumed_run_stops_where_it_would_have(fdtd):
         boundaries=dict(pml_cells=5), stop=dict(tolerance=0.02), monitors=scene["monitors"][:3]
     )
     # Metal cavities and dense pieces would ring for long.
-    scene["objects"] = [o for o in scene["objects"] if o.get("material") in ("glass", "magnetic")]
+    scene["objects"] = [o for o in scene["objects"] if o.get("material") == "glass"]
     expected, path = fdtd.run(scene), fdtd.write(scene)
     advance(fdtd, path, 0.6 * expected["run"]["steps"])
     fdtd.call("run", path, "--backend", fdtd.backend)

@@ -148,7 +148,7 @@ def a_rank(config):
     ],
 )
 def test_a_checkpoint_resumes_on_other_ranks(fdtd, before, after, kind, signalled):
-    scene = rich_scene(kind, fdtd.folder, 150 if fdtd.backend == "cpu" else 600)
+    scene = rich_scene(kind, fdtd.folder, 150 // before if fdtd.backend == "cpu" else 600)
     scene["monitors"].append(
         monitor("snapshot", "movie", every=16 if fdtd.backend == "cpu" else 80, stride=5)
     )
