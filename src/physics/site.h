@@ -3,6 +3,7 @@
 #ifndef FDTD_PHYSICS_SITE_H
 #define FDTD_PHYSICS_SITE_H
 
+#include "fdtd/layout.h"
 #include "physics/average.h"
 #include "physics/kind.h"
 #include "physics/triplets.h"

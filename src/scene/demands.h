@@ -8,6 +8,9 @@
 /* A stated cell is the user's own choice of accuracy, and is refined to no less than this of it. */
 #define FINEST_OF_STATED 0.3
 
+/* Among more pieces of metal than this, gaps and rings are not looked for. */
+enum { MOST_PAIRED = 4000 };
+
 /* In order of precedence. Up to RANK_OUTLINE, what is off a plane cannot be modelled well. */
 typedef enum {
     RANK_SHEET,

@@ -24,8 +24,6 @@
 /* Cells to a wavelength at the faces of a guide that has a mode port. */
 #define AT_GUIDE_FACES 22.0
 #define USUAL_PER_WAVELENGTH 12.0
-/* Among more pieces of metal than this, gaps are not looked for. */
-enum { MOST_PAIRED = 4000 };
 
 typedef struct {
     Demands *demands;

@@ -1,5 +1,5 @@
 /* Cuts the grid into slabs, one for each rank. Rows stay whole, so x is never cut. */
-#include "fdtd/grid.h"
+#include "fdtd/layout.h"
 
 /* A rank that has a wall must own the originals of its ghosts. */
 static int most_slabs(const Axis *axis)

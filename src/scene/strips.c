@@ -8,9 +8,8 @@
 #define SHORTEST_WAY 0.1
 /* Of a strip's width: what a cell is asked to span along each axis. */
 #define SPAN 0.47
-/* Of a long outline, about so many sides are measured. Rings are looked for among so many objects.
- */
-enum { SAMPLED_SIDES = 256, MOST_STRIPS = 2 * SAMPLED_SIDES + 1, MOST_PAIRED = 4000 };
+/* Of a long outline, about so many sides are measured. */
+enum { SAMPLED_SIDES = 256, MOST_STRIPS = 2 * SAMPLED_SIDES + 1 };
 
 typedef struct {
     double low[3], high[3], normal[3], width;
