@@ -43,6 +43,15 @@ typedef struct {
     bool out_of_memory;
 } Demands;
 
+/* The axis that a cylinder or a prism stands along, or -1. */
+static inline int aligned_axis(const Shape *shape)
+{
+    return fabs(shape->axis[0]) == 1   ? 0
+           : fabs(shape->axis[1]) == 1 ? 1
+           : fabs(shape->axis[2]) == 1 ? 2
+                                       : -1;
+}
+
 /* Both pass over what is outside the domain, or asks for nothing. */
 void demand_plane(Demands *demands, double at, Rank rank);
 void demand_cell(Demands *demands, double low, double high, double cell);

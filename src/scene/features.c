@@ -75,14 +75,6 @@ static bool carves(const Domain *domain, const Shape *shape, const Shape *metal)
     return overlaps;
 }
 
-static int aligned_axis(const Shape *shape)
-{
-    return fabs(shape->axis[0]) == 1   ? 0
-           : fabs(shape->axis[1]) == 1 ? 1
-           : fabs(shape->axis[2]) == 1 ? 2
-                                       : -1;
-}
-
 static bool is_wire(const Survey *s, const Object *o)
 {
     const Shape *shape = &o->shape;

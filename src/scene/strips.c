@@ -130,13 +130,11 @@ static int find_strips(Finder *f, const Object *o, Strip strips[MOST_STRIPS])
     const Domain *domain = &f->scene->domain;
     const Shape *shape = &o->shape;
     const bool ring = shape->type == SHAPE_CYLINDER;
-    bool flat = false;
-    for (int a = 0; a < 3; a++) {
+    for (int a = 0; a < 3; a++)
         if (domain_is_invariant(domain, a))
             return 0;
-        flat |= shape_is_flat_on(shape, a);
-    }
-    if (o->material != MATERIAL_PEC || !flat || !(ring || shape->type == SHAPE_PRISM))
+    if (o->material != MATERIAL_PEC || !(ring || shape->type == SHAPE_PRISM) ||
+        aligned_axis(shape) < 0)
         return 0;
     if (!ring && f->solid != &f->scene->solids[shape->solid])
         measure_outline(f, &f->scene->solids[shape->solid]);
@@ -161,32 +159,40 @@ static int width_axis(const Strip *strip)
     return -1;
 }
 
+/* Widens an object's limits to take in a slanted strip, if the largest cells would break it. */
+static void limit_cells(Limit limits[3], const Strip *strip, int flat, const Demands demands[3])
+{
+    double span = 0;
+    for (int a = 0; a < 3; a++)
+        span += strip->normal[a] * demands[a].cell;
+    if (width_axis(strip) >= 0 || span <= strip->width)
+        return;
+    for (int a = 0; a < 3; a++) {
+        /* Cells much taller than a strip is wide would make it act wider. */
+        const double cell = a == flat ? strip->width : SPAN * strip->width / strip->normal[a];
+        limits[a] = (Limit){fmin(limits[a].low, strip->low[a]),
+                            fmax(limits[a].high, strip->high[a]), fmin(limits[a].cell, cell)};
+    }
+}
+
 bool demand_strips(Demands demands[3], const Scene *scene)
 {
     Finder finder = {.scene = scene};
     Strip strips[MOST_STRIPS];
-    const bool stated = scene->domain.cells_per_wavelength == 0;
+    const double finest = scene->domain.cells_per_wavelength == 0 ? FINEST_OF_STATED : 0;
+    const Limit none = {INFINITY, -INFINITY, INFINITY};
     bool needed = false;
     for (const Object *o = scene->objects; o < scene->objects + scene->object_count; o++) {
+        Limit limits[3] = {none, none, none};
         const int count = find_strips(&finder, o, strips);
-        for (int a = 0; a < 3 && count > 0; a++) {
-            Limit all = {INFINITY, -INFINITY, INFINITY};
-            for (const Strip *s = strips; s < strips + count; s++) {
-                double span = 0;
-                for (int b = 0; b < 3; b++)
-                    span += s->normal[b] * demands[b].cell;
-                /* Cells much taller than a strip is wide would make it act wider. */
-                const double wanted =
-                    shape_is_flat_on(&o->shape, a) ? s->width : SPAN * s->width / s->normal[a];
-                if (width_axis(s) < 0 && span > s->width)
-                    all = (Limit){fmin(all.low, s->low[a]), fmax(all.high, s->high[a]),
-                                  fmin(all.cell, wanted)};
-            }
+        for (int n = 0; n < count; n++)
+            limit_cells(limits, &strips[n], aligned_axis(&o->shape), demands);
+        for (int a = 0; a < 3; a++) {
             /* With the cells that straddle its ends. */
-            const double cell = fmax(all.cell, stated ? FINEST_OF_STATED * demands[a].cell : 0);
+            const double cell = fmax(limits[a].cell, finest * demands[a].cell);
             if (cell < demands[a].cell)
-                demand_cell(&demands[a], all.low - cell, all.high + cell, cell);
-            needed |= isfinite(all.cell);
+                demand_cell(&demands[a], limits[a].low - cell, limits[a].high + cell, cell);
+            needed |= isfinite(limits[a].cell);
         }
     }
     return needed;
