@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from exact import C0
 from harness import band, box, dipole, domain, monitor, probes, sphere, wire
+from scenes import ragged_scene
 
 F = C0 / 36.5
 DRUDE = dict(drude=[dict(frequency=1.85 * F, gamma=0.5 * F)])
@@ -218,3 +219,14 @@ def test_a_thin_walled_hollow_runs_into_the_pml(fdtd, box_corners, hollows, refi
     )
     early, late = np.array_split(result["m"]["energy"][10:], 2)
     assert late.max() <= early.max()
+
+
+@pytest.mark.long
+def test_carved_metal_among_dense_pieces_runs_into_the_pml(fdtd):
+    scene = ragged_scene(3, (19, 9, 12), precision="double")
+    scene.update(
+        boundaries=dict(pml_cells=5),
+        stop=dict(steps=40_000),
+        monitors=[monitor("energy", every=4000)],
+    )
+    assert np.all(np.diff(fdtd.run(scene)["m"]["energy"][1:]) < 0)
