@@ -62,6 +62,10 @@ def sphere(center, radius, material):
     return dict(shape="sphere", center=center, radius=radius, material=material)
 
 
+def prism(vertices, height=1, material="vacuum", center=(0, 0, 0)):
+    return dict(shape="prism", center=center, vertices=vertices, height=height, material=material)
+
+
 def wire(start, end, radius):
     return dict(shape="wire", to=end, radius=radius, **{"from": start})
 

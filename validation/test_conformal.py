@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from exact import ETA0, metal_sphere_echo
-from harness import C0, E, H, band, box, dipole, domain, monitor, plane_wave, probes, sphere
+from harness import C0, E, H, band, box, dipole, domain, monitor, plane_wave, prism, probes, sphere
 from scipy.constants import mu_0
 from scipy.special import ellipk, jn_zeros
 
@@ -18,12 +18,6 @@ CAVITIES = {
         np.pi * np.hypot(1 / 1.75, 1 / 1.48),
     ),
 }
-
-
-def prism(vertices, height=1, material="vacuum"):
-    return dict(
-        shape="prism", center=(0, 0, 0), vertices=vertices, height=height, material=material
-    )
 
 
 def cavity(fdtd, hollow, wave_number, per_wavelength, flat=False, **more):

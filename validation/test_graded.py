@@ -12,6 +12,7 @@ from harness import (
     domain,
     monitor,
     plane_wave,
+    prism,
     probes,
     relative_error,
     sphere,
@@ -159,7 +160,7 @@ def test_check_shows_requested_and_realised_sizes(fdtd):
 
 
 def trace(vertices):
-    return dict(shape="prism", center=(0, 0, 5), vertices=vertices, height=0, material="pec")
+    return prism(vertices, 0, "pec", (0, 0, 5))
 
 
 def disc(radius, material):
