@@ -89,6 +89,25 @@ def test_a_sweep(fdtd):
     assert abs(lines["y"][n] - film_reflectance(lines["x"][n], 140, 1.5)).max() < 5e-3
 
 
+def test_lists_are_columns_and_stacked_values_lie_as_their_points_do(fdtd):
+    fdtd.run(SHEET, "-o", "one")
+    scene = dict(SHEET, params=dict(z=9, current=1, f=1e7), band=dict(min="f", max="f"))
+    path = fdtd.write(dict(scene, monitors=SHEET["monitors"][:1], sweep=dict(f=[9e6, 1e7])))
+    fdtd.call("sweep", path, "-o", "over_f")
+    fdtd.call("sweep", path, "-o", "over_two", "--set", "sweep={ z = [9]; }")
+    fdtd.call("sweep", path, "-o", "over_two", "--set", "sweep={ z = [9, 10]; current = [1]; }")
+    left = octave(
+        fdtd,
+        """r = fdtd_open('one'); planes = size(r.run.z);
+        r = fdtd_open('over_f'); spectra = [size(r.rx.f); size(r.rx.Ex_f)];
+        r = fdtd_open('over_two'); places = [size(r.rx.z); size(r.sweep.complete)];
+        names = r.sweep.axes;""",
+    )
+    assert list(left["planes"]) == [61, 1]
+    assert left["spectra"].tolist() == left["places"].tolist() == [[1, 2], [1, 2]]
+    assert list(left["names"]) == ["current", "z"]
+
+
 def test_a_mode(fdtd):
     fdtd.run(GUIDE, "-o", "out")
     left = octave(fdtd, "r = fdtd_open('out'); shape = size(r.te.n_eff); drawn(r, 'te');")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import C0, band, box, dipole, domain, monitor, peak_error, sphere
+from harness import C0, band, box, dipole, domain, monitor, peak_error, plane_wave, sphere
 from outputs import (
     ETA,
     FILM,
@@ -153,6 +153,48 @@ def test_sweeps_as_lines_and_as_maps():
     found = axes.collections[0].get_array().reshape(-1, len(places))
     assert peak_error(found, sheet_signal(t, places)) < 2e-3
     assert labels(fdtdio.plot(scan, "rx_line").axes[0]) == ("z", "Frequency (MHz)")
+
+
+def test_a_monostatic_sweep():
+    """A rod's echo is the same from every side."""
+    scene = dict(
+        params=dict(a=0),
+        sweep=dict(a=[0, 1, 2]),
+        band=band(20, 20, 1),
+        domain=domain((-6, -6, 0), (6, 6, 0)),
+        materials=[dict(name="glass", eps=2)],
+        objects=[sphere((0, 0, 0), 3, "glass")],
+        sources=[plane_wave(("-cos(a)", "-sin(a)", 0), "z")],
+        monitors=[monitor("far_field", phi="a")],
+    )
+    sweep = fdtdio.sweep(scene, quiet=True)
+    (axes,) = fdtdio.plot(sweep, "m").axes
+    assert labels(axes) == ("a", "RCS (dB m)")
+    angles, found = line(axes, "RCS")
+    assert list(angles) == [0, 1, 2]
+    assert found == pytest.approx(10 * np.log10(sweep.point(0)["m"].rcs.item()), abs=0.2)
+
+
+@pytest.mark.parametrize("lengths", [[5], [5, 6], [5, 20]])
+def test_sweeps_in_which_points_have_no_resonances(lengths):
+    """A cavity that is shorter than half the shortest wavelength has none."""
+    scene = dict(
+        params=dict(d=5),
+        sweep=dict(d=lengths),
+        band=band(30, 50),
+        domain=domain(0, (0, 0, "d")),
+        boundaries=dict(z="pec"),
+        sources=[dipole((0, 0, 2), "x")],
+        monitors=[monitor("resonances", position=(0, 0, 3))],
+        stop=dict(steps=1500),
+    )
+    sweep = fdtdio.sweep(scene, quiet=True)
+    assert main(["sim.out"]) == main(["sim.out/point_0000"]) == 0
+    figure = fdtdio.plot(sweep, "m")
+    if 20 in lengths:
+        assert figure.axes[0].lines[0].get_ydata()[1] == pytest.approx(C0 / 40e6, rel=1e-3)
+    else:
+        assert "no resonances" in figure._suptitle.get_text()
 
 
 def test_a_layout_has_the_shapes_the_grid_and_what_is_too_thin_to_see(tmp_path):

@@ -1,5 +1,8 @@
 """The package fdtdio: reading results, writing configs and running them."""
 
+import base64
+import json
+import os
 import shutil
 
 import h5py
@@ -156,6 +159,66 @@ def test_a_config_that_a_person_wrote_is_kept():
         fdtdio.run(SHEET)
     with open("sim.cfg") as file:
         assert file.read() == "# mine\n"
+
+
+def test_a_file_that_h5py_has_open_is_read():
+    results = fdtdio.run(SHEET, quiet=True)
+    for locking in (None, True, False):
+        with h5py.File("sim.out/rx.h5", locking=locking) as file:
+            assert np.array_equal(results["rx"].Ex, file["Ex"])
+
+
+def test_results_that_are_open_stay_their_own_when_others_take_the_folder():
+    first, second = (fdtdio.run(SHEET, set=dict(z=z), quiet=True) for z in (5, 7))
+    assert (first["rx"].z, second["rx"].z) == (5, 7)
+    fdtdio.run(SHEET, force=True, quiet=True)
+    with pytest.raises(fdtdio.FdtdError, match="has been replaced"):
+        second["rx"]
+    short = fdtdio.sweep(dict(SHEET, sweep=dict(z=[7])), quiet=True)
+    point = short.point(z=7)
+    longer = fdtdio.sweep(dict(SHEET, sweep=dict(z=[5, 7])), quiet=True)
+    assert point["rx"].z == 7 and point.path.name == "point_0001"
+    assert np.array_equal(short["rx"].Ex_f.sel(z=7), longer["rx"].Ex_f.sel(z=7))
+
+
+def test_a_sweep_of_many_monitors_reads_each_when_it_is_asked_for(monkeypatch):
+    monkeypatch.setattr(fdtdio.results, "MOST_EAGER_MONITORS", 0)
+    monkeypatch.setattr(fdtdio.results, "MOST_LISTED", 1)
+    sweep = fdtdio.sweep(FILM, quiet=True)
+    assert repr(sweep).endswith("and 1 more")
+    assert np.array_equal(sweep["film"].R.sel(d=60, n=2), sweep.point(1)["film"].R)
+    assert "back_Ex" not in sweep["film"]
+
+
+def test_a_scene_is_plain_data_that_a_notebook_draws(tmp_path):
+    with open("glass.csv", "w") as file:
+        file.write("wl,n\n400,2\n900,2\n")
+    scene = fdtdio.Scene(units="nm", band=dict(wavelengths=[500, 800], points=3))
+    assert '"domain" is missing' in scene._repr_mimebundle_()["text/plain"]
+    scene["domain"] = FILM["domain"]
+    scene["materials"].append(dict(name="glass", file="glass.csv"))
+    scene["objects"] += [box((0, 0, 0), (0, 0, 100), "glass")]
+    scene |= dict(sources=FILM["sources"], monitors=FILM["monitors"])
+    assert str(scene) == fdtdio.config_text(json.loads(json.dumps(scene)))
+    picture = base64.b64decode(scene._repr_mimebundle_()["image/png"])
+    assert picture.startswith(b"\x89PNG")
+    (legend,) = fdtdio.preview(scene).legends
+    assert "glass " in [text.get_text() for text in legend.texts]
+    assert "glass" in fdtdio.check(scene) and os.listdir() == ["glass.csv"]
+    with pytest.raises(fdtdio.FdtdError, match=r"^scene:\d+: units"):
+        fdtdio.check(scene | dict(units="ft"))
+    film = fdtdio.run(scene, tmp_path / "far/away.out", quiet=True)["film"]
+    assert abs(film.R - film_reflectance(1e9 * film.wavelength, 100, 2)).max() < 5e-3
+
+
+def test_the_top_cell_of_a_gds_that_klayout_saved():
+    """Its cell of notes refers to those that it describes, which may include the top one."""
+    library = gdstk.Library(unit=1e-6)
+    chip = library.new_cell("chip").add(gdstk.rectangle((0, 0), (2, 1), layer=1))
+    library.new_cell("$$$CONTEXT_INFO$$$").add(gdstk.Reference(chip))
+    library.write_gds("chip.gds")
+    (prism,) = fdtdio.gds_prisms("chip.gds", {1: ("glass", 0, 1)}, units="um")
+    assert sorted(prism["vertices"]) == [[0, 0], [0, 1], [2, 0], [2, 1]]
 
 
 def test_gds_layers_equal_the_boxes_that_they_draw():

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,7 @@ from harness import (
     assert_same_files,
     band,
     box,
+    config_text,
     dipole,
     domain,
     load,
@@ -125,7 +127,7 @@ def test_a_failed_point_is_listed_and_marked_and_the_rest_go_on(fdtd):
 def test_another_input_moves_a_sweep_aside_and_force_replaces_it(fdtd):
     path = fdtd.write(line(2))
     fdtd.call("run", path)
-    sweep(fdtd, path)
+    sweep(fdtd, path, "--force")
     assert (fdtd.folder / "sim0.out.1/p.h5").exists()
     sweep(fdtd, path, "--set", "sweep.z=[1, 2, 3]")
     assert (fdtd.folder / "sim0.out.2/point_0001/p.h5").exists()
@@ -135,6 +137,105 @@ def test_another_input_moves_a_sweep_aside_and_force_replaces_it(fdtd):
         "point_0001",
     ]
     assert not (fdtd.folder / "sim0.out.3").exists()
+
+
+def points_run(printed):
+    return re.findall(r"^Point \d+ of 0 to \d+, (.*): finished", printed, re.M)
+
+
+@pytest.mark.host
+def test_a_point_is_known_by_what_it_computes(fdtd):
+    def again(scene, before=""):
+        return points_run(sweep(fdtd, fdtd.write(before + config_text(scene), "sim.cfg")))
+
+    out = fdtd.folder / "sim.out"
+    assert again(slab(dict(d=[5, 7]))) == ["d=5", "d=7"]
+    (out / "notes.txt").write_text("mine")
+    assert again(slab(dict(d=[5, 7])), "# a comment\n") == []
+    respelt = {key.upper(): value for key, value in reversed(slab(dict(d=[7, 5])).items())}
+    assert again(respelt | dict(PARAMS=dict(e="2 * 2", d=1, half="0.5 * d"))) == []
+    assert again(slab(dict(d=[4, 5, 6, 7]))) == ["d=4", "d=6"]
+    assert again(slab(dict(e=[4], d=[4, 7, 5, 6, 7]))) == ["e=4 d=7"]
+    assert (out / "notes.txt").exists() and not list(fdtd.folder.glob("sim.out.*"))
+
+    assert again(slab(dict(d=[6, 5], e=[2, 4]))) == ["d=6 e=2", "d=5 e=2"]
+    found = load(out / "sweep.h5")
+    for i, j in np.ndindex(2, 2):
+        d, e = found["d"][i], found["e"][j]
+        assert (
+            abs(found["m_T"][i, j] - stack(found["m_f"], 0, "s", (1, 1), [(d, e)])[1]).max() < 0.002
+        )
+        record = load(out / f"point_{2 * i + j:04}/run.h5")
+        assert (record["param_d"], record["param_e"]) == (d, e)
+    dropped = fdtd.folder / "sim.out.1"
+    assert sorted(load(p)["param_d"] for p in dropped.glob("point_*/run.h5")) == [4, 7, 7]
+    assert load(dropped / "sweep.h5")["complete"].sum() == 5
+
+
+@pytest.mark.host
+@pytest.mark.parametrize(
+    "change",
+    [
+        "band.points=4",
+        "materials.m.eps=e + 1e-9",
+        "objects[0].max[2]=half + 1",
+        "monitors.p0.position=[0, 7, 0]",
+        "monitors.p0.name=P0",
+    ],
+)
+def test_no_point_is_kept_that_computes_something_else(fdtd, change):
+    path = fdtd.write(slab(dict(d=[5]), stop=dict(steps=20)))
+    sweep(fdtd, path)
+    assert points_run(sweep(fdtd, path, "--set", change)) == ["d=5"]
+    assert (fdtd.folder / "sim0.out.1/point_0000/m.h5").exists()
+
+
+@pytest.mark.host
+def test_a_renumbering_that_was_cut_short_loses_no_point(fdtd):
+    path = fdtd.write(line(2))
+    sweep(fdtd, path)
+    out = path.with_suffix(".out")
+    (out / "point_0002").mkdir()
+    (out / "point_0002/notes.txt").write_text("in the way")
+    longer = ("--set", "sweep.z.points=3")
+    assert "cannot renumber" in sweep(fdtd, path, *longer, status=2)
+    (out / "point_0002").rename(out / "notes")
+    assert points_run(sweep(fdtd, path, *longer)) == ["z=0"]
+
+
+@pytest.mark.host
+def test_a_gathered_file_is_kept_if_its_points_have_gone(fdtd):
+    path = fdtd.write(line(2))
+    sweep(fdtd, path)
+    shutil.rmtree(path.with_suffix(".out") / "point_0001")
+    sweep(fdtd, path, "--set", "sweep.z=[-5, 1]")
+    assert load(fdtd.folder / "sim0.out.1/sweep.h5")["complete"].all()
+
+
+@pytest.mark.host
+@pytest.mark.parametrize(
+    "command",
+    ["run", "converge -o sim0.out", "sweep --gather", "sweep --index 0", "sweep --slurm"],
+)
+def test_force_destroys_no_results_but_those_that_it_replaces(fdtd, command):
+    path = fdtd.write(line(2))
+    sweep(fdtd, path)
+    fdtd.call(*command.split(), path, "--force", "--set", "band.points=1")
+    assert load(fdtd.folder / "sim0.out.1/sweep.h5")["complete"].all()
+    assert len(list(fdtd.folder.glob("sim0.out.1/point_*/p.h5"))) == 2
+
+
+@pytest.mark.host
+def test_more_datasets_than_an_old_attribute_could_list(fdtd):
+    """The axis z has over 4,096 of them, at 16 bytes each."""
+    scene = dict(line(1, steps=10), monitors=probes([(0, 0, n / 40) for n in range(190)]))
+    sweep(fdtd, fdtd.write(scene))
+    with h5py.File(fdtd.folder / "sim0.out/sweep.h5") as file:
+        assert len(file["z"].attrs["REFERENCE_LIST"]) > 4096
+        assert h5py.h5ds.is_attached(file["p189_Ex"].id, file["p189_t"].id, 1)
+        assert h5py.h5ds.is_attached(file["p189_Ex"].id, file["z"].id, 0)
+        trace = load(fdtd.folder / "sim0.out/point_0000/p189.h5")["Ex"]
+        assert np.array_equal(file["p189_Ex"][0], trace)
 
 
 def test_a_thousand_points_survive_a_kill_and_two_workers(fdtd):

@@ -10,10 +10,12 @@ from .gds import gds_prisms
 from .plots import animate, plot, preview
 from .program import check, run, sweep
 from .results import Results, Sweep, open
+from .scene import Scene
 
 __all__ = [
     "FdtdError",
     "Results",
+    "Scene",
     "Sweep",
     "animate",
     "check",

@@ -4,7 +4,7 @@ import math
 import numbers
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -12,11 +12,11 @@ import numpy as np
 
 from .errors import FdtdError
 
-Scene = Mapping[str, Any]
+Settings = Mapping[str, Any]
 HEADER = "# Written by fdtdio, which may replace it. Remove this line to keep your edits.\n"
 
 
-def settings_text(group: Scene, place: str) -> list[str]:
+def settings_text(group: Settings, place: str) -> list[str]:
     for key in group:
         if not (isinstance(key, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", key)):
             raise FdtdError(f"{place}{key!r} cannot be a key; use letters, digits and _")
@@ -54,12 +54,12 @@ def value_text(value: Any, place: str) -> str:
     raise FdtdError(f"{place}: {value!r} is not a finite real number, a text, a list or a dict")
 
 
-def config_text(scene: Scene) -> str:
+def config_text(scene: Settings) -> str:
     """The keys are those of a config. One whose value is None is left out."""
     return "".join(f"{line}\n" for line in settings_text(scene, ""))
 
 
-def write(scene: Scene, path: str | os.PathLike[str]) -> Path:
+def write(scene: Settings, path: str | os.PathLike[str]) -> Path:
     """Writes a config, and returns its path. One that a person wrote is never replaced."""
     file, text = Path(path), HEADER + config_text(scene)
     if file.exists() and file.stat().st_size and not file.read_bytes().startswith(HEADER.encode()):
@@ -67,3 +67,18 @@ def write(scene: Scene, path: str | os.PathLike[str]) -> Path:
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(text.encode())
     return file
+
+
+def with_files(value: Any, place: Callable[[Path], Path]) -> Any:
+    """A copy of a scene, in which the files that it names are where `place` says."""
+    if isinstance(value, list | tuple):
+        return [with_files(item, place) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    copy = dict(value)
+    for key, own in value.items():
+        if key in ("file", "sweep") and isinstance(own, str | PurePath):
+            copy[key] = place(Path(own))
+        elif key not in ("params", "sweep", "tuning"):  # whose keys may have those names
+            copy[key] = with_files(own, place)
+    return copy

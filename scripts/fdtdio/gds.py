@@ -14,8 +14,10 @@ def choose_cell(library: Any, name: str | None) -> Any:
     cells = {cell.name: cell for cell in library.cells}
     if name is not None and name not in cells:
         raise UnknownName("cell", name, cells)
-    # KLayout keeps its own notes in a cell at the top.
-    tops = [cell.name for cell in library.top_level() if not cell.name.startswith("$$$")]
+    # KLayout keeps its notes in a cell of their own, which refers to the cells that they are about.
+    drawn = [cell for cell in library.cells if cell.name != "$$$CONTEXT_INFO$$$"]
+    placed = {reference.cell_name for cell in drawn for reference in cell.references}
+    tops = [cell.name for cell in drawn if cell.name not in placed]
     if name is None and len(tops) != 1:
         raise FdtdError(f"the file has {len(tops)} top cells; choose cell= from: {' '.join(tops)}")
     return cells[name or tops[0]]

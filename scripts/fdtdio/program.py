@@ -1,22 +1,33 @@
 """Runs the solver."""
 
+import contextlib
+import importlib.util
 import os
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .config import Scene, value_text, write
+from .config import Settings, value_text, with_files, write
 from .errors import FdtdError
 from .results import Results, Sweep
 
 FilePath = str | os.PathLike[str]
 
 
+def installed_programs() -> list[str]:
+    """That of the solver's wheel. A notebook often lacks its own environment on the PATH."""
+    package = importlib.util.find_spec("fdtd_solver")
+    return [str(Path(package.origin).parent / "bin/fdtd")] if package and package.origin else []
+
+
 def find_program() -> str:
-    """$FDTD, or the one on the PATH, or that of a source tree in the working folder."""
-    for name in [os.environ["FDTD"]] if os.environ.get("FDTD") else ["fdtd", "build/fdtd"]:
+    """$FDTD, or the one that came with this package, or the one on the PATH, or that of a source
+    tree in the working folder."""
+    usual = [*installed_programs(), "fdtd", "build/fdtd"]
+    for name in [os.environ["FDTD"]] if os.environ.get("FDTD") else usual:
         if found := shutil.which(name):
             return found
     raise FdtdError("cannot find the program fdtd; put it on the PATH, or its path in $FDTD")
@@ -58,11 +69,34 @@ def set_options(changes: Mapping[str, Any] | None) -> list[str]:
     ]
 
 
+def seen_from(folder: Path, file: Path) -> Path:
+    """A config's paths start beside it, and those of a script in the working folder."""
+    return file.absolute() if file.exists() and not (folder / file).exists() else file
+
+
+@contextlib.contextmanager
+def as_file(config: Settings | FilePath) -> Iterator[Path]:
+    """For commands that keep nothing, a dict is written where it leaves no trace."""
+    if not isinstance(config, Mapping):
+        yield Path(config)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            yield write(with_files(config, Path.absolute), Path(folder, "scene"))
+        except FdtdError as error:
+            raise FdtdError(str(error).replace(folder + os.sep, "")) from None
+
+
 def perform(
-    command: str, config: Scene | FilePath, output: FilePath | None, options: list[str], echo: bool
+    command: str,
+    config: Settings | FilePath,
+    output: FilePath | None,
+    options: list[str],
+    echo: bool,
 ) -> Path:
     if isinstance(config, Mapping):
-        config = write(config, os.fspath(Path(output or "sim.out")).removesuffix(".out") + ".cfg")
+        path = Path(os.fspath(Path(output or "sim.out")).removesuffix(".out") + ".cfg")
+        config = write(with_files(config, lambda file: seen_from(path.parent, file)), path)
     name = os.fspath(config)
     folder = Path(output or (name[:-4] if name.lower().endswith(".cfg") else name) + ".out")
     call(command, config, [f"--output={folder}", *options], echo)
@@ -70,7 +104,7 @@ def perform(
 
 
 def run(
-    config: Scene | FilePath,
+    config: Settings | FilePath,
     output: FilePath | None = None,
     *,
     set: Mapping[str, Any] | None = None,
@@ -85,7 +119,7 @@ def run(
 
 
 def sweep(
-    config: Scene | FilePath,
+    config: Settings | FilePath,
     output: FilePath | None = None,
     *,
     set: Mapping[str, Any] | None = None,
@@ -98,6 +132,7 @@ def sweep(
     return Sweep(perform("sweep", config, output, options, not quiet))
 
 
-def check(config: FilePath, *, set: Mapping[str, Any] | None = None) -> str:
+def check(config: Settings | FilePath, *, set: Mapping[str, Any] | None = None) -> str:
     """What `fdtd check` prints."""
-    return call("check", config, set_options(set))
+    with as_file(config) as path:
+        return call("check", path, set_options(set))

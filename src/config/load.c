@@ -118,11 +118,6 @@ static Status remember_input(Scene *scene, const char *const *overrides, int cou
         if (!scene->overrides[n])
             return error_memory(error);
     }
-    char *lines = scene_overrides(scene);
-    if (!lines)
-        return error_memory(error);
-    scene->fingerprint = hash_text(hash_text(0, scene->text), lines);
-    free(lines);
     return STATUS_OK;
 }
 
@@ -150,6 +145,7 @@ static Status read_scene(Scene *scene, Error *error)
     read_band_and_sources(&r, root);
     read_materials_and_objects(&r, root);
     read_monitors(&r, root);
+    fingerprint_settings(&r, root);
     expressions_close(&r);
     config_destroy(&parsed);
     return r.status;

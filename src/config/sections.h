@@ -7,6 +7,9 @@
 /* override.c */
 void override_apply(Reader *r, config_setting_t *root, const char *override);
 
+/* fingerprint.c. Once all is read, adds the settings to the fingerprint of the files they name. */
+void fingerprint_settings(Reader *r, Setting *root);
+
 /* The sections, in the order in which they are read. */
 void read_sweep(Reader *r, Setting *setting);
 void read_domain(Reader *r, Setting *root);

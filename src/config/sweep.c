@@ -28,7 +28,7 @@ static int add_swept(Reader *r, Setting *setting, const char *name)
     for (int n = 0; n < sweep->count; n++)
         if (sweep->parameter[n] == found)
             reader_fail(r, setting, "\"%.80s\" is swept twice; remove one", name);
-    if (words_find("complete point format_version", name) >= 0)
+    if (words_find("complete point format_version swept_params", name) >= 0)
         reader_fail(r, setting, "\"%s\" names a dataset of sweep.h5; rename the param", name);
     if (sweep->count == MOST_SWEPT)
         reader_fail(r, setting, "more than the limit of %d params are swept; sweep fewer",
@@ -85,7 +85,8 @@ static void read_table(Reader *r, Setting *setting, Table *table, const char *pa
     const char **names = (const char **)reader_allocate(r, scene->parameter_count, sizeof *names);
     for (int p = 0; p < scene->parameter_count && names; p++)
         names[p] = scene->parameters[p].name;
-    const TableForm form = {0, names, scene->parameter_count, MOST_POINTS};
+    const TableForm form = {
+        .names = names, .name_count = scene->parameter_count, .most_rows = MOST_POINTS};
     if (r->status == STATUS_OK)
         r->status = table_read(table, path, text, &form, r->error);
     free((void *)names);
@@ -144,6 +145,7 @@ void read_sweep(Reader *r, Setting *setting)
     }
     for (int n = 0; n < sweep->count && r->status == STATUS_OK; n++)
         sweep->fingerprint =
-            hash_bytes(hash_word(sweep->fingerprint, (uint64_t)sweep->parameter[n]),
+            hash_bytes(hash_text(sweep->fingerprint + sweep->by_rows,
+                                 r->scene->parameters[sweep->parameter[n]].name),
                        sweep->values[n], (size_t)sweep->length[n] * sizeof(double));
 }

@@ -44,7 +44,21 @@ double expression_value(Reader *r, Setting *setting)
                     expression, count);
     else if (!isfinite(values[0]))
         reader_fail(r, setting, "\"%.200s\" comes to %g; it must be finite", expression, values[0]);
-    return r->status == STATUS_OK && values ? values[0] : 1;
+    if (r->status != STATUS_OK || !values)
+        return 1;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    config_setting_set_hook((config_setting_t *)setting, (void *)(uintptr_t)hash_number(values[0]));
+    return values[0];
+}
+
+uint64_t hash_number(double value)
+{
+    return hash_bytes(CONFIG_TYPE_FLOAT, &(double){value + 0.0}, sizeof value);
+}
+
+uint64_t expression_hash(Setting *setting)
+{
+    return (uintptr_t)config_setting_get_hook(setting);
 }
 
 void expressions_open(Reader *r, Setting *params)

@@ -97,6 +97,9 @@ char *read_file(Reader *r, Setting *group, const char *key, char **path);
 void expressions_open(Reader *r, Setting *params);
 void expressions_close(Reader *r);
 double expression_value(Reader *r, Setting *setting);
+uint64_t hash_number(double value);
+/* The hash_number of what a text came to, or zero if it has not been read as an expression. */
+uint64_t expression_hash(Setting *setting);
 
 /* Fails unless a point is in the domain or, if `mirrored`, in its image across a PEC or PMC face.
  * One that is outside only by rounding is moved in. */

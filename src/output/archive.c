@@ -1,6 +1,6 @@
 /* HDF5 in the one layout that h5py, xarray, Octave and ParaView all read: datasets at the root, a
  * scale on every axis, strings of fixed length, and no compound types. */
-#include "output/output.h"
+#include "output/scales.h"
 
 #include <errno.h>
 #include <hdf5.h>
@@ -38,7 +38,10 @@ Status archive_begin(Archive *archive, const char *folder, const char *name, Err
 {
     TRY(draft_begin(&archive->draft, folder, name, ".h5", error));
     const hid_t access = enter_library();
-    archive->cause = errno = 0;
+    /* In the format of 1.6, an axis's list of datasets is limited to 64 KiB. */
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    *archive = (Archive){.draft = archive->draft};
+    errno = 0;
     archive->file =
         checked(archive, H5Fcreate(archive->draft.part_path, H5F_ACC_TRUNC, H5P_DEFAULT, access));
     H5Pclose(access);
@@ -49,6 +52,9 @@ Status archive_begin(Archive *archive, const char *folder, const char *name, Err
 Status archive_end(Archive *archive, Status status, Error *error)
 {
     Error unreported;
+    if (archive->cause == 0 && !scales_finish(archive))
+        checked(archive, -1);
+    free(archive->uses);
     checked(archive, H5Fclose(archive->file));
     pthread_mutex_unlock(&library_lock);
     const char *cause = archive->cause > 0 ? strerror(archive->cause) : "HDF5 failed";
@@ -99,11 +105,8 @@ void archive_array(Archive *archive, const Array *array, int stride)
     const hid_t set = write_dataset(archive, array, (hsize_t)stride);
     if (array_is_axis(array))
         checked(archive, H5DSset_scale(set, array->name));
-    for (int a = 0; a < array->rank && !array_is_axis(array) && archive->cause == 0; a++) {
-        const hid_t scale = checked(archive, H5Dopen2(archive->file, array->axes[a], H5P_DEFAULT));
-        checked(archive, H5DSattach_scale(set, scale, (unsigned)a));
-        checked(archive, H5Dclose(scale));
-    }
+    else if (archive->cause == 0 && !scales_attach(archive, set, array))
+        checked(archive, -1);
     checked(archive, H5Dclose(set));
 }
 

@@ -10,7 +10,8 @@ Status draft_begin(Draft *draft, const char *folder, const char *name, const cha
                    Error *error)
 {
     draft->path = text_format("%s/%s%s", folder, name, suffix);
-    draft->part_path = text_format("%s/.%s%s" DRAFT_SUFFIX, folder, name, suffix);
+    draft->part_path = text_format("%s/.%s%s.%016llx" DRAFT_SUFFIX, folder, name, suffix,
+                                   (unsigned long long)unique_number());
     if (draft->path && draft->part_path)
         return STATUS_OK;
     free(draft->path);
@@ -41,17 +42,22 @@ static bool publish(const Draft *draft)
 
 Status draft_end(Draft *draft, const char *cause, Error *error)
 {
-    if (!cause && !publish(draft))
+    const bool lost = claim_is_lost(draft->path);
+    if (!lost && !cause && !publish(draft))
         cause = strerror(errno);
-    if (cause) {
+    if (lost || cause)
         unlink(draft->part_path);
+    if (lost)
+        error_write(error, draft->path, 0,
+                    "cannot write it: the folder was moved or deleted, or another fdtd took it "
+                    "while this one was suspended; run again");
+    else if (cause)
         error_write(error, draft->path, 0,
                     "cannot write it: %s; free some space, or choose another folder with -o",
                     cause);
-    }
     free(draft->path);
     free(draft->part_path);
-    return cause ? STATUS_FAILED : STATUS_OK;
+    return lost || cause ? STATUS_FAILED : STATUS_OK;
 }
 
 Status file_write(const char *folder, const char *name, const char *suffix, const char *text,

@@ -3,6 +3,7 @@
 #define FDTD_OUTPUT_OUTPUT_H
 
 #include "core/results.h"
+#include "output/claim.h"
 #include "scene/scene.h"
 
 #include <stdio.h>
@@ -16,11 +17,15 @@ enum { MOST_RESULT_AXES = 4 };
 
 typedef struct {
     char *path;
-    bool busy;      /* it could not be opened because another run has it */
-    char *moved_to; /* where results of another input went, or null */
-    bool outdated;  /* they were of this input, but of other numerics */
-    int lock;
+    bool busy;           /* it could not be opened because another run has it */
+    char *moved_to;      /* where results of another input went, or null */
+    bool outdated;       /* they were of other numerics */
+    int64_t points_kept; /* of another sweep */
+    Claim *claim;
 } Folder;
+
+/* The command that wrote a folder. 0.1.0 did not say. */
+typedef enum { FOLDER_UNKNOWN, FOLDER_RUN, FOLDER_SWEEP, FOLDER_CONVERGE } FolderKind;
 
 /* What a folder is for. */
 typedef struct {
@@ -29,17 +34,22 @@ typedef struct {
     const char *const *results; /* their names */
     int result_count;
     int ports; /* of the Touchstone file, or zero */
+    FolderKind kind;
+    const uint64_t *points; /* the fingerprints of a sweep's, if it may keep another's */
+    int64_t point_count;
 } Manifest;
 
 bool folder_is_finished(const char *path, uint64_t fingerprint);
-/* Makes the folder ready for this input, and locks it against other runs until it is closed. */
+bool folder_has_another_sweep(const char *path, uint64_t fingerprint);
+/* Makes the folder ready for this input, and claims it against other runs until it is closed. */
 Status folder_open(Folder *folder, const char *path, const Manifest *manifest, bool force,
                    Error *error);
 /* The same for a sweep, whose workers share it, and whose points are folders within it. */
 Status folder_share(Folder *folder, const char *path, const Manifest *manifest, bool force,
                     Error *error);
-/* Waits until no other worker is gathering. Returns a file to close afterwards, or -1. */
-int folder_await_turn(const Folder *folder);
+/* Waits until no other worker is gathering. The caller releases the turn. */
+Status folder_await_turn(const Folder *folder, Claim **turn, Error *error);
+#define POINT_NAME "point_%04lld"
 /* The caller frees these. */
 char *folder_of_point(const char *path, int64_t point);
 char *folder_of_level(const char *path, int level);
@@ -50,7 +60,7 @@ Status folder_make(const char *path, Error *error);
 /* Bytes free where the folder is, or would be. */
 double folder_room(const char *path);
 
-/* A file that takes its name only once it is whole and on disk. */
+/* A file that takes its name only once it is whole and on disk. No two drafts share a name. */
 typedef struct {
     char *path, *part_path;
 } Draft;
@@ -63,12 +73,16 @@ Status draft_end(Draft *draft, const char *cause, Error *error);
 Status file_write(const char *folder, const char *name, const char *suffix, const char *text,
                   Error *error);
 
+typedef struct ScaleUse ScaleUse;
+
 /* An HDF5 file being written or read. The first failure is kept, and archive_end reports it. Other
  * threads wait to use HDF5 from its beginning to its end. */
 typedef struct {
     Draft draft;
     int64_t file;
-    int cause; /* errno at the first failure, -1 if it had none, else 0 */
+    int cause;      /* errno at the first failure, -1 if it had none, else 0 */
+    ScaleUse *uses; /* of axes, by the datasets so far */
+    int64_t use_count, use_room;
 } Archive;
 
 Status archive_begin(Archive *archive, const char *folder, const char *name, Error *error);
@@ -112,6 +126,8 @@ Status results_read_stored(Results *results, const char *folder, const char *nam
 
 /* Zero if the file or the dataset cannot be read. */
 int64_t archive_read_integer(const char *path, const char *name);
+/* How many of a dataset's bytes are not zero. */
+int64_t archive_count_flags(const char *path, const char *name);
 bool archive_has(const char *path, const char *name);
 /* A user's dataset of up to three axes, as [z][y][x], with `size` from x on. With no name, it must
  * be the only one at the root. The caller frees the values. */

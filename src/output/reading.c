@@ -28,6 +28,25 @@ int64_t archive_read_integer(const char *path, const char *name)
     return value;
 }
 
+int64_t archive_count_flags(const char *path, const char *name)
+{
+    Archive archive;
+    if (!archive_open(&archive, path))
+        return 0;
+    const hid_t set = H5Dopen2(archive.file, name, H5P_DEFAULT), space = H5Dget_space(set);
+    const hssize_t size = H5Sget_simple_extent_npoints(space);
+    uint8_t *flags = size > 0 ? calloc((size_t)size, 1) : NULL;
+    int64_t count = 0;
+    if (flags && H5Dread(set, H5T_NATIVE_UINT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, flags) >= 0)
+        for (hssize_t n = 0; n < size; n++)
+            count += flags[n] != 0;
+    free(flags);
+    H5Sclose(space);
+    H5Dclose(set);
+    archive_close(&archive);
+    return count;
+}
+
 bool archive_has(const char *path, const char *name)
 {
     Archive archive;

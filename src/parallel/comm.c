@@ -9,7 +9,9 @@
 #if __has_include(<mpi-ext.h>)
 #include <mpi-ext.h>
 #endif
+#include <omp.h>
 #include <sched.h>
+#include <string.h>
 
 enum { ABANDONED_SECONDS = 600, TAG_HALO = 1, TAG_ALARM, MOST_BYTES = 1 << 30, MOST_REQUESTS = 64 };
 
@@ -20,7 +22,7 @@ typedef struct {
 
 struct FdtdComm {
     MPI_Comm ranks;
-    int rank, size, local_rank, local_size;
+    int rank, size, local_rank, local_size, cores;
     FdtdAlarm *alarm;
     MPI_Request requests[MOST_REQUESTS];
     int request_count;
@@ -40,7 +42,48 @@ static int launched_ranks(void)
     return 1;
 }
 
+void comm_explain_rivals(const char *folder, Error *error)
+{
+    const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
+    if (launched_ranks() < 2 && tasks && strtol(tasks, NULL, 10) > 1)
+        error_write(error, folder, 0,
+                    "srun started %.20s tasks without MPI, so each is a run of its own, and "
+                    "another has this folder; use srun --mpi=pmix or mpirun, or start one task",
+                    tasks);
+}
+
 #ifdef FDTD_MPI
+
+/* With places, OpenMP has already bound this thread to the first of them. */
+static void find_own_cores(cpu_set_t *own)
+{
+    CPU_ZERO(own);
+    if (omp_get_num_places() == 0)
+        sched_getaffinity(0, sizeof *own, own);
+    for (int place = 0; place < omp_get_num_places(); place++) {
+        int cores[CPU_SETSIZE];
+        const int count = omp_get_place_num_procs(place);
+        if (count <= CPU_SETSIZE)
+            omp_get_place_proc_ids(place, cores);
+        for (int n = 0; n < count && count <= CPU_SETSIZE; n++)
+            CPU_SET(cores[n], own);
+    }
+}
+
+/* Each core is divided among the ranks that the launcher's binding and the cpuset let on to it. */
+static int share_cores(MPI_Comm local, int ranks)
+{
+    cpu_set_t own;
+    int users[CPU_SETSIZE];
+    find_own_cores(&own);
+    for (int core = 0; core < CPU_SETSIZE; core++)
+        users[core] = CPU_ISSET(core, &own) != 0;
+    MPI_Allreduce(MPI_IN_PLACE, users, CPU_SETSIZE, MPI_INT, MPI_SUM, local);
+    double share = CPU_COUNT(&own) > 0 ? 0 : (double)omp_get_num_procs() / ranks;
+    for (int core = 0; core < CPU_SETSIZE; core++)
+        share += CPU_ISSET(core, &own) ? 1.0 / users[core] : 0;
+    return MAX((int)(share + 1e-6), 1);
+}
 
 static void count_ranks(Comm *comm)
 {
@@ -50,7 +93,22 @@ static void count_ranks(Comm *comm)
     MPI_Comm_split_type(comm->ranks, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &local);
     MPI_Comm_rank(local, &comm->local_rank);
     MPI_Comm_size(local, &comm->local_size);
+    comm->cores = share_cores(local, comm->local_size);
     MPI_Comm_free(&local);
+}
+
+/* Under another MPI's launcher, each process finds itself alone. */
+static Status refuse_launcher(Error *error)
+{
+    char library[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    MPI_Get_library_version(library, &length);
+    MPI_Finalize();
+    return error_input(error, NULL, 0,
+                       "%d ranks were started, but by a launcher that this build's MPI (%.*s) "
+                       "cannot join; use that MPI's own mpirun, or srun with an --mpi that it "
+                       "supports, or build fdtd with the launcher's MPI",
+                       launched_ranks(), (int)MIN(strcspn(library, ",\n"), 80), library);
 }
 
 Status fdtd_comm_open(Comm **comm, FdtdAlarm *alarm, Error *error)
@@ -65,6 +123,10 @@ Status fdtd_comm_open(Comm **comm, FdtdAlarm *alarm, Error *error)
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
     *own = (Comm){.ranks = MPI_COMM_WORLD, .alarm = alarm};
     count_ranks(own);
+    if (own->size == 1) {
+        free(own);
+        return refuse_launcher(error);
+    }
     *comm = own;
     return STATUS_OK;
 }
@@ -162,9 +224,16 @@ int comm_local_size(const Comm *comm)
     return comm ? comm->local_size : 1;
 }
 
+int comm_cores(const Comm *comm)
+{
+    return comm ? comm->cores : omp_get_max_threads();
+}
+
+/* Before version 5, Open MPI's query tells only how it was built, and not whether the transport in
+ * use can read a GPU's memory. One that cannot would crash. */
 bool comm_reads_devices(const Comm *comm)
 {
-#if defined(MPIX_CUDA_AWARE_SUPPORT) || defined(MPIX_GPU_SUPPORT_CUDA)
+#if (defined(MPIX_CUDA_AWARE_SUPPORT) && OMPI_MAJOR_VERSION >= 5) || defined(MPIX_GPU_SUPPORT_CUDA)
     return comm && MPIX_Query_cuda_support();
 #else
     return comm && false;
@@ -236,8 +305,8 @@ Status fdtd_comm_open(Comm **comm, FdtdAlarm *alarm, Error *error)
     if (launched_ranks() < 2)
         return STATUS_OK;
     return error_input(error, NULL, 0,
-                       "this build has no MPI, and %d ranks were started; install libopenmpi-dev "
-                       "and run make again, or start one",
+                       "this build has no MPI, and %d ranks were started; start one, or build fdtd "
+                       "from its source where the cluster's MPI is loaded",
                        launched_ranks());
 }
 
@@ -249,6 +318,7 @@ int comm_rank(const Comm *comm) { return 0; }
 int comm_size(const Comm *comm) { return 1; }
 int comm_local_rank(const Comm *comm) { return 0; }
 int comm_local_size(const Comm *comm) { return 1; }
+int comm_cores(const Comm *comm) { return 1; }
 bool comm_reads_devices(const Comm *comm) { return false; }
 void comm_broadcast(Comm *comm, void *bytes, size_t count) {}
 void comm_sum(Comm *comm, double *values, int64_t count) {}

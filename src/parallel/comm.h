@@ -19,8 +19,13 @@ int comm_size(const Comm *comm);
 /* Among the ranks on this machine. */
 int comm_local_rank(const Comm *comm);
 int comm_local_size(const Comm *comm);
+/* This rank's share of the cores that it may run on. */
+int comm_cores(const Comm *comm);
 /* Whether messages may lie in a GPU's memory. */
 bool comm_reads_devices(const Comm *comm);
+
+/* If a folder is busy because Slurm started tasks that MPI did not join, says so instead. */
+void comm_explain_rivals(const char *folder, Error *error);
 
 void comm_broadcast(Comm *comm, void *bytes, size_t count);
 void comm_sum(Comm *comm, double *values, int64_t count);

@@ -261,7 +261,7 @@ typedef struct FdtdScene {
     char *text;       /* the file, unchanged */
     char **overrides; /* the --set arguments */
     int override_count;
-    uint64_t fingerprint; /* of the text, the overrides and every file that they name */
+    uint64_t fingerprint; /* of the settings, after --set, and of every file that they name */
     double unit;          /* the file's unit of length, in metres */
     const char *unit_name;
 

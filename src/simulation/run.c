@@ -5,7 +5,6 @@
 
 #include <omp.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 /* Checkpoints at intervals take no more than this part of the time. */
 #define CHECKPOINT_SHARE 0.1
@@ -197,8 +196,7 @@ static FdtdDevice share_machine(const Comm *comm, FdtdDevice device)
     if (neighbours > 1 && device.backend != FDTD_BACKEND_CPU)
         device.card = comm_local_rank(comm) % MAX(backend_cards(), 1);
     if (neighbours > 1 && !getenv("OMP_NUM_THREADS"))
-        omp_set_num_threads((int)clamp((double)sysconf(_SC_NPROCESSORS_ONLN) / neighbours, 1,
-                                       omp_get_max_threads()));
+        omp_set_num_threads(comm_cores(comm));
     return device;
 }
 
@@ -206,8 +204,11 @@ void tell_if_moved(const FdtdListener *listener, const Folder *folder)
 {
     if (folder->moved_to && folder->outdated)
         tell(listener, FDTD_NOTE,
-             "Another version of fdtd, whose numerics differ, has run this input. Its results and "
+             "Another version of fdtd, whose numerics differ, has run here. Its results and "
              "checkpoints were moved to %s, and the run starts again.",
+             folder->moved_to);
+    else if (folder->moved_to && folder->points_kept > 0)
+        tell(listener, FDTD_NOTE, "The results that this sweep no longer has were moved to %s",
              folder->moved_to);
     else if (folder->moved_to)
         tell(listener, FDTD_NOTE, "The results of a different input were moved to %s",
@@ -217,11 +218,13 @@ void tell_if_moved(const FdtdListener *listener, const Folder *folder)
 Status run_open_folder(const Plan *plan, const FdtdRunOptions *options, Folder *folder,
                        RunOutcome *outcome, Error *error)
 {
-    const Manifest manifest = {plan->scene.fingerprint, plan->scene.text, plan->result_names,
-                               plan->result_count, plan->scene.port_count};
+    const Manifest manifest = {plan->scene.fingerprint, plan->scene.text,       plan->result_names,
+                               plan->result_count,      plan->scene.port_count, .kind = FOLDER_RUN};
     TRY(plan_fit_disk(plan, options->folder, error));
     const Status status = folder_open(folder, options->folder, &manifest, options->force, error);
     outcome->busy = folder->busy;
+    if (folder->busy)
+        comm_explain_rivals(options->folder, error);
     tell_if_moved(&options->listener, folder);
     return status;
 }

@@ -24,7 +24,10 @@ static Status prepare(Study *study, const FdtdSweepOptions *sweep, Error *error)
         return error_memory(error);
     study->count = count;
     TRY(study_check(study, false, error));
-    return study_open(study, error);
+    /* Only a command that runs every point may delete every point. */
+    const bool whole =
+        !sweep->partial && study->stride == 1 && !sweep->gather_only && !sweep->slurm_program;
+    return study_open(study, study->options.force && whole, error);
 }
 
 static Status run_points(Study *study, Error *error)

@@ -5,7 +5,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* A dataset is small if it has no more than this many values over all the points. */
 #define MOST_VALUES 3e7
@@ -102,6 +101,7 @@ static void write_sweep_axes(Results *results, const Study *study, char axes[AXE
 {
     const ParameterSweep *sweep = &study->scene->sweep;
     char *end = stpcpy(axes, sweep->by_rows ? "point" : "");
+    char names[AXES_BYTES] = "", *last = names;
     if (sweep->by_rows)
         results_even_axis(results, "point", 0, 1, study->count, NULL);
     for (int n = 0; n < sweep->count; n++) {
@@ -112,7 +112,9 @@ static void write_sweep_axes(Results *results, const Study *study, char axes[AXE
             results_axis(results, name, sweep->values[n], sweep->length[n], NULL);
             end = stpcpy(stpcpy(end, n ? " " : ""), name);
         }
+        last = stpcpy(stpcpy(last, n ? " " : ""), name);
     }
+    results_text(results, "swept_params", names);
 }
 
 static Status load_stack(Stack *stack, const uint8_t *complete, Error *error)
@@ -149,7 +151,8 @@ static Status write_sweep(const Study *study, const Stack *stacks, const uint8_t
 
 Status study_gather(const Study *study, int64_t *finished, Error *error)
 {
-    const int turn = folder_await_turn(&study->folder);
+    Claim *turn;
+    TRY(folder_await_turn(&study->folder, &turn, error));
     uint8_t *complete = calloc((size_t)study->count, sizeof *complete);
     Stack *stacks = calloc((size_t)study->result_count + 1, sizeof *stacks);
     Status status = complete && stacks ? STATUS_OK : error_memory(error);
@@ -173,7 +176,6 @@ Status study_gather(const Study *study, int64_t *finished, Error *error)
     }
     free(stacks);
     free(complete);
-    if (turn >= 0)
-        close(turn);
+    claim_release(turn);
     return status;
 }

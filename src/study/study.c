@@ -134,16 +134,32 @@ Status study_check(Study *study, bool all, Error *error)
     return status;
 }
 
-Status study_open(Study *study, Error *error)
+/* Finding which points of another sweep to keep takes the fingerprints of all. */
+Status study_open(Study *study, bool replacing, Error *error)
 {
     const Scene *scene = study->scene;
-    const Manifest manifest = {
-        .fingerprint =
-            hash_word(scene->fingerprint, study->refining ? 0 : scene->sweep.fingerprint),
-        .config = scene->text};
+    const FdtdListener *listener = &study->options.listener;
+    Manifest manifest = {.fingerprint = hash_word(scene->fingerprint,
+                                                  study->refining ? 0 : scene->sweep.fingerprint),
+                         .config = scene->text,
+                         .kind = study->refining ? FOLDER_CONVERGE : FOLDER_SWEEP};
+    uint64_t *points = NULL;
+    if (!study->refining && !replacing &&
+        folder_has_another_sweep(study->options.folder, manifest.fingerprint)) {
+        TRY(study_check(study, true, error));
+        manifest.points = points = calloc((size_t)study->count, sizeof *points);
+        if (!points)
+            return error_memory(error);
+        for (; manifest.point_count < study->count; manifest.point_count++)
+            points[manifest.point_count] = study->points[manifest.point_count].fingerprint;
+    }
     const Status status =
-        folder_share(&study->folder, study->options.folder, &manifest, study->options.force, error);
-    tell_if_moved(&study->options.listener, &study->folder);
+        folder_share(&study->folder, study->options.folder, &manifest, replacing, error);
+    free(points);
+    if (status == STATUS_OK && study->folder.points_kept > 0)
+        tell(listener, FDTD_NOTE, "The sweep has changed, and keeps %lld of its points",
+             (long long)study->folder.points_kept);
+    tell_if_moved(listener, &study->folder);
     return status;
 }
 

@@ -47,8 +47,9 @@ enum { REFINEMENTS = 3 };
 /* Loads and plans each point that this process takes, or with `all` each there is. The first that
  * is bad ends it, and is named in the message. */
 Status study_check(Study *study, bool all, Error *error);
-/* Takes the folder, and makes it the one of this input. */
-Status study_open(Study *study, Error *error);
+/* Takes the folder, and makes it the one of this input. Another sweep's points are deleted if
+ * `replacing`, and otherwise kept or moved aside. */
+Status study_open(Study *study, bool replacing, Error *error);
 /* Sets the back end and the jobs, and says where the points will run. */
 Status study_place(Study *study, Error *error);
 Status study_run(Study *study, Error *error);

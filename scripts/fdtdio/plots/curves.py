@@ -92,7 +92,7 @@ def draw_resonances(data: xr.Dataset, request: Request) -> Figure:
         axes.errorbar(frequency[known], height[known], up[known], across[known], "none", "0.3")
     key = "Area shows amplitude" + "; triangles do not decay" * bool(lasting.any())
     axes.set_title(key, fontsize="small")
-    axes.set(xlabel=unit.label("frequency"), ylabel="Q", yscale="log")
+    axes.set(xlabel=unit.label("frequency"), ylabel="Q", yscale="log" if count else "linear")
     axes.margins(y=0.15)
     axes.grid(alpha=0.3)
     return figure

@@ -4,7 +4,6 @@ import itertools
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.patheffects import withStroke
 
+from ..config import Settings
 from ..errors import UnknownName
 from ..gds import METRES
 from ..layout import Layout, Mark
-from ..program import set_options
+from ..program import as_file, set_options
 from .axes import Unit, panels
 
 FILLS = ["#9ecae1", "#c7e9c0", "#dadaeb", "#fdd0a2", "#c6b497", "#99d8c9", "#fbb4c9", "#e6e19a"]
@@ -173,20 +173,21 @@ class View:
 
 
 def preview(
-    config: str | os.PathLike[str],
+    config: Settings | str | os.PathLike[str],
     *,
     at: Mapping[str, float] | None = None,
     set: Mapping[str, Any] | Sequence[str] = (),
 ) -> Figure:
-    """A config on three planes, with nothing run. `at` moves them, in metres, as in {"z": 1e-3}.
-    `set` is as for `run`, or a list of "name=value"."""
+    """A config or a dict on three planes, with nothing run. `at` moves them, in metres, as in
+    {"z": 1e-3}. `set` is as for `run`, or a list of "name=value"."""
     for axis in at or {}:
         if axis not in ("x", "y", "z"):
             raise UnknownName("axis", axis, "xyz")
     overrides = (
         [s.removeprefix("--set=") for s in set_options(set)] if isinstance(set, Mapping) else set
     )
-    layout = Layout(Path(config), overrides, at or {})
+    with as_file(config) as path:
+        layout = Layout(path, overrides, at or {})
     for line in layout.warnings.splitlines():
         warnings.warn(line.removeprefix("fdtd: warning: "), stacklevel=2)
     live = [axis for axis in "xyz" if layout.data.sizes[axis] > 1]
@@ -213,7 +214,7 @@ def preview(
     width = 4.3 if len(planes) == 3 else 7.5
     cells = " × ".join(str(layout.data.sizes[f"grid_{a}"] - 1) for a in live)
     size = (width, 1.5 + 0.85 * width * float(np.clip(tall, 0.2, 1.2 if len(planes) == 3 else 0.9)))
-    figure, axes = panels(1, len(planes), f"{Path(config).name}: {cells} cells", size)
+    figure, axes = panels(1, len(planes), f"{path.name}: {cells} cells", size)
     for panel, (p, q) in zip(axes, planes, strict=True):
         View(panel, layout, p, q, key).draw(fills)
     figure.legend(key.values(), key, loc="lower center", ncols=8, fontsize="small", frameon=False)

@@ -31,11 +31,14 @@ def quantities_of(data: xr.Dataset, at: dict[str, float]) -> dict[str, xr.DataAr
         return curves.port_lines(data)[1]
     if "n_group" in data:
         return {name: y for lines in curves.mode_curves(data).values() for name, y in lines.items()}
-    if "theta" in data.dims:
+    if "theta" in data:
+        # An angle that follows a param, as a monostatic one does, is stacked along an index.
+        angles = [a for a in data.dims if str(a).removesuffix("_index") in ("theta", "phi")]
         title, pattern = patterns.pattern_of(data)
-        return {f"{title}, at its peak": largest(pattern, ["theta", "phi"])}
+        several = any(data.sizes[angle] > 1 for angle in angles)
+        return {title + ", at its peak" * several: largest(pattern, angles)}
     if "Q" in data:
-        return present(data, ["frequency", "Q"])
+        return present(data, ["frequency", "Q"] if data["Q"].size else [])
     if not fields.components(data):
         found = present(data, [name for names in curves.GROUPS for name in names])
         # On a scale of its own, the absorption of glass would be a panel of noise.
@@ -114,7 +117,8 @@ def draw_quantity(axes: Axes, values: xr.DataArray, title: str) -> None:
     if last in ("mode", "mode_index") and title in ("frequency", "Q"):
         unit = Unit.of(values)
         axes.plot(values[first], values / unit.size, "o", color="C0", markersize=4)
-        axes.set(xlabel=first, ylabel=unit.label(title), yscale="log" if title == "Q" else "linear")
+        scale = "log" if title == "Q" and (np.isfinite(values) & (values > 0)).any() else "linear"
+        axes.set(xlabel=first, ylabel=unit.label(title), yscale=scale)
         axes.grid(alpha=0.3)
     elif values.ndim == 1:
         draw_lines(axes, coordinate(values, first), {title: values}, title)
@@ -138,7 +142,9 @@ def draw(data: xr.Dataset, request: Request) -> Figure:
     reduced = {title: reduce(values, params, request.at) for title, values in quantities.items()}
     notes = dict.fromkeys(note for _, own in reduced.values() for note in own)
     if not reduced:
-        notes["too large to be stacked: draw a point's folder"] = None
+        notes[
+            "no resonances" if "Q" in data else "too large to be stacked: draw a point's folder"
+        ] = None
     count = max(len(reduced), 1)
     figure, axes = panels(1 + count // 4, 2 if count == 4 else count, request.title(*notes))
     for panel, (title, (values, _)) in zip(axes, reduced.items(), strict=False):

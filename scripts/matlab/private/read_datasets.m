@@ -53,13 +53,17 @@ end
 end
 
 function answer = is_list(data, name)
-if ~isfield(data, 'complete')
+of_sweep = isfield(data, 'complete') && ~isfield(data, 'stop_reason');
+if ~of_sweep
     name = regexprep(name, '_error$', '');
 end
 matches = @(pattern) ~isempty(regexp(name, pattern, 'once'));
-if isfield(data, 'complete')
-    % Of a sweep, whose params read_sweep sees to.
-    answer = matches('_([xyzt]|f_profile|theta|phi|out|in|mode|index)$|(?<!_[EH][xyz])_f$');
+if of_sweep
+    % read_sweep sees to its params. An axis that differs between points is stacked, and no list.
+    answer = matches('_([xyzt]|f_profile|theta|phi|out|in|mode|index)$|(?<!_[EH][xyz])_f$') && ...
+             ~isfield(data, [name '_index']) && ~is_stacked_place(data, name);
+elseif isfield(data, 'stop_reason')
+    answer = true;
 elseif matches('^[EH][xyz]')
     answer = isfield(data, 't') && isfield(data, 'f');
 elseif isfield(data, 'out')
@@ -67,4 +71,10 @@ elseif isfield(data, 'out')
 else
     answer = ~matches('^(Etheta|Ephi|rcs|directivity)$|(gain|orders)$');
 end
+end
+
+% A probe has one place at each point, so over two params that is a matrix.
+function answer = is_stacked_place(data, name)
+two_params = isfield(data, 'swept_params') && any(data.swept_params == ' ') && ~isfield(data, 'point');
+answer = two_params && any(name(end) == 'xyz') && isfield(data, [name(1:end - 1) 't']);
 end

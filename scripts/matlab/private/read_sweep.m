@@ -9,14 +9,22 @@ if ~all(sweep.complete(:))
     warning('fdtd:unfinished', '%s: some points have not finished, and are NaN', folder);
 end
 
-% Octave cannot read which axes a dataset has, so a finished point tells the params and monitors.
-point = fullfile(folder, sprintf('point_%04d', find(sweep.complete, 1) - 1));
-if ~any(sweep.complete(:)) || ~isfolder(point)
-    error('fdtd:input', '%s needs the folder of its first finished point beside sweep.h5', folder);
+% Octave cannot read which axes a dataset has, so a finished point tells the monitors.
+points = list_folder(folder, '^(point_\d+)$');
+finished = arrayfun(@(n) sprintf('point_%04d', n - 1), find(sweep.complete), 'UniformOutput', false);
+points = intersect(points, finished);
+if isempty(points)
+    error('fdtd:input', '%s needs the folder of a finished point beside sweep.h5', folder);
 end
-record = read_datasets(fullfile(point, 'run.h5'));
-overrides = regexp(record.overrides, '^\w+(?==)', 'match', 'lineanchors');
-swept = unique(fliplr(overrides(isfield(data, overrides))), 'stable');
+point = fullfile(folder, points{1});
+if isfield(data, 'swept_params')
+    swept = fliplr(strsplit(data.swept_params, ' '));
+    data = rmfield(data, 'swept_params');
+else  % as 0.1.0 wrote it
+    record = read_datasets(fullfile(point, 'run.h5'));
+    overrides = regexp(record.overrides, '^\w+(?==)', 'match', 'lineanchors');
+    swept = unique(fliplr(overrides(isfield(data, overrides))), 'stable');
+end
 sweep.axes = swept;
 if isfield(data, 'point')
     sweep.axes = {'point'};
