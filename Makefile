@@ -2,6 +2,7 @@
 # make demo       runs an example; installs what is missing
 # make install    into PREFIX, by default ~/.local; make uninstall takes it out
 # make dist       the latest commit as build/fdtd-VERSION.tar.gz
+# make wheel      a wheel in build/wheels for any Linux with as new a C library; installs what is missing
 # make test       the tests, on the CPU; installs what is missing
 # make test-gpu   the same cases on a GPU, and compute-sanitizer
 # make validate   all cases, the long ones too, and rewrites docs/validation.md; BACKEND=cpu or cuda
@@ -28,7 +29,7 @@ package_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1) 2>/d
 
 HDF5 := $(call first_package,hdf5-serial hdf5)
 LAPACKE := $(call first_package,lapacke openblas)
-PACKAGES := $(or $(HDF5),hdf5) $(or $(LAPACKE),lapacke) libconfig muparser assimp arpack superlu
+PACKAGES := $(or $(HDF5),hdf5) $(or $(LAPACKE),lapacke) libconfig yaml-0.1 muparser assimp arpack superlu
 PACKAGE_CFLAGS ?= $(call package_cflags,$(PACKAGES))
 PACKAGE_LIBS ?= $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lhdf5_hl
 
@@ -80,7 +81,7 @@ C_FLAGS += -DFDTD_CUDA
 LIBS += $(addprefix -L,$(wildcard $(CUDA_ROOT)/lib64 $(CUDA_ROOT)/lib)) -lcudart_static -lstdc++ -ldl -lrt
 endif
 
-.PHONY: all demo install uninstall dist test test-gpu validate trials bench ptx fuzz lint sanitized python clean FORCE
+.PHONY: all demo install uninstall dist wheel test test-gpu validate trials bench ptx fuzz lint sanitized python clean FORCE
 all: $(BUILD)/fdtd $(BUILD)/libfdtd.so
 
 # The program holds its own copy of the library, so that it is one file that can be moved anywhere.
@@ -144,6 +145,12 @@ dist: NAME = fdtd-$(shell sed -n 's/.*define FDTD_VERSION "\(.*\)"/\1/p' include
 dist:
 	@mkdir -p $(BUILD)
 	git archive --prefix=$(NAME)/ -o $(BUILD)/$(NAME).tar.gz HEAD
+
+wheel:
+	scripts/packages.sh install wheel
+	/usr/bin/python3 -m venv $(BUILD)/wheel-tools
+	$(BUILD)/wheel-tools/bin/pip install -q auditwheel patchelf wheel
+	$(BUILD)/wheel-tools/bin/python scripts/packaging/portable_wheel.py $(BUILD)/wheels BUILD=$(BUILD)/wheel
 
 # The unit tests are built here too, so that they run under the sanitizers.
 sanitized:
@@ -242,7 +249,7 @@ lint:
 	    -idirafter $(shell gcc -print-file-name=include)
 	ruff check --config validation/ruff.toml validation scripts
 	ruff format --config validation/ruff.toml --check validation scripts
-	mypy --config-file validation/mypy.ini scripts/fdtdio $(BENCHMARKS) validation/report.py \
+	mypy --config-file validation/mypy.ini scripts/fdtdio scripts/packaging $(BENCHMARKS) validation/report.py \
 	    validation/calibration validation/trials
 
 clean:

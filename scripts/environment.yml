@@ -10,6 +10,7 @@ dependencies:
   - pkg-config
   - hdf5
   - libconfig
+  - yaml
   - muparser
   - assimp
   - liblapacke

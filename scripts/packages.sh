@@ -1,7 +1,7 @@
 #!/bin/sh
 # packages.sh check                 fails, naming the packages, if the build lacks any
 # packages.sh install [PURPOSE]...  installs those with apt, and what these purposes need:
-#                                   mpi, python, octave, fuzz, lint, paraview, peers, nec
+#                                   mpi, python, octave, fuzz, lint, wheel, slurm, paraview, peers, nec
 set -eu
 
 missing=
@@ -24,6 +24,7 @@ need make make --version
 need pkg-config pkg-config --version
 need libhdf5-dev has_any hdf5-serial hdf5
 need libconfig-dev has_any libconfig
+need libyaml-dev has_any yaml-0.1
 need libmuparser-dev has_any muparser
 need libassimp-dev has_any assimp
 need liblapacke-dev has_any lapacke openblas
@@ -58,6 +59,14 @@ for purpose; do
         # clang-tidy cannot parse GCC's omp.h.
         need libomp-dev has_clang_openmp
         need python3-venv has_module ensurepip
+        ;;
+    wheel)
+        need python3-venv has_module ensurepip
+        ;;
+    slurm)
+        for program in slurmctld slurmd munge slurm-client:sbatch; do
+            need "${program%:*}" command -v "${program#*:}"
+        done
         ;;
     paraview)
         need python3-paraview command -v pvpython

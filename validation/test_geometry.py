@@ -211,3 +211,35 @@ def test_an_open_mesh_is_refused(fdtd):
 )
 def test_bad_voxels_are_refused(fdtd, options, datasets, cause):
     assert cause in refusal(fdtd, voxels(fdtd, (0, 0, 0), (1, 1, 1), options, **datasets))
+
+
+def indented(text):
+    return "".join(f" \t{line}" for line in text.splitlines(True))
+
+
+@pytest.mark.host
+@pytest.mark.parametrize(
+    "name, write, change",
+    [
+        ("a.stl", write_text_stl, str.upper),
+        ("a.stl", write_text_stl, lambda text: "\ufeff" + indented(text).replace("\n", "\r\n")),
+        (
+            "a.stl",
+            write_text_stl,
+            lambda text: text.replace(" 0.0", " 1e-17", 7).replace(" -0.0", " -6e-17", 5),
+        ),
+        ("a.obj", write_obj, lambda text: "\ufeff" + text),
+        ("a.obj", write_obj, indented),
+    ],
+    ids=["capitals", "windows", "rounding", "mark", "indented"],
+)
+def test_meshes_as_other_programs_write_them(fdtd, name, write, change):
+    def signal():
+        flat = dict(domain=domain((-9, -9, 1), (9, 9, 1)), stop=dict(steps=80))
+        return response(fdtd, [mesh(name)], **flat)
+
+    path = fdtd.folder / name
+    write(path, ball(5, 1))
+    expected = signal()
+    fdtd.write(change(path.read_text()), name)
+    assert peak_error(signal(), expected) < 1e-5

@@ -79,6 +79,11 @@ TABLES = {
     "padded": table("  {}, {},".format, "# from a script\n\n% more\n") + ",,\n",
     "excel": table(lambda t, v: f"{comma(t)};{comma(v)}", "\ufeffZeit;Wert\r\n;\r\n", "\r\n"),
     "quoted": table(lambda t, v: f'"{comma(t)}","{comma(v)}"', '"t","v"\r', "\r"),
+    "units": table(lambda t, v: f"{1e9 * float(t)},{v}", "Time,Current\nns,A m\n"),
+    "bracketed units": table(lambda t, v: f"{1e6 * float(t)} {v}", "t I\n(us) (1)\n"),
+    "a unit of one": table("{},{}".format, "time,value\ns,1\n"),
+    "other order": table(lambda t, v: f"{v},{1e9 * float(t)}", "slope (A/s),Time (ns)\n"),
+    "both": table(lambda t, v: f"{v};{1e9 * float(t)}", "Scope 2\nvalue;t\n[V];[ns]\n"),
     "tabs": table(lambda t, v: f"{comma(t)}\t{comma(v)}"),
 }
 

@@ -1,7 +1,7 @@
 /* The section `materials`, and the library. */
 #include "materials/materials.h"
+#include "config/optics.h"
 #include "config/sections.h"
-#include "input/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,7 +13,6 @@ enum { MOST_MATERIALS = 1000000, MOST_POLES = 1000 };
 #define MOST_CONSTANT 1e12
 #define MOST_K 1e3
 #define MOST_HERTZ 1e20
-#define HERTZ_PER_EV (1.602176634e-19 / 6.62607015e-34)
 /* A fit that misses by more than this is worth a warning: in n + ik or the group index, and in
  * loss. */
 #define POOR_FIT 0.05
@@ -170,110 +169,18 @@ static void read_poles(Reader *r, Setting *group, Material *material)
         }
 }
 
-static int compare_rows(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static void refuse_permittivity(Reader *r, const Table *table, const char *path)
-{
-    for (int c = 0; c < 3 && r->status == STATUS_OK; c++)
-        if (strcasestr(table->names[c], "eps") || strstr(table->names[c], "\u03b5"))
-            r->status = error_input(r->error, path, table->heading_line,
-                                    "the column \"%s\" looks like a permittivity; give n and k, "
-                                    "the parts of its square root",
-                                    table->names[c]);
-}
-
-/* If the heading names n and k, puts them after the other column. */
-static void order_columns(Table *table)
-{
-    int from[3] = {-1, -1, -1};
-    for (int c = 0; c < 3; c++) {
-        table->names[c][strcspn(table->names[c], " ([")] = '\0';
-        from[words_find("n k", table->names[c]) + 1] = c;
-    }
-    for (ptrdiff_t n = 0; n < table->rows && from[0] >= 0 && from[1] >= 0 && from[2] >= 0; n++) {
-        double *row = table->values + 3 * n;
-        memcpy(row, (double[]){row[from[0]], row[from[1]], row[from[2]]}, 3 * sizeof *row);
-    }
-}
-
-/* The unit of the first column: metres, or if it is negative, hertz. */
-static double read_table_unit(Reader *r, Setting *group, const Table *table)
-{
-    /* Wavenumbers come first, since their names hold that of a length. */
-    static const char *const names[] = {"cm-1", "cm^-1", "1/cm",    "m",       "cm",
-                                        "mm",   "um",    "\u00b5m", "\u03bcm", "nm",
-                                        "Hz",   "MHz",   "GHz",     "THz",     "eV"};
-    const double wavenumber = 100 * LIGHT_SPEED;
-    const double sizes[] = {-wavenumber, -wavenumber, -wavenumber, 1,     1e-2,
-                            1e-3,        1e-6,        1e-6,        1e-6,  1e-9,
-                            -1,          -1e6,        -1e9,        -1e12, -HERTZ_PER_EV};
-    int unit = table_unit(table, names, COUNT_OF(names));
-    if (member(group, "units")) {
-        char choices[128] = "", *end = choices;
-        for (int n = 0; n < COUNT_OF(names); n++)
-            end = stpcpy(stpcpy(end, n ? " " : ""), names[n]);
-        unit = value_choice(r, member(group, "units"), choices);
-    }
-    return unit < 0 ? r->scene->unit : sizes[unit];
-}
-
-/* The first column becomes micrometres, rising. */
-static void tidy_optics(Reader *r, Setting *group, Table *table, const char *path)
-{
-    const double unit = read_table_unit(r, group, table);
-    double(*rows)[3] = (double(*)[3])table->values;
-    for (int n = 0; n < table->rows && r->status == STATUS_OK; n++) {
-        if (rows[n][0] <= 0 || rows[n][1] <= 0 || rows[n][2] < 0)
-            r->status =
-                error_input(r->error, path, table->lines[n],
-                            "the columns are wavelength, n and k; the first two must be above "
-                            "zero, and k, which is loss, zero or more");
-        rows[n][0] = 1e6 * (unit > 0 ? rows[n][0] * unit : LIGHT_SPEED / (rows[n][0] * -unit));
-    }
-    if (table->rows == 0)
-        reader_fail(r, member(group, "file"), "it holds no rows; give wavelength, n and k on each");
-    if (r->status == STATUS_OK && rows)
-        qsort(rows, (size_t)table->rows, sizeof *rows, compare_rows);
-    for (int n = 1; n < table->rows; n++)
-        if (rows[n][0] == rows[n - 1][0])
-            reader_fail(r, member(group, "file"), "two rows are at %g um; remove one", rows[n][0]);
-}
-
 static void read_measured(Reader *r, Setting *group, Material *material)
 {
     static const char *const others[] = {"eps", "index", "mu", "sigma"};
     const Band *band = &r->scene->band;
     for (int n = 0; n < COUNT_OF(others); n++)
         read_exclusive(r, group, "file", others[n]);
-    char *path, *text = read_file(r, group, "file", &path);
-    Table table = {0};
-    const TableForm form = {3, (const char *[]){"n", "k"}, 2, INT32_MAX};
-    if (text)
-        r->status = table_read(&table, path, text, &form, r->error);
-    refuse_permittivity(r, &table, path);
-    order_columns(&table);
-    tidy_optics(r, group, &table, path);
-    const Optics optics = {(const double(*)[3])table.values, table.rows};
-    const double shortest = 1e6 * LIGHT_SPEED / band->high, longest = 1e6 * LIGHT_SPEED / band->low;
-    if (r->status == STATUS_OK && optics.rows &&
-        (optics.rows[0][0] > shortest * (1 + 1e-6) ||
-         optics.rows[table.rows - 1][0] < longest * (1 - 1e-6)))
-        reader_fail(
-            r, member(group, "file"),
-            "it covers %.4g to %.4g um, and the band is %.4g to %.4g um; narrow the band, or "
-            "give the first column's unit, as in units = \"nm\"",
-            optics.rows[0][0], optics.rows[table.rows - 1][0], shortest, longest);
+    const Optics optics = read_optics(r, group);
     const double tolerance = read_number(r, group, "tolerance", POSITIVE, FIT_TOLERANCE);
     if (r->status == STATUS_OK && !material_fit(material, &optics, band, tolerance))
         r->status = error_memory(r->error);
     warn_of_fit(r, material);
-    table_destroy(&table);
-    free(text);
-    free(path);
+    free((void *)optics.rows);
 }
 
 /* `index` has been read into eps. No medium has the same n + ik at every frequency, so poles give

@@ -13,15 +13,16 @@ static void read_samples(Reader *r, Setting *group, Waveform *waveform)
     char *path, *text = read_file(r, group, "file", &path);
     Table table = {0};
     if (text)
-        r->status = table_parse(&table, path, text, 2, r->error);
+        r->status = table_read_signal(&table, path, text, r->error);
     double(*samples)[2] = (double(*)[2])table.values, largest = 0;
     for (int n = 0; n < table.rows && r->status == STATUS_OK; n++) {
         largest = fmax(largest, fabs(samples[n][1]));
         if (n > 0 ? samples[n][0] <= samples[n - 1][0] : samples[n][0] < 0)
-            r->status = error_input(r->error, path, table.lines[n],
-                                    "the time %g is out of order; the first column holds seconds, "
-                                    "rising from zero or later",
-                                    samples[n][0]);
+            r->status =
+                error_input(r->error, path, table.lines[n],
+                            "the time %g is out of order; times rise from zero or later, and "
+                            "are in the first column unless another is headed \"time\"",
+                            samples[n][0]);
     }
     if (table.rows < 2 || largest == 0)
         reader_fail(r, member(group, "file"),

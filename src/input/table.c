@@ -58,6 +58,7 @@ typedef struct {
     const TableForm *form;
     const char *path, *at; /* `at` is the line that `row` holds */
     int line, room;
+    int columns; /* as the form says, less one that is optional and absent */
     Layout layout;
     Marks marks;
     Row row;
@@ -120,19 +121,25 @@ static bool is_known(const TableForm *form, const Cell *cell)
     return false;
 }
 
+static int count_known(const Parser *p)
+{
+    int known = 0;
+    for (int c = 0; c < p->row.count; c++)
+        known += is_known(p->form, &p->row.cells[c]);
+    return known;
+}
+
 /* Finds the heading: the line above the numbers that has the most known names, or else the last
  * that has only words. A line with other words too may be a title, and counts for less, as does a
  * comment. */
-static const char *find_heading(Parser *p, const char *at)
+static const char *find_heading(Parser *p, const char *at, const char *end)
 {
     const char *heading = NULL;
     int best = 0;
-    for (int line = 1; *at && line <= SAMPLED_ROWS; line++) {
+    for (int line = 1; *at && at != end && line <= SAMPLED_ROWS; line++) {
         const char *own = at;
         at = row_split(&p->row, at, ANY_SEPARATOR);
-        int known = 0;
-        for (int c = 0; c < p->row.count; c++)
-            known += is_known(p->form, &p->row.cells[c]);
+        const int known = count_known(p);
         if (known == 0 && p->row.numbers && p->row.words == 0 && !p->row.comment)
             break;
         const int merit = known > 0 ? 4 * known + 2 * (known == p->row.count) + !p->row.comment
@@ -143,6 +150,57 @@ static const char *find_heading(Parser *p, const char *at)
         }
     }
     return heading;
+}
+
+/* The unit that fills a cell of a line, bare or in brackets, or -1. With `shortest` above one, a
+ * lone letter is taken for a column's name. */
+static int unit_in_cells(const Parser *p, const char *line, size_t shortest)
+{
+    char bare[ROW_BYTES];
+    Row row;
+    snprintf(bare, sizeof bare, "%.*s", (int)MIN(strcspn(line, "\r\n"), ROW_BYTES - 1), line);
+    for (char *bracket = bare; (bracket = strpbrk(bracket, "()[]"));)
+        *bracket = ' ';
+    row_split(&row, bare, p->layout.separators);
+    for (int c = 0; c < row.count && row.count <= p->layout.cells; c++)
+        for (int n = 0; n < p->form->unit_count; n++)
+            if (strlen(row.cells[c].text) >= shortest &&
+                strcasecmp(row.cells[c].text, p->form->units[n].name) == 0)
+                return n;
+    return -1;
+}
+
+/* As in "wl (nm)", "t_ns" or "eV". A unit of one letter counts last, since it may be
+ * part of another column's, such as V/s. */
+static int unit_in_heading(const Parser *p, const char *heading)
+{
+    const char *end = heading + strcspn(heading, "\r\n");
+    int found = -1;
+    for (const char *at = heading; at + 1 < end; at++)
+        for (int n = 0; n < p->form->unit_count; n++) {
+            const char *name = p->form->units[n].name;
+            const size_t length = strlen(name);
+            /* A lone letter may be a column's name. */
+            if (!strchr(length > 1 ? "([_/ " : "([_/", *at) ||
+                strncasecmp(at + 1, name, length) != 0 || isalnum((unsigned char)at[1 + length]))
+                continue;
+            if (length > 1)
+                return n;
+            found = found < 0 ? n : found;
+        }
+    return found >= 0 ? found : unit_in_cells(p, heading, 2);
+}
+
+/* What was taken for the heading may be a row of units, with the names above it. */
+static const char *heading_above_units(Parser *p, const char *text, const char *heading)
+{
+    if (!heading || unit_in_cells(p, heading, 1) < 0)
+        return heading;
+    row_split(&p->row, heading, ANY_SEPARATOR);
+    const char *above = count_known(p) == 0 ? find_heading(p, text, heading) : NULL;
+    if (above)
+        row_split(&p->row, above, p->layout.separators);
+    return above && p->row.count == p->layout.cells ? above : heading;
 }
 
 static Status refuse_row(const Parser *p)
@@ -172,7 +230,7 @@ static Status read_heading(Parser *p, const char *heading)
     if (row->count <= last)
         row_split(row, heading, ANY_SEPARATOR);
     if (row->count > last && last > 0 && row->cells[0].kind == CELL_EMPTY &&
-        count_bits(layout->numbers) > MAX(p->form->columns, 1))
+        count_bits(layout->numbers) > MAX(p->columns, 1))
         layout->numbers &= ~1ULL;
     for (int c = 0, column = 0; c < row->count; c++) {
         const char *name = row->cells[c].text;
@@ -243,11 +301,19 @@ static Status read_lines(Parser *p, const char *text, const char *heading)
         if (heading && p->at == heading && pattern && table->rows == 0 &&
             (!sound || row->comment)) {
             TRY(read_heading(p, heading));
-            table->columns = p->form->columns ? p->form->columns : count_bits(p->layout.numbers);
+            table->columns = p->columns ? p->columns : count_bits(p->layout.numbers);
+        } else if (table->heading && table->rows == 0 && table->unit < 0 && !sound &&
+                   (!row->comment || p->line == table->heading_line + 1) &&
+                   unit_in_cells(p, p->at, 1) >= 0) {
+            table->unit = unit_in_cells(p, p->at, 1);
         } else if (row->comment || row->count == 0) {
             continue;
         } else if (sound && count_bits(p->layout.numbers) == table->columns) {
             TRY(add_row(p));
+        } else if (p->form->blocks && table->rows > 0 && !row->numbers && count_known(p) > 0) {
+            table->rest = p->at;
+            table->rest_line = p->line;
+            break;
         } else if (sound || table->rows > 0 ||
                    (!(heading && p->at <= heading) && is_damaged_row(p))) {
             return refuse_row(p);
@@ -259,16 +325,22 @@ static Status read_lines(Parser *p, const char *text, const char *heading)
 Status table_read(Table *table, const char *path, const char *text, const TableForm *form,
                   Error *error)
 {
-    Parser p = {.table = table, .form = form, .path = path, .line = 1, .error = error};
+    Parser p = {
+        .table = table, .form = form, .path = path, .line = 1 + form->lines_before, .error = error};
     text = text_after_bom(text);
-    const char *heading = find_heading(&p, text);
+    const char *heading = find_heading(&p, text, NULL);
     if (heading)
         row_split(&p.row, heading, ANY_SEPARATOR);
     /* If the heading has one name there is one column, so 2,5 is one number. */
     p.layout =
         find_layout(&p.row, text, form->columns ? form->columns : heading && p.row.count == 1);
-    *table = (Table){.columns = form->columns ? form->columns : count_bits(p.layout.numbers)};
+    p.columns =
+        form->columns - (form->last_optional && count_bits(p.layout.numbers) == form->columns - 1);
+    *table = (Table){.columns = p.columns ? p.columns : count_bits(p.layout.numbers), .unit = -1};
+    heading = heading_above_units(&p, text, heading);
     TRY(read_lines(&p, text, heading));
+    if (table->unit < 0 && table->heading)
+        table->unit = unit_in_heading(&p, table->heading);
     p.line = marks_ambiguous_line(&p.marks);
     return p.line ? REFUSE(&p, "a number like 1,200 or 1.200 could be in thousands or have "
                                "decimals; remove thousands separators, or end such decimals with "
@@ -276,30 +348,31 @@ Status table_read(Table *table, const char *path, const char *text, const TableF
                   : STATUS_OK;
 }
 
-int table_unit(const Table *table, const char *const *units, int count)
+/* As in "t", "Time (s)" and "t_ns". */
+static bool names_time(const char *name)
 {
-    const char *at = table->heading;
-    for (const char *end = at ? at + strcspn(at, "\r\n") : NULL; at && at + 1 < end; at++)
-        for (int n = 0; n < count; n++) {
-            const size_t length = strlen(units[n]);
-            /* A lone letter may be a column's name. */
-            if (strchr(length > 1 ? "([_/ " : "([_/", *at) &&
-                strncasecmp(at + 1, units[n], length) == 0 &&
-                !isalnum((unsigned char)at[1 + length]))
-                return n;
-        }
-    return -1;
+    return strncasecmp(name, "time", 4) == 0 ||
+           (tolower((unsigned char)name[0]) == 't' && strchr(" _([/", name[1]));
 }
 
-Status table_parse(Table *table, const char *path, const char *text, int columns, Error *error)
+Status table_read_signal(Table *table, const char *path, const char *text, Error *error)
 {
-    static const char *const units[] = {"ms", "us", "\u00b5s", "\u03bcs", "ns", "ps", "fs"};
-    static const double per_second[] = {1e3, 1e6, 1e6, 1e6, 1e9, 1e12, 1e15};
-    TRY(table_read(table, path, text, &(TableForm){.columns = columns, .most_rows = INT32_MAX},
-                   error));
-    const int unit = table_unit(table, units, COUNT_OF(units));
-    for (ptrdiff_t row = 0; row < table->rows && unit >= 0; row++)
-        table->values[row * columns] /= per_second[unit];
+    /* By how many make a second, since those are exact. */
+    static const TableUnit units[] = {
+        {"ms", 1e3},   {"us", 1e6},   {"\u00b5s", 1e6}, {"\u03bcs", 1e6},
+        {"ns", 1e9},   {"ps", 1e12},  {"fs", 1e15},     {"msec", 1e3},
+        {"usec", 1e6}, {"nsec", 1e9}, {"psec", 1e12},   {"fsec", 1e15},
+        {"sec", 1},    {"second", 1}, {"seconds", 1},   {"s", 1}};
+    const TableForm form = {
+        .columns = 2, .most_rows = INT32_MAX, .units = units, .unit_count = COUNT_OF(units)};
+    TRY(table_read(table, path, text, &form, error));
+    const bool swapped = names_time(table->names[1]) && !names_time(table->names[0]);
+    for (ptrdiff_t n = 0; n < table->rows; n++) {
+        double *row = table->values + 2 * n;
+        const double time = row[swapped], value = row[!swapped];
+        row[0] = time / (table->unit < 0 ? 1 : units[table->unit].size);
+        row[1] = value;
+    }
     return STATUS_OK;
 }
 

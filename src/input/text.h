@@ -29,21 +29,32 @@ typedef struct {
     char names[MOST_COLUMNS][NAME_BYTES]; /* empty where the heading has none */
     int heading_line;                     /* zero if there is none */
     const char *heading;                  /* within the text */
+    int unit;         /* the one of the form's that the heading or a row of units gives, or -1 */
+    const char *rest; /* the heading of a further block, or null */
+    int rest_line;
 } Table;
+
+typedef struct {
+    const char *name;
+    double size;
+} TableUnit;
 
 typedef struct {
     int columns;              /* of numbers; zero for as many as the heading names */
     const char *const *names; /* by which the heading is known, in any letter case */
     int name_count, most_rows;
+    bool last_optional; /* the table may lack its last column */
+    bool blocks;        /* another heading ends the table */
+    int lines_before;   /* of the file, before the text */
+    const TableUnit *units;
+    int unit_count;
 } TableForm;
 
 /* The caller destroys the table, also after a failure. */
 Status table_read(Table *table, const char *path, const char *text, const TableForm *form,
                   Error *error);
-/* The same for a signal, whose first column becomes seconds. */
-Status table_parse(Table *table, const char *path, const char *text, int columns, Error *error);
-/* The first of these units that the heading gives, as in "wl (nm)" or "t_ns", or else -1. */
-int table_unit(const Table *table, const char *const *units, int count);
+/* The same for a signal, whose columns become seconds and values. */
+Status table_read_signal(Table *table, const char *path, const char *text, Error *error);
 void table_destroy(Table *table);
 
 #endif
