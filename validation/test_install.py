@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -9,11 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import BINARY, C0, ROOT, load
+from outputs import SHEET
 
 pytestmark = pytest.mark.host
 in_git = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
 # Options of an outer make would reach these.
 PLAIN = dict(MAKEFLAGS="", MFLAGS="", PYTHONPATH="", FDTD="")
+README = (ROOT / "README.md").read_text()
 SHORT = ("--set", "stop={ steps = 20; }")
 
 
@@ -24,8 +27,7 @@ def make(fdtd, folder, *arguments, launcher=(), **options):
 
 def install(fdtd, prefix, target="install", **options):
     """Of the program under test."""
-    built = ["-o", BINARY, "-o", BINARY.parent / "libfdtd.so", f"BUILD={BINARY.parent}"]
-    return make(fdtd, ROOT, *built, target, f"PREFIX={prefix}", **options)
+    return make(fdtd, ROOT, *built_already(), target, f"PREFIX={prefix}", **options)
 
 
 def assert_it_runs(fdtd, prefix):
@@ -117,8 +119,8 @@ def test_init_writes_a_config_that_runs_and_replaces_nothing(fdtd):
     assert mine.read_text() == "# mine"
 
 
-def pip(fdtd, *arguments, python=sys.executable):
-    return fdtd.call(*arguments, command=[python, "-m", "pip", "-q"], environment=PLAIN)
+def pip(fdtd, *arguments, python=sys.executable, **variables):
+    return fdtd.call(*arguments, command=[python, "-m", "pip", "-q"], environment=PLAIN | variables)
 
 
 def assert_it_plots(fdtd, program, **environment):
@@ -128,13 +130,107 @@ def assert_it_plots(fdtd, program, **environment):
     assert "glass" in (fdtd.folder / "ball.svg").read_text()
 
 
-def test_the_wheel(fdtd):
+def test_the_wheel_of_the_readers(fdtd):
     source = shutil.copytree(ROOT / "scripts", fdtd.folder / "source")
     pip(fdtd, "wheel", "--no-deps", "--no-build-isolation", source)
     shutil.rmtree(source)
     version = fdtd.call("--version").split()[1]
     pip(fdtd, "install", "--no-deps", "--target", "site", f"fdtdio-{version}-py3-none-any.whl")
     assert_it_plots(fdtd, "site/bin/fdtd-plot", PYTHONPATH="site")
+
+
+def built_already():
+    """Options with which make takes the program under test as it is."""
+    return ["-o", str(BINARY), "-o", str(BINARY.parent / "libfdtd.so"), f"BUILD={BINARY.parent}"]
+
+
+def assert_the_first_run_works(fdtd, python, scripts):
+    """That of the README, where neither the checkout nor another fdtd is in reach."""
+    found = dict(
+        re.findall(r"^```(\w+)\n(.*?)^```", README.split("## A first run")[1], re.S | re.M)
+    )
+    fdtd.write(found["cfg"], "sim.cfg")
+    bare = PLAIN | dict(PATH="/usr/bin:/bin")
+    fdtd.call(
+        "-ec", found["sh"], command=["sh"], environment=bare | dict(PATH=f"{scripts}:/usr/bin:/bin")
+    )
+    assert (fdtd.folder / "sim.plots/ball.png").exists()
+    again = "assert fdtdio.run('sim.cfg', 'again', set={'r': 220})['ball'].scattering"
+    again += ".equals(scattering)"
+    fdtd.call("-c", found["python"] + again, command=[python], environment=bare)
+    assert load(fdtd.folder / "sim.out/ball.h5")["scattering"].max() > 0
+
+
+def test_the_wheel_of_the_solver(fdtd):
+    pytest.importorskip("hatchling")
+    options = dict(FDTD_MAKE_OPTIONS=shlex.join(built_already()))
+    pip(fdtd, "wheel", "--no-deps", "--no-build-isolation", ROOT, **options)
+    (wheel,) = fdtd.folder.glob("fdtd_solver-*-py3-none-linux_*.whl")
+    site = fdtd.folder / "my site"
+    pip(fdtd, "install", "--no-deps", "--no-compile", "--target", site, wheel)
+    found = dict(PLAIN, PYTHONPATH=site, PATH="/usr/bin:/bin")
+    path = fdtd.write(SHEET)
+    assert "no sweep" in fdtd.call(
+        "sweep", path, command=[site / "bin/fdtd"], environment=found, status=2
+    )
+    script = (
+        f"import fdtdio, fdtd_solver; fdtdio.run('{path}', quiet=True); print(fdtd_solver.PREFIX)"
+    )
+    prefix = fdtd.call("-c", script, command=[sys.executable], environment=found).strip()
+    assert load(path.with_suffix(".out") / "run.h5")["complete"]
+    script = "eval cc \"'$0'\" $(pkg-config --cflags --libs fdtd) && ./a.out"
+    found["PKG_CONFIG_PATH"] = f"{prefix}/lib/pkgconfig"
+    example = f"{prefix}/share/doc/fdtd/example.c"
+    assert "R = " in fdtd.call("-c", script, example, command=["sh"], environment=found)
+
+
+def test_every_recipe_has_the_version_and_the_same_python_packages(fdtd):
+    version = fdtd.call("--version").split()[1]
+    assert f'version: "{version}"' in (ROOT / "scripts/packaging/recipe.yaml").read_text()
+    needs = [
+        re.findall(r"^(?:requires-python|dependencies|gds) = .*", (ROOT / name).read_text(), re.M)
+        for name in ("pyproject.toml", "scripts/pyproject.toml")
+    ]
+    assert needs[0] == needs[1] and len(needs[0]) == 3
+
+
+@in_git
+@pytest.mark.long
+def test_pip_builds_the_solver_from_a_git_url(fdtd):
+    fdtd.call("-m", "venv", "bare", command=[sys.executable])
+    url = f"git+file://localhost{ROOT}"
+    pip(fdtd, "install", url, python="bare/bin/python", FDTD_MAKE_OPTIONS="NVCC=")
+    assert_the_first_run_works(fdtd, "bare/bin/python", fdtd.folder / "bare/bin")
+
+
+@pytest.mark.long
+def test_the_portable_wheel_needs_only_what_every_linux_has(fdtd):
+    """$WHEEL names one that is built already."""
+    if "WHEEL" not in os.environ:
+        make(fdtd, ROOT, "wheel", "NVCC=", f"BUILD={fdtd.folder}/build")
+    wheel = os.environ.get("WHEEL") or next(fdtd.folder.glob("build/wheels/*manylinux*.whl"))
+    fdtd.call("-m", "venv", "bare", command=[sys.executable])
+    pip(fdtd, "install", wheel, python="bare/bin/python")
+    (site,) = fdtd.folder.glob("bare/lib/*/site-packages")
+    for name in ("bin/fdtd", "lib/libfdtd.so.0"):
+        libraries = re.findall(
+            r"(\S+?)\.\S+ => (\S+)", fdtd.call(site / "fdtd_solver" / name, command=["ldd"])
+        )
+        foreign = {name for name, path in libraries if not path.startswith(str(site))}
+        assert foreign <= {
+            "libc",
+            "libm",
+            "libdl",
+            "libpthread",
+            "librt",
+            "libresolv",
+            "libz",
+            "libstdc++",
+            "libgcc_s",
+        }
+    notices = next(site.glob("fdtd_solver-*/licenses/bundled/README")).read_text()
+    assert all(path.name in notices for path in site.glob("fdtd_solver.libs/*"))
+    assert_the_first_run_works(fdtd, "bare/bin/python", fdtd.folder / "bare/bin")
 
 
 def unpack(fdtd):
