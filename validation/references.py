@@ -24,6 +24,7 @@ TITLES = {
     "Mie series": ["Mie*", "RCS of a PEC sphere *", "Silicon sphere's *", "* sphere: extinction"],
     "Transfer matrices": [
         "Bragg mirror: *",
+        "Metal film on an etalon*",
         "* film's R and T*",
         "Graded index: *",
         "Conducting slab: *",

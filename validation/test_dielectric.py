@@ -2,8 +2,28 @@
 
 import numpy as np
 import pytest
-from exact import ETA0, dipole_field, medium, shell_factor, slab_transmission, sphere_mode
-from harness import C0, band, box, dipole, domain, probes, relative_error, sphere
+from exact import (
+    ETA0,
+    dipole_field,
+    medium,
+    permittivity,
+    shell_factor,
+    slab_transmission,
+    sphere_mode,
+    stack,
+)
+from harness import (
+    C0,
+    band,
+    box,
+    dipole,
+    domain,
+    monitor,
+    plane_wave,
+    probes,
+    relative_error,
+    sphere,
+)
 from modes import resonances
 
 
@@ -97,6 +117,28 @@ def test_dipole_in_the_middle_of_a_sphere(fdtd, material):
     f = result["p0"]["f"]
     expected = dipole_field(f, offset, (1, 2, 2))[0] * shell_factor(f, radius, **material)[:, None]
     assert relative_error(result.spectra("p0"), expected) < 0.01
+
+
+@pytest.mark.parametrize(("cell", "limit"), [(16, 0.005), (8, 0.005 / 4), (4, 0.005 / 16)])
+def test_a_metal_film_between_grid_planes_converges_at_second_order(fdtd, figure, cell, limit):
+    """It is 9 nm thick, and lies on an etalon, whose fringes show where it is."""
+    metal = dict(eps=1.8, drude=[dict(frequency=1.33e15, gamma=2.5e13)])
+    errors = []
+    for start in cell * np.array([0.13, 0.42, 0.61, 0.87]):
+        faces = start + np.array([0, 9, 209])
+        scene = dict(
+            units="nm",
+            band=dict(min=3.5e14, max=5e14, points=5),
+            domain=domain((0, 0, -64), (0, 0, 288), cell),
+            materials=[dict(name="m", **metal), dict(name="d", eps=6)],
+            objects=[box((-1, -1, faces[n]), (1, 1, faces[n + 1]), m) for n, m in enumerate("md")],
+            sources=[plane_wave()],
+            monitors=[monitor("diffraction")],
+        )
+        found = fdtd.run(scene)["m"]
+        layers = [(9e-9, permittivity(found["f"], **metal)), (200e-9, 6)]
+        errors.append(abs(found["R"] - stack(found["f"], 0, "s", (1, 1), layers)[0]).max())
+    figure(f"Metal film on an etalon, cells of {cell} nm: R", max(errors), limit)
 
 
 def test_an_object_wraps_round_a_periodic_cell(fdtd):

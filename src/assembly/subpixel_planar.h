@@ -1,10 +1,13 @@
-/* A third-order correction to subpixel smoothing, for flat interfaces normal to an axis.
+/* A correction to subpixel smoothing, for E along flat interfaces that are normal to an axis.
  *
- * With the mean of eps in the cell that is cut, the sum of eps E^2 over samples falls short of the
- * integral by [eps] E E' (1/8 - t^2). Here [eps] is the jump in eps, E' the derivative of E along
- * the normal, and t the distance in cells from the interface to that cell's sample. To make it up,
- * (1/8 - t^2) / 2 of a cell of the denser medium is moved from that sample to the next on the
- * denser side. This is done for tangential E, between layers that are two cells thick or more. */
+ * With the mean of eps in each cell, the sum of eps E^2 over samples falls short of the integral by
+ * [eps] E E' (1/8 - t^2) at each interface. Here [eps] is the jump in eps, E' the derivative of E
+ * along the normal, and t the distance in cells from the interface to the nearest sample. To make
+ * it up, each layer moves (1/8 - t^2) / 2 of a cell of itself inwards from that sample to the next.
+ * That is of third order between thick layers. The two moves of a film that is thinner than a cell
+ * are taken together, and share it between two samples so that its centre stays where it is drawn.
+ * What moves is a layer's excess over the least eps there, with its loss and its poles. No sample
+ * gives more than it has, so all stay passive. */
 #ifndef FDTD_ASSEMBLY_SUBPIXEL_PLANAR_H
 #define FDTD_ASSEMBLY_SUBPIXEL_PLANAR_H
 
@@ -24,60 +27,185 @@ CELL_FN bool edge_is_oblique(const Assembly *as, int c, const int cell[3])
     return false;
 }
 
-/* If the sample in `cell` is the last before a denser layer, which lies in direction `way` along
- * the axis, adds to the shift `sign` times the amount that it passes to the next sample. */
-SETUP_FN void shift_add(Shift *shift, const Assembly *as, int c, const int cell[3], int axis,
-                        int way, float sign)
+enum { MOST_STRATA = 8 };
+/* Neighbouring cells may differ by this factor. The correction is derived for equal ones. */
+#define MOST_UNEVEN 1.3
+/* A dielectric's poles would make more edges dispersive, and so it stays where it is if its excess
+ * is under this part of the greatest. */
+#define SLIGHT_EXCESS 0.125
+
+/* The layers along an axis through two neighbouring samples and their cells. */
+typedef struct {
+    double sample[2], bound[3];
+    int count;
+    uint32_t medium[MOST_STRATA];
+    double face[MOST_STRATA + 1];
+} Strata;
+
+/* From the sample in `cell` to the next. Returns false if they are not plain layers. */
+SETUP_FN bool strata_find(Strata *s, const Geometry *g, int c, const int cell[3], int axis)
 {
-    Sample row[5];
-    for (int n = 0; n < 5; n++) {
-        row[n] = sample_beside(as, c, cell, axis, (n - 2) * way);
-        if (row[n].tag & (TAG_DEAD | TAG_CUT) || (n != 2 && row[n].tag & TAG_MIXED))
-            return;
+    const Axis *along = &g->grid.axis[axis];
+    double index[3], point[3];
+    for (int a = 0; a < 3; a++) {
+        index[a] = cell[a] + (a == c || a == axis ? 0.5 : 0);
+        point[a] = axis_confine(&g->grid.axis[a], axis_position(&g->grid.axis[a], index[a]));
     }
-    const Medium *light = &as->geometry.media[row[1].medium],
-                 *dense = &as->geometry.media[row[3].medium];
-    const bool memory = medium_has_memory(dense);
-    if (row[0].medium != row[1].medium || row[3].medium != row[4].medium ||
-        tag_medium(row[1].tag) == tag_medium(row[3].tag) || medium_has_memory(light) ||
-        light->inhomogeneous || dense->inhomogeneous ||
-        (memory ? dense->loss[c] > dense->eps[c] : dense->eps[c] <= light->eps[c]) ||
-        row[2].tag & TAG_JUMPS || edge_is_oblique(as, c, cell))
-        return;
-    /* The correction is derived for equal cells, so it is left out where they differ. */
+    for (int n = 0; n < 3; n++)
+        s->bound[n] = axis_confine(along, axis_bound(along, cell[axis] + n - 0.5));
+    for (int n = 0; n < 2; n++)
+        s->sample[n] = axis_position(along, cell[axis] + n);
+    Nearby nearby;
+    nearby_find(&nearby, g, index, 1.1);
+    s->count = 0;
+    s->face[0] = point[axis] = s->bound[0];
+    while (point[axis] < s->bound[2] - TIE) {
+        Matter matter;
+        point[axis] += nearby_stretch(&nearby, point, axis, s->bound[2], &matter);
+        const Medium *medium = &g->media[nearby_medium(&nearby, matter.material)];
+        if (s->count == 0 || s->medium[s->count - 1] != medium->same) {
+            if (s->count == MOST_STRATA || medium->same == MATERIAL_PEC || medium->inhomogeneous)
+                return false;
+            s->medium[s->count++] = medium->same;
+        }
+        s->face[s->count] = point[axis];
+    }
+    return s->count > 1;
+}
+
+/* Whether the layers fill the whole dual face of one of their two samples, which is in `cell`. */
+SETUP_FN bool strata_fill_face(const Strata *s, const Assembly *as, int c, const int cell[3],
+                               int which)
+{
+    const double low = s->bound[which], high = s->bound[which + 1];
+    const Sample sample = sample_at(as, c, cell);
+    double eps = sample.face + sample.loss, memory = 0;
+    if (as->mixtures) {
+        const EdgeMixture mixture = mixture_at(as, c, cell);
+        memory = mixture.crowded ? INFINITY : mixture.face[0] + mixture.face[1];
+    }
+    for (int n = 0; n < s->count; n++) {
+        const Medium *m = &as->geometry.media[s->medium[n]];
+        const double share =
+            (clamp(s->face[n + 1], low, high) - clamp(s->face[n], low, high)) / (high - low);
+        eps -= share * (m->eps[c] + m->loss[c]);
+        memory -= as->mixtures && medium_has_memory(m) ? share : 0;
+    }
+    return fabs(eps) < 1e-4 * sample.face && fabs(memory) < 1e-4;
+}
+
+/* The thickness of layer n that moves from the first sample to the second. */
+CELL_FN double strata_moved(const Strata *s, int n)
+{
+    const double pitch = s->sample[1] - s->sample[0], tie = 1e-6 * pitch;
+    const double low = s->face[n], high = s->face[n + 1];
+    const bool starts = low > s->bound[0] + tie, ends = high < s->bound[2] - tie;
+    if (low < s->bound[1] + tie && high > s->bound[1] - tie) {
+        const double t[2] = {(low - s->sample[0]) / pitch, (high - s->sample[1]) / pitch};
+        return pitch * (starts * (0.125 - t[0] * t[0]) - ends * (0.125 - t[1] * t[1])) / 2;
+    }
+    const int which = low > s->bound[1];
+    const double moved = (high - low) * ((low + high) / 2 - s->sample[which]) / pitch;
+    return starts && ends && (moved < 0) == which ? moved : 0;
+}
+
+/* Whether an edge has room for a medium with memory, whatever else its neighbours pass to it. */
+SETUP_FN bool edge_has_room(const Assembly *as, int c, const int cell[3], int axis, uint32_t medium)
+{
+    Makeup makeup = {{0, 0}, {0, 0}, false};
+    for (int by = -1; by <= 1 && as->mixtures; by++) {
+        int at[3];
+        cell_step(at, cell, axis, by);
+        if (sample_at(as, c, at).tag & TAG_DEAD)
+            continue;
+        const EdgeMixture mixture = mixture_at(as, c, at);
+        for (int n = 0; n < 2 && mixture.medium[n]; n++) {
+            if (by == 0 && mixture.medium[n] == medium)
+                return true;
+            makeup_add(&makeup, mixture.medium[n], 0);
+        }
+    }
+    return !makeup.crowded;
+}
+
+/* Whether the correction may join the sample in `cell` to the next, and has anything to do. Metal
+ * must be two cells away, and a good conductor's field is not smooth. */
+SETUP_FN bool samples_may_shift(const Assembly *as, int c, const int cell[3], int axis)
+{
+    Sample row[4];
+    for (int n = 0; n < 4; n++) {
+        row[n] = sample_beside(as, c, cell, axis, n - 1);
+        if (row[n].tag & (TAG_DEAD | TAG_CUT))
+            return false;
+    }
+    if (tag_is_pure(row[1].tag | row[2].tag) && tag_medium(row[1].tag) == tag_medium(row[2].tag))
+        return false;
     const Axis *along = &as->geometry.grid.axis[axis];
-    const double widths = axis_pitch(along, cell[axis]) / axis_pitch(along, cell[axis] + way);
-    if (fabs(axis_pitch(along, cell[axis] + 0.5) / axis_pitch(along, cell[axis] - 0.5) - 1) > 0.05)
+    for (int n = 0; n < 2; n++) {
+        const Sample *sample = &row[1 + n];
+        int at[3];
+        cell_step(at, cell, axis, n);
+        const double ratio = axis_pitch(along, at[axis] + 0.5) / axis_pitch(along, at[axis] - 0.5);
+        if (sample->loss > sample->face || fmax(ratio, 1 / ratio) > MOST_UNEVEN ||
+            (sample->tag & TAG_MIXED && (sample->tag & TAG_JUMPS || edge_is_oblique(as, c, at))))
+            return false;
+    }
+    return true;
+}
+
+/* Adds to the shift `scale` times what moves from the sample in `cell` to the next. */
+SETUP_FN void shift_add(Shift *shift, const Assembly *as, int c, const int cell[3], int axis,
+                        double scale)
+{
+    const Medium *media = as->geometry.media;
+    int next[3];
+    cell_step(next, cell, axis, 1);
+    Strata s;
+    if (!samples_may_shift(as, c, cell, axis) || !strata_find(&s, &as->geometry, c, cell, axis) ||
+        !strata_fill_face(&s, as, c, cell, 0) || !strata_fill_face(&s, as, c, next, 1))
         return;
-    const double rise = dense->eps[c] - light->eps[c];
-    const double share = dense->dispersive ? mixture_at(as, c, cell).face[0]
-                         : fabs(rise) > 0  ? (row[2].face - light->eps[c]) / rise
-                                           : 1;
-    const double moved = (0.125 - (0.5 - share) * (0.5 - share)) / 2;
-    if (share < -1e-4 || share > 1 - 1e-4 ||
-        (dense->eps[c] + rise / 8) * as->geometry.most_inverse_eps < 1)
-        return;
-    sign *= sign > 0 ? (float)widths : 1;
-    shift->eps += sign * (float)(moved * rise);
-    shift->share += sign * (float)moved;
-    shift->medium = row[3].medium;
+    double least = INFINITY, most = 0;
+    for (int n = 0; n < s.count; n++) {
+        least = fmin(least, media[s.medium[n]].eps[c]);
+        most = fmax(most, (double)media[s.medium[n]].density);
+    }
+    for (int n = 0; n < s.count; n++) {
+        const Medium *m = &media[s.medium[n]];
+        const double moved = scale * strata_moved(&s, n);
+        const bool slight = m->pole_count > 0 && m->in_band > 0 &&
+                            m->in_band - least < SLIGHT_EXCESS * (most - least);
+        if (fabs(moved) < 1e-6 || slight)
+            continue;
+        if (medium_has_memory(m)) {
+            if (!edge_has_room(as, c, cell, axis, m->same) ||
+                !edge_has_room(as, c, next, axis, m->same))
+                continue;
+            makeup_add(&shift->makeup, m->same, moved);
+        }
+        shift->eps += (float)(moved * (m->eps[c] - least));
+        shift->loss += (float)(moved * m->loss[c]);
+    }
 }
 
 /* Over 3 * surface_cell_count edges: finds what each gives and receives. apply_shift then changes
  * the samples, in a pass of its own because this one reads the neighbours. */
 SETUP_FN void find_shift(const Assembly *as, int64_t index)
 {
-    const int c = (int)(index % 3);
-    const SurfaceCell *surface_cell = &as->surface_cells[index / 3];
-    Shift shift = {0, 0, 0};
-    for (int n = 0; n < 4 && grid_share(&as->geometry.grid, c, surface_cell->cell) > 0; n++) {
-        const int axis = (c + 1 + n / 2) % 3, way = n % 2 ? 1 : -1;
-        int before[3];
-        if (as->geometry.grid.axis[axis].invariant)
+    const Grid *grid = &as->geometry.grid;
+    const int c = (int)(index % 3), *own = as->surface_cells[index / 3].cell;
+    Shift shift = {0, 0, {{0, 0}, {0, 0}, false}};
+    for (int n = 0; n < 4 && grid_share(grid, c, own) > 0; n++) {
+        const int a = (c + 1 + n / 2) % 3;
+        const Axis *axis = &grid->axis[a];
+        if (axis->invariant)
             continue;
-        cell_step(before, surface_cell->cell, axis, -way);
-        shift_add(&shift, as, c, surface_cell->cell, axis, way, -1);
-        shift_add(&shift, as, c, before, axis, way, 1);
+        int cell[3] = {own[0], own[1], own[2]}, sign = 1;
+        grid_fold(grid, c, cell);
+        /* A sample on a mirror has the same neighbour on both sides. */
+        const int below = axis_on_magnetic_wall(axis, cell[a]) ? cell[a] == axis->last : n % 2;
+        const double pitch = axis_pitch(axis, cell[a]);
+        cell[a] = axis_fold(axis, cell[a] - below, 1, &sign);
+        shift_add(&shift, as, c, cell, a, (below ? 1 : -1) / pitch);
     }
     as->shifts[index] = shift;
 }
@@ -88,22 +216,23 @@ SETUP_FN void apply_shift(const Assembly *as, int64_t index)
     const Shift shift = as->shifts[index];
     SurfaceCell *surface_cell = &as->surface_cells[index / 3];
     Sample *sample = &surface_cell->sample[c];
-    if (shift.share == 0)
+    if (shift.eps == 0 && !shift.makeup.medium[0])
         return;
-    const Medium *dense = &as->geometry.media[shift.medium];
     if (as->mixtures) {
         EdgeMixture mixture = mixture_at(as, c, surface_cell->cell);
         mixture.eps += shift.eps;
-        mixture.dispersive |= dense->dispersive;
-        if (medium_has_memory(dense)) {
-            mixture.medium[0] = shift.medium;
-            mixture.face[0] += shift.share;
+        for (int n = 0; n < 2 && shift.makeup.medium[n]; n++) {
+            const uint32_t medium = shift.makeup.medium[n];
+            const int slot = mixture.medium[0] && mixture.medium[0] != medium;
+            mixture.medium[slot] = mixture.medium[slot] ? mixture.medium[slot] : medium;
+            mixture.face[slot] = fmaxf(0, mixture.face[slot] + (float)shift.makeup.share[n]);
+            mixture.dispersive |= as->geometry.media[medium].dispersive;
         }
         as->mixtures[index] = mixture;
     }
     sample->face += shift.eps;
     sample->inverse = 1 / sample->face;
-    sample->loss = fmaxf(0, sample->loss + shift.share * (float)dense->loss[c]);
+    sample->loss = fmaxf(0, sample->loss + shift.loss);
     sample->tag = TAG_MIXED;
     sample->medium = 0;
 }

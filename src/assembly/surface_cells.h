@@ -55,10 +55,10 @@ typedef struct {
     bool dispersive, crowded; /* crowded as in Makeup */
 } EdgeMixture;
 
-/* What subpixel_planar.h adds to a sample: to its eps, and to its fraction of `medium`. */
+/* What subpixel_planar.h adds to a sample: to its eps and loss, and to its media with memory. */
 typedef struct {
-    float eps, share;
-    uint32_t medium;
+    float eps, loss;
+    Makeup makeup;
 } Shift;
 
 /* The argument of every pass of assembly. Until the last of them, a surface cell's set index is

@@ -95,25 +95,29 @@ CELL_FN double axis_metres(const Axis *axis, double index)
     return axis->origin + (axis->invariant ? 0 : cells * axis->step);
 }
 
-/* The length that a sample stands for on a graded axis. A node's is the two half cells beside it,
- * less 0.15 of the second difference of that from node to node. This fitted term cancels most of
- * the reflection from a change of cell size, and leaves the total length as it is. */
-SETUP_FN double graded_pitch(const Axis *axis, double index)
+/* On a graded axis the length that a node stands for is the two half cells beside it, less 0.15 of
+ * the second difference of that from node to node. This fitted term cancels most of the reflection
+ * from a change of cell size. It moves the bound between two nodes by this much, given the lengths
+ * of the lower and the upper. */
+CELL_FN double bound_move(double lower, double upper)
 {
-    const double own = axis_position(axis, index + 0.5) - axis_position(axis, index - 0.5);
-    double pitch = own;
-    for (int way = -1; way <= 1 && index == floor(index); way += 2) {
-        const double next =
-            axis_position(axis, index + way + 0.5) - axis_position(axis, index + way - 0.5);
-        pitch -= 0.15 * clamp(next - own, -0.35 * next, 0.35 * own);
-    }
-    return pitch;
+    return -0.15 * clamp(upper - lower, -0.35 * upper, 0.35 * lower);
+}
+
+/* Where the length that one sample stands for ends, and the next one's starts. */
+SETUP_FN double axis_bound(const Axis *axis, double index)
+{
+    const double at = axis_position(axis, index);
+    return !axis->planes || index == floor(index)
+               ? at
+               : at + bound_move(at - axis_position(axis, index - 1),
+                                 axis_position(axis, index + 1) - at);
 }
 
 /* The cell that is centred on an index, in units of Grid.unit and in metres. */
 CELL_FN double axis_pitch(const Axis *axis, double index)
 {
-    return axis->planes ? graded_pitch(axis, index) : axis->pitch;
+    return axis->planes ? axis_bound(axis, index + 0.5) - axis_bound(axis, index - 0.5) : axis->pitch;
 }
 
 CELL_FN double axis_width(const Axis *axis, double index)

@@ -1,4 +1,4 @@
-"""How far graded_pitch (grid/axis.h) smooths a node's length: the weight that reflects least from
+"""How far bound_move (grid/axis.h) smooths a node's length: the weight that reflects least from
 the mesher's gradings, in a model of the scheme along one axis."""
 
 import tempfile
