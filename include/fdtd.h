@@ -76,8 +76,9 @@ typedef enum {
     FDTD_STOP_MAX_TIME
 } FdtdStopReason;
 
-/* A round steps from zero fields until it stops. There is one for each driven port, or for each
- * frequency of a slanted wave in a periodic cell, and otherwise one in all. */
+/* A round steps from zero fields until it stops. There is one for each driven port that symmetry
+ * does not give, or for each frequency of a slanted wave in a periodic cell, and otherwise one in
+ * all. */
 typedef struct {
     int round, rounds;       /* the first counts from zero */
     int64_t step, all_steps; /* of this round, and of all so far */

@@ -42,7 +42,7 @@ def two_ports():
         band=band(20, 40, 3),
         domain=domain((0, 0, 0), (16, 6, 2)),
         boundaries=dict(z="pec"),
-        ports=[dict(port, min=(x, 3, 0), max=(x, 3, 2)) for x in (4, 12)],
+        ports=[dict(port, min=(x, 3, 0), max=(x, 3, 2)) for x in (4, 11)],
         monitors=[monitor("probe", "p", position=(8, 3, 1))],
         stop=dict(steps=200),
     )

@@ -44,7 +44,7 @@ def exact_matrix(f, places, impedances, shunts=()):
 
 
 def test_a_matched_line_only_delays(fdtd, figure):
-    data = fdtd.run(line([port(0), port(LENGTH)]))["sparams"]
+    data = fdtd.run(line([port(0), port(LENGTH)]), "--set=solver.symmetry=false")["sparams"]
     expected = exact_matrix(data["f"], [0, LENGTH], [LINE, LINE])
     figure("S of a matched line", abs(data["S_f"] - expected).max(), 3e-3)
     assert abs(data["passivity"] - 1).max() < 1e-3

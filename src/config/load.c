@@ -47,7 +47,7 @@ static void read_solver(Reader *r, Setting *root)
 {
     Scene *scene = r->scene;
     Setting *solver =
-        read_group(r, member(root, "solver"), "order precision courant max_refinement");
+        read_group(r, member(root, "solver"), "order precision courant max_refinement symmetry");
     read_accuracy(r, root, solver);
     const double order = read_number(r, solver, "order", ANY_NUMBER, 4);
     if (order != 2 && order != 4)
@@ -58,6 +58,7 @@ static void read_solver(Reader *r, Setting *root)
     scene->precision = read_choice(r, solver, "precision", "single double",
                                    exacting ? PRECISION_DOUBLE : PRECISION_SINGLE);
     scene->courant = read_number(r, solver, "courant", POSITIVE, USUAL_COURANT);
+    scene->use_symmetry = read_flag(r, solver, "symmetry", true);
     scene->solver_line = setting_line(member(solver, "courant"));
 }
 

@@ -39,14 +39,6 @@ static void read_lumped(Reader *r, Setting *item)
     r->scene->lumped[r->scene->lumped_count++] = lumped;
 }
 
-static bool read_flag(Reader *r, Setting *item, const char *key, bool fallback)
-{
-    Setting *setting = member(item, key);
-    if (setting && config_setting_type(setting) == CONFIG_TYPE_BOOL)
-        return config_setting_get_bool(setting);
-    return setting ? value_whole(r, setting, 0, 1) : fallback;
-}
-
 static void read_port(Reader *r, Setting *item, bool listening)
 {
     static const char *const keys[] = {"type min max direction impedance drive",

@@ -114,8 +114,10 @@ SETUP_FN Mean mean_over(const Nearby *nearby, int component, double centre_phase
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &nearby->geometry->grid.axis[a];
         const bool spans = a == along || a == across;
-        low[a] = spans ? axis_confine(axis, axis_bound(axis, nearby->index[a] - 0.5)) : axis_confine(axis, point[a] - HAIR / 100);
-        high[a] = spans ? axis_confine(axis, axis_bound(axis, nearby->index[a] + 0.5)) : axis_confine(axis, point[a] + HAIR / 100);
+        low[a] = spans ? axis_confine(axis, axis_bound(axis, nearby->index[a] - 0.5))
+                       : axis_confine(axis, point[a] - HAIR / 100);
+        high[a] = spans ? axis_confine(axis, axis_bound(axis, nearby->index[a] + 0.5))
+                        : axis_confine(axis, point[a] + HAIR / 100);
         if (low[a] == high[a]) {
             low[a] -= HAIR / 100;
             high[a] += HAIR / 100;

@@ -117,7 +117,8 @@ SETUP_FN double axis_bound(const Axis *axis, double index)
 /* The cell that is centred on an index, in units of Grid.unit and in metres. */
 CELL_FN double axis_pitch(const Axis *axis, double index)
 {
-    return axis->planes ? axis_bound(axis, index + 0.5) - axis_bound(axis, index - 0.5) : axis->pitch;
+    return axis->planes ? axis_bound(axis, index + 0.5) - axis_bound(axis, index - 0.5)
+                        : axis->pitch;
 }
 
 CELL_FN double axis_width(const Axis *axis, double index)

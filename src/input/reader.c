@@ -250,6 +250,14 @@ int64_t read_whole(Reader *r, Setting *group, const char *key, int64_t least, in
     return member(group, key) ? value_whole(r, member(group, key), least, most) : fallback;
 }
 
+bool read_flag(Reader *r, Setting *group, const char *key, bool fallback)
+{
+    Setting *setting = member(group, key);
+    if (setting && config_setting_type(setting) == CONFIG_TYPE_BOOL)
+        return config_setting_get_bool(setting);
+    return setting ? value_whole(r, setting, 0, 1) : fallback;
+}
+
 int read_choice(Reader *r, Setting *group, const char *key, const char *choices, int fallback)
 {
     if (!member(group, key) && fallback >= 0)

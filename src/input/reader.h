@@ -79,6 +79,7 @@ Setting *value_item(Reader *r, Setting *setting, int n, int count, bool spread);
 double read_number(Reader *r, Setting *group, const char *key, Sign sign, double fallback);
 int64_t read_whole(Reader *r, Setting *group, const char *key, int64_t least, int64_t most,
                    int64_t fallback);
+bool read_flag(Reader *r, Setting *group, const char *key, bool fallback);
 /* A negative fallback makes the key required. */
 int read_choice(Reader *r, Setting *group, const char *key, const char *choices, int fallback);
 /* In metres. */

@@ -2,6 +2,7 @@
 #include "monitors/types.h"
 #include "recording/energy_sum.h"
 #include "recording/history.h"
+#include "recording/image.h"
 
 enum { COLUMN_STEP, COLUMN_ELECTRIC, COLUMN_MAGNETIC, COLUMNS };
 
@@ -80,7 +81,8 @@ static void destroy(void *state)
     free(((Energies *)state)->history.values);
 }
 
-static const Recorder recorder = {.state_bytes = sizeof(Energies),
+static const Recorder recorder = {.maps = monitor_maps_place,
+                                  .state_bytes = sizeof(Energies),
                                   .create = create,
                                   .observe = observe,
                                   .result = result,

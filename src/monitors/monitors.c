@@ -1,5 +1,6 @@
 /* The table of the types of monitor, and the calls to their recorders. */
 #include "monitors/monitors.h"
+#include "recording/network.h"
 
 #include <stdlib.h>
 
@@ -91,6 +92,7 @@ Status monitors_conclude(Monitors *monitors, const Simulation *sim, Error *error
     for (int n = 0; n < monitors->count; n++)
         if (takes_part(monitors->recorder[n], sim) && monitors->recorder[n]->conclude)
             TRY(monitors->recorder[n]->conclude(monitors->state[n], sim, error));
+    network_fill_images(sim->network, sim->plan);
     return STATUS_OK;
 }
 

@@ -6,6 +6,8 @@
 
 /* plan.c: lists the monitors of every round, with those that ports need, and plans each. */
 Status monitors_plan(Plan *plan, Error *error);
+/* And once the drives are known, lists the names of the results. */
+void monitors_name_results(Plan *plan);
 /* Of one round, if it takes so many steps. */
 Needs monitors_needs(const Plan *plan, const Excitation *excitation, int64_t steps);
 

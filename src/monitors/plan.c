@@ -82,7 +82,7 @@ static Status rename_copy(Monitor *copy, const Scene *scene, int port, Error *er
     return STATUS_OK;
 }
 
-/* A port's mode is given in the first round, and the S matrix in the last. */
+/* A port's mode is given in the first round. */
 static Status copy_to_later_rounds(Plan *plan, Error *error)
 {
     const Scene *scene = &plan->scene;
@@ -104,8 +104,6 @@ static Status copy_to_later_rounds(Plan *plan, Error *error)
         }
         number_monitors(plan, start);
     }
-    if (scene->port_count > 0)
-        snprintf(plan->monitors[plan->monitor_count - 1].monitor.name, NAME_BYTES, "sparams");
     return STATUS_OK;
 }
 
@@ -125,9 +123,21 @@ Status monitors_plan(Plan *plan, Error *error)
     if (!plan->monitors || !plan->result_names)
         return error_memory(error);
     TRY(plan_first_round(plan, error));
-    TRY(copy_to_later_rounds(plan, error));
+    return copy_to_later_rounds(plan, error);
+}
+
+/* The S matrix is given in the last round. Each drive's monitors end with that of its ports. */
+void monitors_name_results(Plan *plan)
+{
+    Monitor *last = NULL;
+    for (int m = 0, drive = 0; m < plan->monitor_count; m++)
+        if (plan->monitors[m].monitor.type == &ports_monitor && !plan->drives[drive++].image)
+            last = &plan->monitors[m].monitor;
     for (int m = 0; m < plan->monitor_count; m++)
         if (plan->monitors[m].monitor.name[0])
             plan->result_names[plan->result_count++] = plan->monitors[m].monitor.name;
-    return STATUS_OK;
+    if (last) {
+        snprintf(last->name, NAME_BYTES, "sparams");
+        plan->result_names[plan->result_count++] = last->name;
+    }
 }

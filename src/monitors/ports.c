@@ -102,7 +102,8 @@ static Status conclude(void *state, const Simulation *sim, Error *error)
 static Status finish(void *state, const Simulation *sim, Error *error)
 {
     (void)state;
-    return sim->network->round + 1 == sim->network->rounds
+    return sim->plan->drives[sim->network->drive].round + 1 ==
+                   (sim->plan->by_frequency ? 1 : sim->plan->rounds)
                ? network_solve(sim->network, sim->scene, sim->warnings, NULL, error)
                : STATUS_OK;
 }
@@ -124,7 +125,7 @@ static Status save_or_restore(void *state, const Simulation *sim, Checkpoint *ch
     const Network *network = sim->network;
     checkpoint_scope(checkpoint, "ports");
     CHECKPOINT_ARRAY(checkpoint, "waves", network->waves,
-                     (int64_t)network->rounds * network->frequencies * network->ports);
+                     (int64_t)network->drives * network->frequencies * network->ports);
     spectra_checkpoint(&voltages->spectra, checkpoint);
     return signals_checkpoint(&voltages->signals, sim, checkpoint, error);
 }

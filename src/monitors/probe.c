@@ -1,5 +1,6 @@
 /* The fields at a point, in time and in frequency. */
 #include "monitors/types.h"
+#include "recording/image.h"
 #include "recording/spectra.h"
 
 typedef struct {
@@ -109,9 +110,9 @@ static Status result(void *state, const Simulation *sim, const MonitorPlan *own,
 {
     const Probes *probes = state;
     const Monitor *probe = &own->monitor;
-    const int64_t count = scene_frequencies(sim->scene), point = own->number;
+    const int64_t count = scene_frequencies(sim->scene), point = monitor_original(sim, own);
     const int64_t steps = sim->step < EXTRA_STEPS ? 0 : simulation_reported_step(sim) + 1;
-    double *buffer = calloc((size_t)steps + 1, sizeof *buffer);
+    double *buffer = calloc((size_t)MAX(steps, 2 * count), sizeof *buffer);
     if (!buffer)
         return error_memory(error);
     results_even_axis(results, "t", 0, sim->grid->dt, steps, "s");
@@ -121,14 +122,15 @@ static Status result(void *state, const Simulation *sim, const MonitorPlan *own,
     for (int c = 0; c < COMPONENTS; c++) {
         if (!probe->wanted[c])
             continue;
-        const int64_t column = point * COMPONENTS + c;
+        int sign;
+        const int64_t column = point * COMPONENTS + component_original(sim, c, &sign);
         for (int64_t step = 0; step < steps; step++)
-            buffer[step] =
-                simulation_unit(sim, c) * creal(signals_value(&probes->signals, step, column));
+            buffer[step] = sign * simulation_unit(sim, c) *
+                           creal(signals_value(&probes->signals, step, column));
         results_array(results, component_name(c), FDTD_DOUBLE, buffer, "t", component_units(c));
-        results_complex(results, component_name(c),
-                        (const double *)(probes->results + column * count), "f",
-                        component_units(c));
+        for (int64_t n = 0; n < 2 * count; n++)
+            buffer[n] = sign * ((const double *)(probes->results + column * count))[n];
+        results_complex(results, component_name(c), buffer, "f", component_units(c));
     }
     free(buffer);
     return STATUS_OK;
@@ -158,6 +160,7 @@ static void destroy(void *state)
 }
 
 static const Recorder recorder = {.add_needs = add_needs,
+                                  .maps = monitor_maps_place,
                                   .state_bytes = sizeof(Probes),
                                   .create = create,
                                   .begin = begin,

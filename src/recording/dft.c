@@ -5,6 +5,7 @@
  * the field, and the sums start again in each window, under a taper. */
 #include "recording/dft.h"
 #include "model/lists/lists.h"
+#include "recording/image.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,7 +35,7 @@ void recording_add(Recording *recording, int component, Points points)
     t->samples += box_volume(points.count);
 }
 
-static void recording_destroy(Recording *r)
+void recording_destroy(Recording *r)
 {
     for (int n = 0; n < 2 * MOST_PAIRS; n++)
         free(r->pairs[n / 2].weight[n % 2]);
@@ -355,6 +356,8 @@ static bool add_pending_frames(const Recording *r, const Simulation *sim, int f,
 Status recording_read(const Recording *recording, const Simulation *sim, int f,
                       double complex *values, Error *error)
 {
+    if (recording->original)
+        return recording_read_image(recording, sim, f, values, error);
     comm_broadcast(sim->comm, (int[]){recording->plan->number, f}, 2 * sizeof(int));
     const bool stepping = !sim->ended && f >= recording->dft.first && f < recording->dft.end;
     if (!collect_sums(recording, sim, f, values) ||
@@ -417,7 +420,13 @@ static Status finish(void *state, const Simulation *sim, Error *error)
 static Status result(void *state, const Simulation *sim, const MonitorPlan *monitor,
                      Results *results, Error *error)
 {
-    const Recording *r = &((const DftRecorder *)state)->recordings[monitor->number];
+    const Recording *all = ((const DftRecorder *)state)->recordings;
+    Recording own = all[monitor->number], *r = &own;
+    if (sim->excitation.image) {
+        own.original = &all[monitor_original(sim, monitor)];
+        own.converged = own.original->converged;
+        own.monitor = &monitor->monitor;
+    }
     double complex *room = calloc(2 * (size_t)r->dft.samples + 1, sizeof *room);
     if (!room)
         return error_memory(error);
@@ -491,6 +500,7 @@ static void destroy(void *state)
 }
 
 const Recorder dft_recorder = {.add_needs = add_needs,
+                               .maps = monitor_maps_patches,
                                .state_bytes = sizeof(DftRecorder),
                                .create = create,
                                .begin = begin,

@@ -32,7 +32,8 @@ struct Recording {
     Distribution distribution; /* the samples that this rank takes */
     bool given_whole;          /* every sample is in its results */
     const DftRecorder *recorder;
-    bool scattered;                    /* convergence is judged without the incident wave */
+    const Recording *original; /* from which it is read, if it is an image (recording/image.h) */
+    bool scattered;            /* convergence is judged without the incident wave */
     double complex *baseline, *picked; /* the incident wave, [pick][frequency]; as Dft.picked */
     Trend trend;
     double complex *drive; /* what each frequency's sums are divided by */
@@ -41,6 +42,7 @@ struct Recording {
 };
 
 void recording_add(Recording *recording, int component, Points points);
+void recording_destroy(Recording *recording);
 /* The phasors of all samples at one frequency, in stored units. Only the root reads. */
 Status recording_read(const Recording *recording, const Simulation *sim, int f,
                       double complex *values, Error *error);

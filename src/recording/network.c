@@ -12,14 +12,14 @@
 Status network_create(Network *network, const Plan *plan, Error *error)
 {
     const Scene *scene = &plan->scene;
-    const int rounds = scene_drives(scene) > 0 ? plan->rounds : 1;
-    *network = (Network){scene->port_count, scene_frequencies(scene), rounds,
-                         .driven = calloc((size_t)rounds, sizeof *network->driven)};
+    const int drives = plan->drive_count;
+    *network = (Network){scene->port_count, scene_frequencies(scene), drives,
+                         .driven = calloc((size_t)drives, sizeof *network->driven)};
     network->waves =
-        calloc((size_t)rounds * (size_t)network->frequencies * (size_t)network->ports + 1,
+        calloc((size_t)drives * (size_t)network->frequencies * (size_t)network->ports + 1,
                sizeof(PortWaves));
-    for (int round = 0; round < rounds && network->driven && scene_drives(scene) > 0; round++)
-        network->driven[round] = plan->sources[round].port;
+    for (int drive = 0; drive < drives && network->driven && scene_drives(scene) > 0; drive++)
+        network->driven[drive] = plan->sources[drive].port;
     return network->waves && network->driven ? STATUS_OK : error_memory(error);
 }
 
@@ -29,26 +29,42 @@ void network_destroy(Network *network)
     free(network->driven);
 }
 
-static PortWaves *waves_of(const Network *network, int64_t round, int64_t frequency, int64_t port)
+static PortWaves *waves_of(const Network *network, int64_t drive, int64_t frequency, int64_t port)
 {
-    return network->waves + (round * network->frequencies + frequency) * network->ports + port;
+    return network->waves + (drive * network->frequencies + frequency) * network->ports + port;
 }
 
 PortWaves *network_waves(const Network *network, int frequency, int port)
 {
-    return waves_of(network, network->round, frequency, port);
+    return waves_of(network, network->drive, frequency, port);
+}
+
+void network_fill_images(const Network *network, const Plan *plan)
+{
+    const int round = plan->drives[network->drive].round;
+    for (int drive = network->drive + 1; drive < network->drives; drive++) {
+        const Image *image = plan->drives[drive].round == round ? plan->drives[drive].image : NULL;
+        for (int n = 0; image && n < network->frequencies * network->ports; n++) {
+            const int f = n / network->ports, p = n % network->ports;
+            const int sign = image->ports[p].sign * image->ports[network->driven[drive]].sign;
+            PortWaves *waves = waves_of(network, drive, f, p);
+            *waves = *network_waves(network, f, image->ports[p].port);
+            waves->in *= sign;
+            waves->out *= sign;
+        }
+    }
 }
 
 double network_offered(const Network *network, const Scene *scene, int frequency)
 {
     return pow(
-        cabs(network_waves(network, frequency, scene_driven_port(scene, network->round))->in), 2);
+        cabs(network_waves(network, frequency, scene_driven_port(scene, network->drive))->in), 2);
 }
 
 double network_accepted(const Network *network, const Scene *scene, int frequency)
 {
     const PortWaves *waves =
-        network_waves(network, frequency, scene_driven_port(scene, network->round));
+        network_waves(network, frequency, scene_driven_port(scene, network->drive));
     return network_offered(network, scene, frequency) - pow(cabs(waves->out), 2);
 }
 
@@ -66,36 +82,36 @@ typedef struct {
 static bool divide_by_incoming(const Matrices *r, const Network *network, int64_t f, int64_t rows,
                                double complex *b)
 {
-    const lapack_int rounds = network->rounds;
-    for (int n = 0; n < rounds * rounds; n++)
-        r->work[n] = waves_of(network, n % rounds, f, network->driven[n / rounds])->in;
-    return LAPACKE_zgesv(LAPACK_COL_MAJOR, rounds, (lapack_int)rows, r->work, rounds, r->pivots, b,
-                         rounds) == 0;
+    const lapack_int drives = network->drives;
+    for (int n = 0; n < drives * drives; n++)
+        r->work[n] = waves_of(network, n % drives, f, network->driven[n / drives])->in;
+    return LAPACKE_zgesv(LAPACK_COL_MAJOR, drives, (lapack_int)rows, r->work, drives, r->pivots, b,
+                         drives) == 0;
 }
 
-static bool has_round(const Network *network, int64_t port)
+static bool has_drive(const Network *network, int64_t port)
 {
     bool has = false;
-    for (int round = 0; round < network->rounds; round++)
-        has |= network->driven[round] == port;
+    for (int drive = 0; drive < network->drives; drive++)
+        has |= network->driven[drive] == port;
     return has;
 }
 
 /* The PML behind a mode port reflects a little, so waves also come in at ports that are not being
- * driven. With A and B the incoming and outgoing waves of all rounds, B = S A. For the ports d that
- * have a round, and the others u,
+ * driven. With A and B the incoming and outgoing waves of all drives, B = S A. For the ports d that
+ * have a drive, and the others u,
  *
  *     S_ud = B_u / A_d,    S_dd = (B_d - S_du A_u) / A_d,    S_du = transpose of S_ud.
  *
- * The last is reciprocity. The first leaves out S_uu A_u, which no round measures. Gives S as
- * [port][round], and returns false if it is not finite. */
+ * The last is reciprocity. The first leaves out S_uu A_u, which no drive measures. Gives S as
+ * [port][drive], and returns false if it is not finite. */
 static bool solve_waves(const Matrices *r, const Network *network, int64_t f, double complex *s)
 {
-    const int64_t ports = network->ports, rounds = network->rounds;
-    double complex *echoes = r->work + ports * rounds;
+    const int64_t ports = network->ports, drives = network->drives;
+    double complex *echoes = r->work + ports * drives;
     bool finite = true;
-    for (int64_t n = 0; n < ports * rounds; n++) {
-        const PortWaves *waves = waves_of(network, n % rounds, f, n / rounds);
+    for (int64_t n = 0; n < ports * drives; n++) {
+        const PortWaves *waves = waves_of(network, n % drives, f, n / drives);
         s[n] = waves->out;
         echoes[n] = 0;
         finite &= isfinite(cabs(waves->out) + cabs(waves->in));
@@ -103,31 +119,31 @@ static bool solve_waves(const Matrices *r, const Network *network, int64_t f, do
     if (!finite || !divide_by_incoming(r, network, f, ports, s))
         return false;
     for (int64_t p = 0; p < ports; p++)
-        for (int64_t n = has_round(network, p) ? -1 : rounds * rounds - 1; n >= 0; n--)
-            echoes[n] += s[p * rounds + n / rounds] * waves_of(network, n % rounds, f, p)->in;
-    divide_by_incoming(r, network, f, rounds, echoes);
-    for (int64_t n = 0; n < rounds * rounds; n++)
-        s[network->driven[n / rounds] * rounds + n % rounds] -= echoes[n];
+        for (int64_t n = has_drive(network, p) ? -1 : drives * drives - 1; n >= 0; n--)
+            echoes[n] += s[p * drives + n / drives] * waves_of(network, n % drives, f, p)->in;
+    divide_by_incoming(r, network, f, drives, echoes);
+    for (int64_t n = 0; n < drives * drives; n++)
+        s[network->driven[n / drives] * drives + n % drives] -= echoes[n];
     return isfinite(cabs(s[0]));
 }
 
 /* Keeps the columns of the ports that the scene drives. */
-static void solve_matrix(const Matrices *r, const Network *network, int drives, int64_t f)
+static void solve_matrix(const Matrices *r, const Network *network, int stated, int64_t f)
 {
-    const int64_t ports = network->ports, rounds = network->rounds;
-    double complex *s = r->s + f * ports * drives, *whole = r->work + 2 * ports * rounds;
+    const int64_t ports = network->ports, drives = network->drives;
+    double complex *s = r->s + f * ports * stated, *whole = r->work + 2 * ports * drives;
     const bool solved = solve_waves(r, network, f, whole);
-    for (int64_t n = 0; n < ports * drives; n++)
-        s[n] = r->work[n] = solved ? whole[n / drives * rounds + n % drives] : NAN * (1 + I);
+    for (int64_t n = 0; n < ports * stated; n++)
+        s[n] = r->work[n] = solved ? whole[n / stated * drives + n % stated] : NAN * (1 + I);
     r->passivity[f] = r->reciprocity[f] = NAN;
     if (!solved)
         return;
     r->reciprocity[f] = 0;
-    for (int64_t n = 0; n < rounds * rounds; n++)
+    for (int64_t n = 0; n < drives * drives; n++)
         r->reciprocity[f] =
-            fmax(r->reciprocity[f], cabs(whole[network->driven[n / rounds] * rounds + n % rounds] -
-                                         whole[network->driven[n % rounds] * rounds + n / rounds]));
-    if (LAPACKE_zgesvd(LAPACK_COL_MAJOR, 'N', 'N', drives, (lapack_int)ports, r->work, drives,
+            fmax(r->reciprocity[f], cabs(whole[network->driven[n / drives] * drives + n % drives] -
+                                         whole[network->driven[n % drives] * drives + n / drives]));
+    if (LAPACKE_zgesvd(LAPACK_COL_MAJOR, 'N', 'N', stated, (lapack_int)ports, r->work, stated,
                        r->numbers, NULL, 1, NULL, 1, (double *)whole) == 0)
         r->passivity[f] = r->numbers[0];
 }
@@ -135,21 +151,21 @@ static void solve_matrix(const Matrices *r, const Network *network, int drives, 
 static void solve_frequency(const Matrices *r, const Network *network, const Scene *scene,
                             int64_t f)
 {
-    const int64_t ports = network->ports, drives = scene_drives(scene);
+    const int64_t ports = network->ports, stated = scene_drives(scene);
     r->converged[f] = 1;
-    for (int64_t n = 0; n < ports * network->rounds; n++) {
+    for (int64_t n = 0; n < ports * network->drives; n++) {
         const PortWaves *waves = waves_of(network, n / ports, f, n % ports);
         r->converged[f] &= waves->converged != 0;
         r->impedance[f * ports + n % ports] = waves->impedance;
         r->n_eff[f * ports + n % ports] = waves->n_eff;
         r->received[f * ports + n % ports] = waves->out;
     }
-    if (drives > 0)
-        solve_matrix(r, network, (int)drives, f);
-    for (int64_t round = 0; round < drives; round++) {
-        const int64_t port = scene_driven_port(scene, (int)round);
-        const double complex s = r->s[(f * ports + port) * drives + round];
-        r->input_impedance[f * drives + round] = r->impedance[f * ports + port] * (1 + s) / (1 - s);
+    if (stated > 0)
+        solve_matrix(r, network, (int)stated, f);
+    for (int64_t drive = 0; drive < stated; drive++) {
+        const int64_t port = scene_driven_port(scene, (int)drive);
+        const double complex s = r->s[(f * ports + port) * stated + drive];
+        r->input_impedance[f * stated + drive] = r->impedance[f * ports + port] * (1 + s) / (1 - s);
     }
 }
 
@@ -177,7 +193,7 @@ static void warn_unphysical(const Matrices *r, const Scene *scene, Warnings *war
 
 static void add_results(const Matrices *r, const Scene *scene, Results *results)
 {
-    const int drives = scene_drives(scene);
+    const int stated = scene_drives(scene);
     bool modes = false;
 
     results_frequencies(results, scene, r->converged);
@@ -189,13 +205,13 @@ static void add_results(const Matrices *r, const Scene *scene, Results *results)
     results_complex(results, "impedance", (const double *)r->impedance, "f out", "ohm");
     if (modes)
         results_complex(results, "n_eff", (const double *)r->n_eff, "f out", NULL);
-    if (drives == 0) {
+    if (stated == 0) {
         results_complex(results, "received", (const double *)r->received, "f out", "W^0.5");
         return;
     }
-    for (int round = 0; round < drives; round++)
-        r->numbers[round] = scene_driven_port(scene, round) + 1;
-    results_axis(results, "in", r->numbers, drives, NULL);
+    for (int drive = 0; drive < stated; drive++)
+        r->numbers[drive] = scene_driven_port(scene, drive) + 1;
+    results_axis(results, "in", r->numbers, stated, NULL);
     results_complex(results, "S", (const double *)r->s, "f out in", NULL);
     results_complex(results, "input_impedance", (const double *)r->input_impedance, "f in", "ohm");
     results_array(results, "passivity", FDTD_DOUBLE, r->passivity, "f", NULL);
@@ -206,7 +222,7 @@ Status network_solve(const Network *network, const Scene *scene, Warnings *warni
                      Results *results, Error *error)
 {
     const size_t count = (size_t)network->frequencies, ports = (size_t)network->ports;
-    const size_t matrix = ports * (size_t)network->rounds, each = count * ports;
+    const size_t matrix = ports * (size_t)network->drives, each = count * ports;
     double complex *values = calloc((count + 3) * matrix + 4 * each, sizeof *values);
     double *reals = calloc(2 * count + ports, sizeof *reals);
     Matrices r = {.converged = calloc(count, 1), .pivots = calloc(ports, sizeof(lapack_int))};

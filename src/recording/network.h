@@ -7,7 +7,7 @@
 
 #include <complex.h>
 
-/* At one port and frequency, in one round. |in|^2 - |out|^2 is the power that enters, in watts. */
+/* At one port and frequency, in one drive. |in|^2 - |out|^2 is the power that enters, in watts. */
 typedef struct {
     double complex in, out, impedance, n_eff;
     int64_t converged;
@@ -15,18 +15,20 @@ typedef struct {
 
 /* Each port's recorder fills in its waves as a round concludes. */
 typedef struct Network {
-    int ports, frequencies, rounds;
-    int round;        /* the present one */
-    PortWaves *waves; /* [round][frequency][port] */
-    /* The port that each round drives: those that the scene drives, and then any whose echo must be
+    int ports, frequencies, drives;
+    int drive;        /* the present one */
+    PortWaves *waves; /* [drive][frequency][port] */
+    /* The port of each drive: those that the scene drives, and then any whose echo must be
      * measured. */
     int *driven;
 } Network;
 
 Status network_create(Network *network, const Plan *plan, Error *error);
 void network_destroy(Network *network);
-/* Of the present round. */
+/* Of the present drive. */
 PortWaves *network_waves(const Network *network, int frequency, int port);
+/* From those, gives their waves to the drives that are its images. */
+void network_fill_images(const Network *network, const Plan *plan);
 /* In watts: the power that is incident at the driven port, and that less what is reflected
  * there. */
 double network_offered(const Network *network, const Scene *scene, int frequency);

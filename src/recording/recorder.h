@@ -20,6 +20,10 @@ typedef struct {
  * passes. Only `create`, `observe`, `result` and `checkpoint` are required. */
 typedef struct {
     void (*add_needs)(Needs *needs, const Plan *plan, const MonitorPlan *monitor, int64_t steps);
+    /* Whether one monitor records the images of all that another of its type does. `result` must
+     * then heed Excitation.image. Without this, every port that is driven is stepped. */
+    bool (*maps)(const Plan *plan, const Image *image, const MonitorPlan *from,
+                 const MonitorPlan *onto);
     size_t state_bytes; /* the state starts as zeros */
     Status (*create)(void *state, const Simulation *sim, Error *error);
     /* Before each round. A recorder that has none takes part in the final round alone. */

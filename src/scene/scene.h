@@ -274,6 +274,7 @@ typedef struct FdtdScene {
     int order, solver_line;
     Precision precision;
     double courant;
+    bool use_symmetry; /* to drive fewer ports */
     int background;
     double background_resistance; /* in a plan, as Object.resistance */
 

@@ -37,12 +37,11 @@ void plan_tell_summary(const Plan *plan, const FdtdListener *listener)
     tell(listener, FDTD_NOTE, "Scheme: order %d, %s precision, time step %.6g s%s", scene->order,
          scene->precision == PRECISION_DOUBLE ? "double" : "single", plan->grid.dt,
          plan->grid.conformal ? ", with conformal metal" : "");
-    if (scene_drives(scene) > 0 && plan->rounds > scene_drives(scene))
-        tell(listener, FDTD_NOTE,
-             "Rounds: %d, one for each driven port and for each whose guide the PML reflects",
-             plan->rounds);
-    else if (scene_drives(scene) > 1)
-        tell(listener, FDTD_NOTE, "Rounds: %d, one for each driven port", scene_drives(scene));
+    if (plan->drive_count > 1)
+        tell(listener, FDTD_NOTE, "Rounds: %d, one for each driven port%s%s", plan->rounds,
+             plan->drive_count > scene_drives(scene) ? " and for each whose guide the PML reflects"
+                                                     : "",
+             plan->rounds < plan->drive_count ? ", less those that symmetry gives" : "");
     if (plan->by_frequency)
         tell(listener, FDTD_NOTE,
              "Rounds: %d, one for each frequency, so that the wave has the same angle at all",

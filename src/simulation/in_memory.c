@@ -39,12 +39,16 @@ static Status begin_keeping_results(FdtdSimulation *s, int round, Error *error)
 {
     const Simulation *sim = &s->sim;
     const bool replaced = !sim->plan->by_frequency && round != s->progress.round;
-    for (int m = 0; m < sim->excitation.monitor_count && replaced && sim->ended; m++) {
-        const MonitorPlan *monitor = &sim->excitation.monitors[m];
-        Results *kept = &s->kept[monitor - sim->plan->monitors];
-        results_clear(kept);
-        if (monitor->monitor.name[0])
-            TRY(monitors_result(&s->monitors, sim, monitor, kept, error));
+    for (int drive = 0; drive < sim->plan->drive_count && replaced && sim->ended; drive++) {
+        if (!simulation_has_drive(s, drive))
+            continue;
+        const Excitation excitation = plan_drive(sim->plan, drive, s->progress.round);
+        for (int m = 0; m < excitation.monitor_count; m++) {
+            Results *kept = &s->kept[excitation.monitors + m - sim->plan->monitors];
+            results_clear(kept);
+            if (excitation.monitors[m].monitor.name[0])
+                TRY(simulation_result(s, &excitation, m, kept, error));
+        }
     }
     return simulation_begin(s, round, error);
 }
@@ -98,18 +102,19 @@ static Status read_result(FdtdSimulation *s, const char *name, Results *results,
         return error_input(
             error, sim->scene->path, 0,
             "there is no result \"%.80s\"; fdtd_plan_result_name lists those that there are", name);
-    const ptrdiff_t within = plan->monitors + m - sim->excitation.monitors;
-    if (within >= 0 && within < sim->excitation.monitor_count) {
-        TRY(sim->ended ? STATUS_OK : monitors_conclude(&s->monitors, sim, error));
-        return monitors_result(&s->monitors, sim, &plan->monitors[m], results, error);
-    }
-    int drive = plan->by_frequency ? 0 : plan->rounds - 1;
-    while (plan_excitation(plan, drive).monitors > plan->monitors + m)
+    int drive = plan->drive_count - 1;
+    while (plan_drive(plan, drive, s->progress.round).monitors > plan->monitors + m)
         drive--;
+    if (simulation_has_drive(s, drive)) {
+        const Excitation excitation = plan_drive(plan, drive, s->progress.round);
+        TRY(sim->ended ? STATUS_OK : monitors_conclude(&s->monitors, sim, error));
+        return simulation_result(s, &excitation, (int)(plan->monitors + m - excitation.monitors),
+                                 results, error);
+    }
     if (s->kept[m].count == 0)
         return error_input(error, sim->scene->path, 0,
                            "\"%s\" is measured in round %d; advance through that round first", name,
-                           drive);
+                           plan->drives[drive].round);
     results_add_all(results, &s->kept[m]);
     return STATUS_OK;
 }

@@ -107,6 +107,8 @@ static Status make_plan(Plan *plan, const Scene *stated, Error *error)
         return error_memory(error);
     TRY(sources_plan(plan, error));
     TRY(monitors_plan(plan, error));
+    TRY(images_plan(plan, error));
+    monitors_name_results(plan);
     return plan_steps(plan, error);
 }
 
@@ -130,6 +132,7 @@ void fdtd_plan_destroy(Plan *plan)
     free(plan->monitors);
     free(plan->sources);
     free(plan->port_modes);
+    images_destroy(plan);
     guides_destroy(&plan->guides);
     placement_destroy(&plan->placement);
     grid_destroy(&plan->grid);
@@ -159,15 +162,17 @@ const char *fdtd_plan_result_name(const Plan *plan, int index)
 }
 
 /* Rounds that are by frequency take them in order, but for the middle one, which comes last. */
-Excitation plan_excitation(const Plan *plan, int round)
+Excitation plan_drive(const Plan *plan, int drive, int round)
 {
     const int drives = scene_drives(&plan->scene), middle = plan->rounds / 2;
-    /* Rounds past those of the driven ports have none of the scene's own monitors. */
-    const int echoes = drives > 0 ? plan->rounds - drives : 0, stated = plan->scene.monitor_count;
-    const int each = (plan->monitor_count + echoes * stated) / MAX(drives + echoes, 1);
+    /* Drives past those of the driven ports have none of the scene's own monitors. */
+    const int echoes = drives > 0 ? plan->drive_count - drives : 0,
+              stated = plan->scene.monitor_count;
+    const int each = (plan->monitor_count + echoes * stated) / plan->drive_count;
     Excitation own = {.source_count = drives > 0 ? 1 : plan->source_count,
-                      .monitor_count = drives > 0 && round >= drives ? each - stated : each,
-                      .drive = drives > 0 ? round : 0,
+                      .monitor_count = drives > 0 && drive >= drives ? each - stated : each,
+                      .drive = drive,
+                      .image = plan->drives[drive].image,
                       .end_frequency = scene_frequencies(&plan->scene),
                       .final = !plan->by_frequency || round + 1 == plan->rounds};
     own.sources = plan->sources + own.drive;
@@ -180,6 +185,14 @@ Excitation plan_excitation(const Plan *plan, int round)
     }
     own.launch = launch_create(plan, own.first_frequency);
     return own;
+}
+
+Excitation plan_excitation(const Plan *plan, int round)
+{
+    int drive = 0;
+    while (drive + 1 < plan->drive_count && plan->drives[drive].round != round)
+        drive++;
+    return plan_drive(plan, drive, round);
 }
 
 Partition plan_partition(const Plan *plan, int rank, int ranks)

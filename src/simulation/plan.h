@@ -5,8 +5,14 @@
 #include "recording/recorder.h"
 
 Excitation plan_excitation(const Plan *plan, int round);
+/* That of one drive, in its round or as an image of that. */
+Excitation plan_drive(const Plan *plan, int drive, int round);
 /* The part of the grid that one of so many ranks steps. */
 Partition plan_partition(const Plan *plan, int rank, int ranks);
+
+/* images.c: lists the drives, and takes from the rounds those that symmetry gives. */
+Status images_plan(Plan *plan, Error *error);
+void images_destroy(Plan *plan);
 
 /* needs.c. Of one rank, for the least steps. On the CPU, the device's bytes are the host's too. */
 Needs plan_needs(const Plan *plan, FdtdBackend type, const Partition *partition, int ranks);

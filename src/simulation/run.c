@@ -77,13 +77,14 @@ static Status step_until_stopped(Run *run, Error *error)
 }
 
 /* Results that are also written in another format are small, and are held whole. */
-static Status write_monitor(FdtdSimulation *s, const MonitorPlan *monitor, Error *error)
+static Status write_monitor(FdtdSimulation *s, const Excitation *excitation, int m, Error *error)
 {
+    const MonitorPlan *monitor = &excitation->monitors[m];
     const MonitorType *type = monitor->monitor.type;
     ResultFile file = result_file(s->sim.folder, monitor->monitor.name);
     Results whole = {0};
-    Status status = monitors_result(&s->monitors, &s->sim, monitor,
-                                    type->write_beside ? &whole : &file.results, error);
+    Status status =
+        simulation_result(s, excitation, m, type->write_beside ? &whole : &file.results, error);
     results_add_all(&file.results, &whole);
     status = result_file_end(&file, status, error);
     if (status == STATUS_OK && type->write_beside)
@@ -94,11 +95,15 @@ static Status write_monitor(FdtdSimulation *s, const MonitorPlan *monitor, Error
 
 static Status write_monitors(FdtdSimulation *s, Error *error)
 {
-    const Excitation *excitation = &s->sim.excitation;
-    for (int m = 0; m < excitation->monitor_count && s->sim.folder; m++) {
-        const Monitor *monitor = &excitation->monitors[m].monitor;
-        if (monitor->name[0] && !monitor->type->streams)
-            TRY(write_monitor(s, &excitation->monitors[m], error));
+    for (int drive = 0; drive < s->sim.plan->drive_count && s->sim.folder; drive++) {
+        if (!simulation_has_drive(s, drive))
+            continue;
+        const Excitation excitation = plan_drive(s->sim.plan, drive, s->progress.round);
+        for (int m = 0; m < excitation.monitor_count; m++) {
+            const Monitor *monitor = &excitation.monitors[m].monitor;
+            if (monitor->name[0] && !monitor->type->streams)
+                TRY(write_monitor(s, &excitation, m, error));
+        }
     }
     return monitors_serve(&s->monitors, &s->sim, error);
 }

@@ -66,7 +66,7 @@ Status simulation_begin(FdtdSimulation *s, int round, Error *error)
     if (s->stepped)
         backend_clear_state(sim->backend);
     sim->excitation = plan_excitation(sim->plan, round);
-    sim->network->round = sim->excitation.drive;
+    sim->network->drive = sim->excitation.drive;
     sim->step = progress->step = 0;
     sim->last_step = sim->plan->most_steps;
     sim->outlook = (Outlook){0, 0};
@@ -124,6 +124,23 @@ Status simulation_end_round(FdtdSimulation *s, Error *error)
                      "the run reached its time limit before it converged; raise stop.max_time");
     }
     return STATUS_OK;
+}
+
+bool simulation_has_drive(const FdtdSimulation *s, int drive)
+{
+    const Drive *drives = s->sim.plan->drives;
+    return drives[drive].round == drives[s->sim.excitation.drive].round;
+}
+
+Status simulation_result(FdtdSimulation *s, const Excitation *excitation, int monitor,
+                         Results *results, Error *error)
+{
+    Simulation sim = s->sim;
+    Network network = *sim.network;
+    network.drive = excitation->drive;
+    sim.network = &network;
+    sim.excitation = *excitation;
+    return monitors_result(&s->monitors, &sim, &excitation->monitors[monitor], results, error);
 }
 
 void fdtd_simulation_destroy(FdtdSimulation *s)

@@ -37,6 +37,12 @@ Status simulation_step(FdtdSimulation *s, Error *error);
 /* Once it is: takes the extra steps, and concludes the monitors. */
 Status simulation_end_round(FdtdSimulation *s, Error *error);
 
+/* Whether the present round gives the results of a drive: its own, or an image of that. */
+bool simulation_has_drive(const FdtdSimulation *s, int drive);
+/* Of one of the monitors of such a drive. */
+Status simulation_result(FdtdSimulation *s, const Excitation *excitation, int monitor,
+                         Results *results, Error *error);
+
 /* step.c: advances the fields, and lets the monitors observe them. */
 void step_set_bloch_phases(FdtdSimulation *s);
 Status step_take(FdtdSimulation *s, Error *error);

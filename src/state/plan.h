@@ -5,6 +5,7 @@
 
 #include "mesher/mesher.h"
 #include "modes/modes.h"
+#include "scene/symmetry.h"
 
 /* H at a whole step is interpolated from this many half steps on either side, so a run takes this
  * many steps more than it reports. */
@@ -45,6 +46,25 @@ typedef struct {
     ModePlane mode;  /* that it measures */
 } MonitorPlan;
 
+typedef struct {
+    int port, sign; /* that a port goes to, and that its waves take */
+} PortImage;
+
+/* A symmetry of the scene and its grid, and where it takes each port and each of the scene's
+ * monitors. With a port driven, the fields at any place are those at its image with the port's
+ * image driven. */
+typedef struct {
+    Symmetry symmetry;
+    PortImage *ports;
+    int *monitors;
+} Image;
+
+/* The driving of one port. It is stepped in a round of its own, or is an image of one that is. */
+typedef struct {
+    int round;
+    const Image *image; /* or null */
+} Drive;
+
 /* What one round of stepping drives and measures. Ports need a round for each that is driven, each
  * with monitors of its own. A slanted wave in a periodic cell needs one for each frequency, and
  * they share their monitors. Otherwise there is one round. */
@@ -52,8 +72,9 @@ typedef struct {
     const SourcePlan *sources; /* spectra are divided by the first's waveform */
     const MonitorPlan *monitors;
     int source_count, monitor_count;
-    int port;  /* the one that is driven, or -1 */
-    int drive; /* its place among those that are */
+    int port;           /* the one that is driven, or -1 */
+    int drive;          /* its place among those that are */
+    const Image *image; /* null, unless these monitors are read from another drive's round */
     int first_frequency, end_frequency;
     bool final; /* the last round of these monitors, and the one that is recorded in time */
     Launch launch;
@@ -74,6 +95,10 @@ typedef struct FdtdPlan {
     SourcePlan *sources;   /* of all rounds, as are the monitors */
     MonitorPlan *monitors;
     int source_count, monitor_count;
+    /* One for each port that the scene drives and each whose echo must be measured, or else one. */
+    Drive *drives;
+    int drive_count;
+    Image images[SYMMETRIES];
     const char **result_names;
     int result_count;
 
