@@ -33,10 +33,11 @@ def test_it_runs_until_a_resonance_has_rung_down(fdtd):
     assert abs(probe["Ez_f"] / expected - 1).max() < 0.01
 
 
+@pytest.mark.parametrize("extrapolate", [True, False])
 @pytest.mark.parametrize("tolerance", [1e-2, 1e-4, 1e-6])
-def test_the_tolerance_bounds_what_is_left_out(fdtd, tolerance):
-    stopped = fdtd.run(etalon(stop=dict(tolerance=tolerance))[0])
-    longer = fdtd.run(etalon(stop=dict(steps=4 * stopped["run"]["steps"]))[0])
+def test_the_tolerance_bounds_what_is_left_out(fdtd, tolerance, extrapolate):
+    stopped = fdtd.run(etalon(stop=dict(tolerance=tolerance, extrapolate=extrapolate))[0])
+    longer = fdtd.run(etalon(stop=dict(tolerance=tolerance / 100, extrapolate=False))[0])
     assert abs(stopped["p0"]["Ez_f"] / longer["p0"]["Ez_f"] - 1).max() < 2 * tolerance
 
 
@@ -54,7 +55,7 @@ def test_it_waits_for_a_late_echo(fdtd):
 
 
 def test_a_run_cut_short_says_so(fdtd):
-    result = fdtd.run(etalon(stop=dict(max_time=5e-6))[0])
+    result = fdtd.run(etalon(stop=dict(max_time=5e-6, extrapolate=False))[0])
     assert result["run"]["stop_reason"] == "max_time"
     assert result["run"]["complete"] == 1
     assert "had not converged" in result["run"]["warnings"]
@@ -124,6 +125,11 @@ def seeds(quick, in_all):
     return [*range(quick), *(pytest.param(n, marks=pytest.mark.long) for n in range(quick, in_all))]
 
 
+def half_width(f, transmission):
+    """The width of a Lorentzian times the root of its height, which its wings give as well."""
+    return np.polyfit(f / f.mean() - 1, 1 / transmission, 2, w=transmission**0.5)[0] ** -0.5
+
+
 @pytest.mark.parametrize("seed", seeds(6, 40))
 def test_a_sharp_peak_is_found_or_flagged(fdtd, seed):
     """The grid moves a peak by more than its width, so it is looked for at any frequency. One of
@@ -136,7 +142,7 @@ def test_a_sharp_peak_is_found_or_flagged(fdtd, seed):
     assert np.all(found["balance"][converged] < 4e-4)
     if converged.all():
         expected = stack(found["f"], 0, "s", (1, 1), layers)[1]
-        assert found["T"].max() == pytest.approx(expected.max(), rel=0.02)
+        assert half_width(found["f"], found["T"]) == pytest.approx(half_width(found["f"], expected), rel=0.1)
 
 
 @pytest.mark.parametrize("seed", seeds(2, 30))

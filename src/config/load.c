@@ -64,14 +64,17 @@ static void read_solver(Reader *r, Setting *root)
 
 static void read_stop(Reader *r, Setting *root)
 {
-    Setting *stop = read_group(r, member(root, "stop"), "time steps tolerance max_time");
+    Setting *stop =
+        read_group(r, member(root, "stop"), "time steps tolerance max_time extrapolate");
     read_exclusive(r, stop, "time", "steps");
-    for (int n = 0; n < 4; n++)
-        read_exclusive(r, stop, n / 2 ? "time" : "steps", n % 2 ? "tolerance" : "max_time");
+    static const char *const automatic[] = {"tolerance", "max_time", "extrapolate"};
+    for (int n = 0; n < 2 * COUNT_OF(automatic); n++)
+        read_exclusive(r, stop, n % 2 ? "time" : "steps", automatic[n / 2]);
     r->scene->stop = (Stop){.time = read_number(r, stop, "time", POSITIVE, 0),
                             .steps = read_whole(r, stop, "steps", 1, MOST_STEPS, 0),
                             .tolerance = read_number(r, stop, "tolerance", POSITIVE, 1e-4),
                             .max_time = read_number(r, stop, "max_time", POSITIVE, 0),
+                            .extrapolate = read_flag(r, stop, "extrapolate", true),
                             .line = setting_line(stop)};
     if (r->scene->stop.tolerance >= 1)
         reader_fail(r, member(stop, "tolerance"), "it is a relative error; use one below 1");

@@ -90,4 +90,4 @@ static const Recorder recorder = {.maps = monitor_maps_place,
                                   .destroy = destroy};
 
 const MonitorType energy_monitor = {
-    .name = "energy", .keys = "type name every", .recorder = &recorder};
+    .name = "energy", .keys = "type name every", .recorder = &recorder, .in_time = true};

@@ -74,17 +74,34 @@ Status monitors_observe(Monitors *monitors, const Simulation *sim, Error *error)
     return STATUS_OK;
 }
 
-Status monitors_assess(Monitors *monitors, const Simulation *sim, double *residual, Error *error)
+Status monitors_assess(Monitors *monitors, const Simulation *sim, Residuals *residuals,
+                       Error *error)
 {
-    *residual = NAN;
+    *residuals = (Residuals){NAN, NAN};
     for (int n = 0; n < monitors->count; n++) {
         double own = NAN;
         if (takes_part(monitors->recorder[n], sim) && monitors->recorder[n]->assess)
             TRY(monitors->recorder[n]->assess(monitors->state[n], sim, &own, error));
-        *residual = fmax(*residual, own);
+        residuals->all = fmax(residuals->all, own);
+        if (!monitors->recorder[n]->witness)
+            residuals->untapered = fmax(residuals->untapered, own);
     }
-    comm_broadcast(sim->comm, residual, sizeof *residual);
+    comm_broadcast(sim->comm, residuals, sizeof *residuals);
     return STATUS_OK;
+}
+
+void monitors_witness(Monitors *monitors, const Simulation *sim, Sketch *sketch)
+{
+    for (int n = 0; n < monitors->count; n++)
+        if (monitors->recorder[n]->witness)
+            monitors->recorder[n]->witness(monitors->state[n], sim, sketch);
+}
+
+void monitors_taper(Monitors *monitors, const Simulation *sim)
+{
+    for (int n = 0; n < monitors->count; n++)
+        if (monitors->recorder[n]->taper)
+            monitors->recorder[n]->taper(monitors->state[n], sim);
 }
 
 Status monitors_conclude(Monitors *monitors, const Simulation *sim, Error *error)

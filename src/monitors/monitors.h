@@ -23,7 +23,15 @@ typedef struct {
 Status monitors_create(Monitors *monitors, const Simulation *sim, Error *error);
 Status monitors_begin(Monitors *monitors, const Simulation *sim, Error *error);
 Status monitors_observe(Monitors *monitors, const Simulation *sim, Error *error);
-Status monitors_assess(Monitors *monitors, const Simulation *sim, double *residual, Error *error);
+/* The largest residual of all monitors, and of those that no taper finishes. */
+typedef struct {
+    double all, untapered;
+} Residuals;
+
+Status monitors_assess(Monitors *monitors, const Simulation *sim, Residuals *residuals,
+                       Error *error);
+void monitors_witness(Monitors *monitors, const Simulation *sim, Sketch *sketch);
+void monitors_taper(Monitors *monitors, const Simulation *sim);
 Status monitors_conclude(Monitors *monitors, const Simulation *sim, Error *error);
 Status monitors_finish(Monitors *monitors, const Simulation *sim, Error *error);
 Status monitors_result(Monitors *monitors, const Simulation *sim, const MonitorPlan *monitor,

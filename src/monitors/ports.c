@@ -4,12 +4,8 @@
 #include "monitors/types.h"
 #include "recording/audit.h"
 #include "recording/network.h"
+#include "recording/sketch.h"
 #include "recording/spectra.h"
-
-typedef struct {
-    Signals signals; /* one column for each port, in volts over Plan.scale */
-    Spectra spectra;
-} Voltages;
 
 /* The mean over its box, so that the voltage times the current is the power. */
 static void list_taps(TapList *list, const Simulation *sim)
@@ -32,9 +28,10 @@ static void list_taps(TapList *list, const Simulation *sim)
     }
 }
 
+/* The signals are a column for each port, in volts over Plan.scale. */
 static Status create(void *state, const Simulation *sim, Error *error)
 {
-    Voltages *voltages = state;
+    Spectra *voltages = state;
     const int ports = sim->scene->port_count;
     TapList list = {calloc((size_t)sim->placement->lumped.count + 1, sizeof(Tap)),
                     calloc((size_t)ports + 1, sizeof(int64_t))};
@@ -47,29 +44,27 @@ static Status create(void *state, const Simulation *sim, Error *error)
     return status;
 }
 
-static Status begin(void *state, const Simulation *sim, Error *error)
+/* All ports share a panel, so that small entries of S are judged against the largest. */
+static void witness(void *state, const Simulation *sim, Sketch *sketch)
 {
-    Voltages *voltages = state;
-    signals_restart(&voltages->signals);
-    spectra_destroy(&voltages->spectra);
-    return spectra_create(&voltages->spectra, sim, &voltages->signals, error);
+    const Placement *placement = sim->placement;
+    for (int p = 0, n = 0; p < sim->scene->port_count; p++) {
+        if (sim->scene->ports[p].type != PORT_LUMPED)
+            continue;
+        if (n == 0)
+            sketch_add_panel(sketch, &((Spectra *)state)->trend, 0);
+        const LumpedPlace *place = &placement->lumped_places[n++];
+        const LumpedEdge *edge = &placement->lumped.edges[place->first + place->count / 2];
+        double index[3];
+        for (int a = 0; a < 3; a++)
+            index[a] = edge->cell[a] + 0.5 * stagger(edge->component, a);
+        sketch_add_witness(sketch, sim, edge->component, index);
+    }
 }
 
-static Status observe(void *state, const Simulation *sim, Error *error)
+static void give_waves(void *state, const Simulation *sim, const Trend *trend)
 {
-    return signals_observe(&((Voltages *)state)->signals, sim, error);
-}
-
-static Status assess(void *state, const Simulation *sim, double *residual, Error *error)
-{
-    Voltages *voltages = state;
-    TRY(signals_flush(&voltages->signals, sim, error));
-    *residual = spectra_assess(&voltages->spectra, sim, &voltages->signals);
-    return STATUS_OK;
-}
-
-static void give_waves(const Trend *trend, const Simulation *sim)
-{
+    (void)state;
     for (int p = 0; p < sim->scene->port_count; p++) {
         const Port *port = &sim->scene->ports[p];
         for (int f = 0; f < trend->count && port->type == PORT_LUMPED; f++) {
@@ -84,19 +79,7 @@ static void give_waves(const Trend *trend, const Simulation *sim)
 
 static Status conclude(void *state, const Simulation *sim, Error *error)
 {
-    Voltages *voltages = state;
-    TRY(signals_flush(&voltages->signals, sim, error));
-    if (sim->ended) {
-        spectra_close(&voltages->spectra, sim, &voltages->signals);
-        give_waves(&voltages->spectra.trend, sim);
-        return STATUS_OK;
-    }
-    Spectra so_far;
-    const Status status = spectra_so_far(&so_far, sim, &voltages->signals, error);
-    if (status == STATUS_OK)
-        give_waves(&so_far.trend, sim);
-    spectra_destroy(&so_far);
-    return status;
+    return spectra_conclude(state, sim, give_waves, error);
 }
 
 static Status finish(void *state, const Simulation *sim, Error *error)
@@ -121,30 +104,24 @@ static Status result(void *state, const Simulation *sim, const MonitorPlan *own,
 static Status save_or_restore(void *state, const Simulation *sim, Checkpoint *checkpoint,
                               Error *error)
 {
-    Voltages *voltages = state;
+
     const Network *network = sim->network;
     checkpoint_scope(checkpoint, "ports");
     CHECKPOINT_ARRAY(checkpoint, "waves", network->waves,
                      (int64_t)network->drives * network->frequencies * network->ports);
-    spectra_checkpoint(&voltages->spectra, checkpoint);
-    return signals_checkpoint(&voltages->signals, sim, checkpoint, error);
+    return spectra_checkpoint(state, sim, checkpoint, error);
 }
 
-static void destroy(void *state)
-{
-    signals_destroy(&((Voltages *)state)->signals);
-    spectra_destroy(&((Voltages *)state)->spectra);
-}
-
-static const Recorder recorder = {.state_bytes = sizeof(Voltages),
+static const Recorder recorder = {.state_bytes = sizeof(Spectra),
                                   .create = create,
-                                  .begin = begin,
-                                  .observe = observe,
-                                  .assess = assess,
+                                  .begin = spectra_begin,
+                                  .observe = spectra_observe,
+                                  .assess = spectra_assess,
+                                  .witness = witness,
                                   .conclude = conclude,
                                   .finish = finish,
                                   .result = result,
                                   .checkpoint = save_or_restore,
-                                  .destroy = destroy};
+                                  .destroy = spectra_destroy};
 
 const MonitorType ports_monitor = {.recorder = &recorder, .write_beside = touchstone_write};

@@ -1,10 +1,10 @@
 /* The fields at a point, in time and in frequency. */
 #include "monitors/types.h"
 #include "recording/image.h"
+#include "recording/sketch.h"
 #include "recording/spectra.h"
 
 typedef struct {
-    Signals signals;
     Spectra spectra;
     double complex *results; /* [column][frequency], of every round */
     uint8_t *converged;      /* [probe][frequency] */
@@ -23,37 +23,30 @@ static void add_needs(Needs *needs, const Plan *whole, const MonitorPlan *own, i
 static Status create(void *state, const Simulation *sim, Error *error)
 {
     Probes *probes = state;
-    TRY(signals_create(&probes->signals, sim, &probe_monitor, error));
+    TRY(signals_create(&probes->spectra.signals, sim, &probe_monitor, error));
     const size_t count = (size_t)scene_frequencies(sim->scene);
-    probes->results = calloc((size_t)probes->signals.columns * count, sizeof *probes->results);
-    probes->converged = calloc((size_t)probes->signals.columns / COMPONENTS, count);
+    probes->results =
+        calloc((size_t)probes->spectra.signals.columns * count, sizeof *probes->results);
+    probes->converged = calloc((size_t)probes->spectra.signals.columns / COMPONENTS, count);
     probes->driven = calloc(count, sizeof *probes->driven);
     return probes->results && probes->converged && probes->driven ? STATUS_OK : error_memory(error);
 }
 
-static Status begin(void *state, const Simulation *sim, Error *error)
+static void witness(void *state, const Simulation *sim, Sketch *sketch)
+{
+    int64_t point = 0;
+    EACH_MONITOR (probe, sim, &probe_monitor) {
+        sketch_add_panel(sketch, &((Spectra *)state)->trend, point++);
+        for (int c = 0; c < COMPONENTS; c++) {
+            const TapRequest at = tap_request(sim->grid, c, probe->low, false);
+            sketch_add_witness(sketch, sim, at.component, at.index);
+        }
+    }
+}
+
+static void keep_spectra(void *state, const Simulation *sim, const Trend *trend)
 {
     Probes *probes = state;
-    signals_restart(&probes->signals);
-    spectra_destroy(&probes->spectra);
-    return spectra_create(&probes->spectra, sim, &probes->signals, error);
-}
-
-static Status observe(void *state, const Simulation *sim, Error *error)
-{
-    return signals_observe(&((Probes *)state)->signals, sim, error);
-}
-
-static Status assess(void *state, const Simulation *sim, double *residual, Error *error)
-{
-    Probes *probes = state;
-    TRY(signals_flush(&probes->signals, sim, error));
-    *residual = spectra_assess(&probes->spectra, sim, &probes->signals);
-    return STATUS_OK;
-}
-
-static void keep_spectra(Probes *probes, const Simulation *sim, const Trend *trend)
-{
     const int64_t all = scene_frequencies(sim->scene), first = sim->excitation.first_frequency;
     for (int f = 0; f < trend->count; f++) {
         probes->driven[first + f] = trend->driven[f];
@@ -61,34 +54,14 @@ static void keep_spectra(Probes *probes, const Simulation *sim, const Trend *tre
             probes->results[column * all + first + f] =
                 simulation_unit(sim, (int)(column % COMPONENTS)) *
                 trend->at[0][column * trend->count + f];
+        for (int64_t point = 0; point < trend->columns / COMPONENTS; point++)
+            probes->converged[point * all + first + f] = trend_has_converged(trend, sim, point, f);
     }
-}
-
-/* Judges each frequency of each probe, and brings the spectra up to the last step. */
-static void close_spectra(Probes *probes, const Simulation *sim)
-{
-    const Trend *trend = &probes->spectra.trend;
-    const int64_t all = scene_frequencies(sim->scene);
-    spectra_close(&probes->spectra, sim, &probes->signals);
-    for (int64_t point = 0; point < trend->columns / COMPONENTS; point++)
-        for (int f = 0; f < trend->count; f++)
-            probes->converged[point * all + sim->excitation.first_frequency + f] =
-                trend_has_converged(trend, sim, point, f);
 }
 
 static Status conclude(void *state, const Simulation *sim, Error *error)
 {
-    Probes *probes = state;
-    Spectra so_far = {0};
-    TRY(signals_flush(&probes->signals, sim, error));
-    const Status status =
-        sim->ended ? STATUS_OK : spectra_so_far(&so_far, sim, &probes->signals, error);
-    if (sim->ended)
-        close_spectra(probes, sim);
-    if (status == STATUS_OK)
-        keep_spectra(probes, sim, sim->ended ? &probes->spectra.trend : &so_far.trend);
-    spectra_destroy(&so_far);
-    return status;
+    return spectra_conclude(state, sim, keep_spectra, error);
 }
 
 /* One warning serves for all. */
@@ -126,7 +99,7 @@ static Status result(void *state, const Simulation *sim, const MonitorPlan *own,
         const int64_t column = point * COMPONENTS + component_original(sim, c, &sign);
         for (int64_t step = 0; step < steps; step++)
             buffer[step] = sign * simulation_unit(sim, c) *
-                           creal(signals_value(&probes->signals, step, column));
+                           creal(signals_value(&probes->spectra.signals, step, column));
         results_array(results, component_name(c), FDTD_DOUBLE, buffer, "t", component_units(c));
         for (int64_t n = 0; n < 2 * count; n++)
             buffer[n] = sign * ((const double *)(probes->results + column * count))[n];
@@ -140,19 +113,19 @@ static Status save_or_restore(void *state, const Simulation *sim, Checkpoint *ch
                               Error *error)
 {
     Probes *probes = state;
-    const int64_t columns = probes->signals.columns, count = scene_frequencies(sim->scene);
+    const int64_t columns = probes->spectra.signals.columns, count = scene_frequencies(sim->scene);
     checkpoint_scope(checkpoint, "probes");
-    spectra_checkpoint(&probes->spectra, checkpoint);
+
     CHECKPOINT_ARRAY(checkpoint, "results", probes->results, columns * count);
     CHECKPOINT_ARRAY(checkpoint, "converged", probes->converged, columns / COMPONENTS * count);
     CHECKPOINT_ARRAY(checkpoint, "driven", probes->driven, count);
-    return signals_checkpoint(&probes->signals, sim, checkpoint, error);
+    return spectra_checkpoint(&probes->spectra, sim, checkpoint, error);
 }
 
 static void destroy(void *state)
 {
     Probes *probes = state;
-    signals_destroy(&probes->signals);
+
     spectra_destroy(&probes->spectra);
     free(probes->results);
     free(probes->converged);
@@ -163,9 +136,10 @@ static const Recorder recorder = {.add_needs = add_needs,
                                   .maps = monitor_maps_place,
                                   .state_bytes = sizeof(Probes),
                                   .create = create,
-                                  .begin = begin,
-                                  .observe = observe,
-                                  .assess = assess,
+                                  .begin = spectra_begin,
+                                  .observe = spectra_observe,
+                                  .assess = spectra_assess,
+                                  .witness = witness,
                                   .conclude = conclude,
                                   .finish = finish,
                                   .result = result,

@@ -312,4 +312,5 @@ static const Recorder recorder = {.add_needs = add_needs,
 const MonitorType snapshot_monitor = {.name = "snapshot",
                                       .keys = "type name fields every min max stride",
                                       .recorder = &recorder,
-                                      .streams = true};
+                                      .streams = true,
+                                      .in_time = true};

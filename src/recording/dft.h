@@ -29,6 +29,7 @@ struct Recording {
     Pair pairs[MOST_PAIRS];
     Dft dft; /* has the count of patches and of samples */
 
+    void *store;               /* the latest frames; Dft.frames is one block of them */
     Distribution distribution; /* the samples that this rank takes */
     bool given_whole;          /* every sample is in its results */
     const DftRecorder *recorder;
@@ -51,6 +52,8 @@ Status recording_read(const Recording *recording, const Simulation *sim, int f,
 Status recording_incident(const Recording *recording, const Simulation *sim, int f,
                           double complex *values, double *angle, Error *error);
 
+/* How many samples a monitor of such a type has. */
+int64_t dft_samples(const Plan *plan, const MonitorPlan *monitor);
 /* Serves every type that has `patches`. */
 extern const Recorder dft_recorder;
 

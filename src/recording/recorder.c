@@ -10,6 +10,17 @@ int monitor_count(const Simulation *sim, const MonitorType *type)
     return count;
 }
 
+/* They are only as frequent as keeps the sources' highest frequency from aliasing into the band. */
+int64_t frame_steps(const Plan *plan, const Excitation *excitation)
+{
+    const Scene *scene = &plan->scene;
+    const double highest = scene_frequency(scene, excitation->end_frequency - 1);
+    const double rate = scene_is_steady(scene)
+                            ? 2 * (highest + scene->band.high)
+                            : highest + fmax(excitation->launch.top, 1.2 * highest);
+    return (int64_t)fmax(1, floor(1 / (rate * plan->grid.dt)));
+}
+
 int monitor_field_count(const Monitor *monitor)
 {
     int count = 0;

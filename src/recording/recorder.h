@@ -16,6 +16,8 @@ typedef struct {
     double distributed; /* more on the device, of which each rank holds its part */
 } Needs;
 
+typedef struct Sketch Sketch;
+
 /* A recorder samples the fields for all of a round's monitors that name it, so that they can share
  * passes. Only `create`, `observe`, `result` and `checkpoint` are required. */
 typedef struct {
@@ -33,6 +35,10 @@ typedef struct {
     /* At the end of each window: the relative error that stopping now would leave, or NaN if there
      * is no signal to judge by. */
     Status (*assess)(void *state, const Simulation *sim, double *residual, Error *error);
+    /* After `begin`, if its results are spectra that a taper finishes: adds their panels. */
+    void (*witness)(void *state, const Simulation *sim, Sketch *sketch);
+    /* When the simulation has adopted a taper. */
+    void (*taper)(void *state, const Simulation *sim);
     /* Brings what `result` reads up to the present step, on every rank. That is done when a round
      * has ended, and also before results are read within one; it must then change nothing that
      * later steps depend on. */
@@ -64,7 +70,8 @@ struct MonitorType {
     Status (*plan)(MonitorPlan *monitor, Plan *plan, Error *error);
     const Recorder *recorder;
     bool streams; /* it writes a series of files while the run steps, and none at the end */
-    /* Writes a file in another format, from the same results. May be null. */
+    bool in_time; /* it has results in time alone */
+                  /* Writes a file in another format, from the same results. May be null. */
     Status (*write_beside)(const char *folder, const Results *results, Error *error);
 
     /* The rest is for the types that dft_recorder serves. This adds the patches to sample, and
@@ -90,6 +97,8 @@ struct MonitorType {
 
 /* How many of the round's monitors are of this type. */
 int monitor_count(const Simulation *sim, const MonitorType *type);
+/* The steps between the frames of a round's DFTs. */
+int64_t frame_steps(const Plan *plan, const Excitation *excitation);
 int monitor_field_count(const Monitor *monitor);
 /* The axis f, and `converged` along it. */
 void results_frequencies(Results *results, const Scene *scene, const uint8_t *converged);

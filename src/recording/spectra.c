@@ -2,14 +2,33 @@
 
 enum { STEPS_AT_ONCE = 512 };
 
-Status spectra_create(Spectra *spectra, const Simulation *sim, const Signals *signals, Error *error)
+static Status create_sums(Spectra *spectra, const Simulation *sim, Error *error)
 {
-    const int64_t columns = signals->columns;
-    *spectra = (Spectra){0};
-    TRY(trend_create(&spectra->trend, sim, columns, signals->magnetic ? COMPONENTS : columns,
-                     error));
+    const int64_t columns = spectra->signals.columns;
+    *spectra = (Spectra){.signals = spectra->signals};
+    TRY(trend_create(&spectra->trend, sim, columns,
+                     spectra->signals.magnetic ? COMPONENTS : columns, error));
     spectra->sums = calloc((size_t)((columns + 1) * spectra->trend.count), sizeof *spectra->sums);
     return spectra->sums ? STATUS_OK : error_memory(error);
+}
+
+static void destroy_sums(Spectra *spectra)
+{
+    trend_destroy(&spectra->trend);
+    free(spectra->sums);
+}
+
+Status spectra_begin(void *state, const Simulation *sim, Error *error)
+{
+    Spectra *spectra = state;
+    signals_restart(&spectra->signals);
+    destroy_sums(spectra);
+    return create_sums(spectra, sim, error);
+}
+
+Status spectra_observe(void *state, const Simulation *sim, Error *error)
+{
+    return signals_observe(&((Spectra *)state)->signals, sim, error);
 }
 
 static double complex sample(const Simulation *sim, const Signals *signals, int64_t step,
@@ -27,9 +46,10 @@ static double complex phasor(const Simulation *sim, int f, int64_t step)
 }
 
 /* Adds the steps from `first` to before `end`, under a sin^4 taper if asked. */
-static void accumulate(Spectra *spectra, const Simulation *sim, const Signals *signals,
-                       int64_t first, int64_t end, bool tapered)
+static void accumulate(Spectra *spectra, const Simulation *sim, int64_t first, int64_t end,
+                       bool tapered)
 {
+    const Signals *signals = &spectra->signals;
     const int frequencies = spectra->trend.count;
 #pragma omp parallel for if ((end - first) * frequencies * signals->columns > 1000000)
     for (int64_t column = 0; column <= signals->columns; column++)
@@ -52,9 +72,9 @@ static void accumulate(Spectra *spectra, const Simulation *sim, const Signals *s
 }
 
 /* Takes in the signals up to and including a step, which must not be before the last update's. */
-static void spectra_update(Spectra *spectra, const Simulation *sim, const Signals *signals,
-                           int64_t step)
+static void update(Spectra *spectra, const Simulation *sim, int64_t step)
 {
+    const Signals *signals = &spectra->signals;
     const bool steady = scene_is_steady(sim->scene);
     const int count = spectra->trend.count;
     const int64_t source = signals->columns;
@@ -63,7 +83,7 @@ static void spectra_update(Spectra *spectra, const Simulation *sim, const Signal
         spectra->summed_steps = (int64_t)fmax(0, round((double)step + 1 - span));
         memset(spectra->sums, 0, (size_t)(source + 1) * sizeof *spectra->sums);
     }
-    accumulate(spectra, sim, signals, spectra->summed_steps, step + 1, steady);
+    accumulate(spectra, sim, spectra->summed_steps, step + 1, steady);
     spectra->summed_steps = step + 1;
 
     double complex *newest = trend_advance(&spectra->trend);
@@ -80,44 +100,99 @@ static void spectra_update(Spectra *spectra, const Simulation *sim, const Signal
     }
 }
 
-double spectra_assess(Spectra *spectra, const Simulation *sim, const Signals *signals)
+Status spectra_assess(void *state, const Simulation *sim, double *residual, Error *error)
 {
-    spectra_update(spectra, sim, signals, sim->step - EXTRA_STEPS);
+    Spectra *spectra = state;
+    TRY(signals_flush(&spectra->signals, sim, error));
+    update(spectra, sim, sim->step - EXTRA_STEPS);
     trend_judge(&spectra->trend, sim, sim->step - EXTRA_STEPS, sim->plan->window);
-    return trend_residual(&spectra->trend, sim);
-}
-
-void spectra_close(Spectra *spectra, const Simulation *sim, const Signals *signals)
-{
-    const int64_t last = sim->last_step, span = trend_closing_span(sim);
-    for (int64_t back = sim->plan->automatic ? 0 : trend_closing_steps(sim); back > 0;
-         back -= span) {
-        spectra_update(spectra, sim, signals, last - back);
-        trend_judge(&spectra->trend, sim, last - back, span);
-    }
-    spectra_update(spectra, sim, signals, last);
-    if (!sim->plan->automatic)
-        trend_judge(&spectra->trend, sim, last, span);
-}
-
-Status spectra_so_far(Spectra *spectra, const Simulation *sim, const Signals *signals, Error *error)
-{
-    TRY(spectra_create(spectra, sim, signals, error));
-    if (sim->step >= EXTRA_STEPS)
-        spectra_update(spectra, sim, signals, simulation_reported_step(sim));
+    *residual = trend_residual(&spectra->trend, sim);
     return STATUS_OK;
 }
 
-void spectra_checkpoint(Spectra *spectra, Checkpoint *checkpoint)
+/* The newest spectra hold the change in each step with a weight of 1. This corrects that to the
+ * taper's weight for the frame that the step leads up to. */
+static void apply_taper(Spectra *spectra, const Simulation *sim, int64_t column)
+{
+    const Trend *trend = &spectra->trend;
+    const int64_t every = sim->frame_steps;
+    for (int64_t first = sim->taper->first * every + 1; first <= sim->last_step;
+         first += STEPS_AT_ONCE) {
+        const int count = (int)MIN(STEPS_AT_ONCE, sim->last_step + 1 - first);
+        double complex changes[STEPS_AT_ONCE];
+        for (int n = 0; n < count; n++)
+            changes[n] = signals_value(&spectra->signals, first + n, column) -
+                         signals_value(&spectra->signals, first + n - 1, column);
+        for (int f = 0; f < trend->count; f++) {
+            if (!trend_is_tapered(trend, sim, column / trend->width, f))
+                continue;
+            const double complex turn = phasor(sim, f, 1);
+            double complex sum = 0;
+            for (int n = count - 1; n >= 0;) {
+                const int64_t frame = (first + n - 1) / every;
+                const double complex weight = taper_weight(sim->taper, f, frame) - 1;
+                for (; n >= 0 && first + n > frame * every; n--)
+                    sum = sum * turn + weight * changes[n];
+            }
+            trend->at[0][column * trend->count + f] +=
+                sum * phasor(sim, f, first) / ((1 - turn) * trend->drive[f]);
+        }
+    }
+}
+
+/* Judges the spectra if that has not been done, and brings them up to the round's last step. */
+static void close_round(Spectra *spectra, const Simulation *sim)
+{
+    const int64_t last = sim->last_step, span = trend_closing_span(sim);
+    const int64_t columns = spectra->trend.columns;
+    for (int64_t back = sim->plan->automatic ? 0 : trend_closing_steps(sim); back > 0;
+         back -= span) {
+        update(spectra, sim, last - back);
+        trend_judge(&spectra->trend, sim, last - back, span);
+    }
+    update(spectra, sim, last);
+    if (!sim->plan->automatic)
+        trend_judge(&spectra->trend, sim, last, span);
+    if (!sim->taper)
+        return;
+#pragma omp parallel for if (last * spectra->trend.count * columns > 1000000)
+    for (int64_t column = 0; column < columns; column++)
+        apply_taper(spectra, sim, column);
+}
+
+Status spectra_conclude(void *state, const Simulation *sim,
+                        void (*keep)(void *state, const Simulation *sim, const Trend *trend),
+                        Error *error)
+{
+    Spectra *spectra = state;
+    TRY(signals_flush(&spectra->signals, sim, error));
+    if (sim->ended) {
+        close_round(spectra, sim);
+        keep(state, sim, &spectra->trend);
+        return STATUS_OK;
+    }
+    Spectra so_far = {.signals = spectra->signals};
+    const Status status = create_sums(&so_far, sim, error);
+    if (status == STATUS_OK && sim->step >= EXTRA_STEPS)
+        update(&so_far, sim, simulation_reported_step(sim));
+    if (status == STATUS_OK)
+        keep(state, sim, &so_far.trend);
+    destroy_sums(&so_far);
+    return status;
+}
+
+Status spectra_checkpoint(Spectra *spectra, const Simulation *sim, Checkpoint *checkpoint,
+                          Error *error)
 {
     trend_checkpoint(&spectra->trend, checkpoint);
     CHECKPOINT_VALUE(checkpoint, "summed_steps", spectra->summed_steps);
     CHECKPOINT_ARRAY(checkpoint, "sums", spectra->sums,
                      (spectra->trend.columns + 1) * spectra->trend.count);
+    return signals_checkpoint(&spectra->signals, sim, checkpoint, error);
 }
 
-void spectra_destroy(Spectra *spectra)
+void spectra_destroy(void *state)
 {
-    trend_destroy(&spectra->trend);
-    free(spectra->sums);
+    signals_destroy(&((Spectra *)state)->signals);
+    destroy_sums(state);
 }

@@ -8,6 +8,8 @@
 #define WEAKEST_FILTER 0.05
 /* Errors are relative to the spectrum, or to this fraction of its peak if that is more. */
 #define SMALLEST_OF_PEAK 1e-2
+/* A taper that leaves more error than this is no better than none. */
+#define WORST_TAPER 0.1
 /* The sin^4 taper lets through half of a term that turns by this much over its length. */
 #define TAPER_RADIANS 8.0
 /* A block has at least this many checks, and grows to this part of those so far. */
@@ -22,6 +24,7 @@ Status trend_create(Trend *trend, const Simulation *sim, int64_t columns, int64_
                      .columns = columns,
                      .width = width,
                      .least_size = sources_faintest(sim) * sqrt((double)columns),
+                     .drive = calloc((size_t)count, sizeof(double complex)),
                      .driven = calloc((size_t)count, sizeof(bool)),
                      .verdicts = calloc((size_t)verdicts, sizeof(Verdict)),
                      .spectrum_sums = calloc((size_t)(columns * count), sizeof(double complex)),
@@ -30,8 +33,8 @@ Status trend_create(Trend *trend, const Simulation *sim, int64_t columns, int64_
                      .block.length = LEAST_BLOCK};
     for (int64_t n = 0; n < verdicts && trend->verdicts; n++)
         trend->verdicts[n] = (Verdict){NAN, NAN, INFINITY, 0};
-    bool enough = trend->driven && trend->verdicts && trend->spectrum_sums && trend->change_sums &&
-                  trend->means;
+    bool enough = trend->drive && trend->driven && trend->verdicts && trend->spectrum_sums &&
+                  trend->change_sums && trend->means;
     for (int n = 0; n < 3; n++) {
         trend->at[n] = calloc((size_t)(columns * count), sizeof(double complex));
         enough = enough && trend->at[n];
@@ -43,6 +46,7 @@ void trend_destroy(Trend *trend)
 {
     for (int n = 0; n < 3; n++)
         free(trend->at[n]);
+    free(trend->drive);
     free(trend->driven);
     free(trend->verdicts);
     free(trend->spectrum_sums);
@@ -56,6 +60,7 @@ void trend_checkpoint(Trend *trend, Checkpoint *checkpoint)
     const int64_t values = trend->columns * trend->count;
     for (int n = 0; n < 3; n++)
         CHECKPOINT_ARRAY(checkpoint, names[n], trend->at[n], values);
+    CHECKPOINT_ARRAY(checkpoint, "drive_now", trend->drive, trend->count);
     CHECKPOINT_ARRAY(checkpoint, "driven_now", trend->driven, trend->count);
     CHECKPOINT_ARRAY(checkpoint, "verdicts", trend->verdicts, values / trend->width);
     CHECKPOINT_ARRAY(checkpoint, "spectrum_sums", trend->spectrum_sums, values);
@@ -78,7 +83,7 @@ double complex trend_drive(Trend *trend, const Simulation *sim, int f, double co
         launch_gain(sim, scene_frequency(sim->scene, sim->excitation.first_frequency + f));
     const double area = waveform_area(reference_waveform(&sim->excitation)) / sim->grid->dt;
     trend->driven[f] = cabs(waveform_sum) > WEAKEST_DRIVE * area && cabs(gain) > WEAKEST_FILTER;
-    return cabs(waveform_sum * gain) > 1e-200 ? waveform_sum * gain : INFINITY;
+    return trend->drive[f] = cabs(waveform_sum * gain) > 1e-200 ? waveform_sum * gain : INFINITY;
 }
 
 /* Sums of squares over a group, at one frequency. */
@@ -115,16 +120,29 @@ static Squares take_newest(Trend *trend, int64_t group, int f, double weight, bo
     return sum;
 }
 
-static double group_peak(const Trend *trend, int64_t group)
+static double group_size(const Trend *trend, int64_t group, int f)
+{
+    double sum = 0;
+    for (int64_t column = group * trend->width; column < (group + 1) * trend->width; column++)
+        sum += square(trend->at[0][column * trend->count + f]);
+    return sqrt(sum);
+}
+
+double trend_peak(const Trend *trend, int64_t group)
 {
     double peak = 0;
-    for (int f = 0; f < trend->count; f++) {
-        double sum = 0;
-        for (int64_t column = group * trend->width; column < (group + 1) * trend->width; column++)
-            sum += square(trend->at[0][column * trend->count + f]);
-        peak = trend->driven[f] ? fmax(peak, sum) : peak;
-    }
-    return sqrt(peak);
+    for (int f = 0; f < trend->count; f++)
+        peak = trend->driven[f] ? fmax(peak, group_size(trend, group, f)) : peak;
+    return peak;
+}
+
+/* The samples of a scattered field hold the incident one too. Unless they are well above that, the
+ * spectra so far are the better guide. */
+double trend_scale(const Trend *trend, int64_t group, int f, double rms, double peak)
+{
+    const double root = sqrt((double)trend->width);
+    const double size = rms >= 2 * trend->incident ? rms : group_size(trend, group, f) / root;
+    return fmax(size, fmax(SMALLEST_OF_PEAK * peak, trend->least_size / root));
 }
 
 /* If the changes from one check to the next shrink by a complex ratio r, as those of one ringing
@@ -153,7 +171,7 @@ void trend_judge(Trend *trend, const Simulation *sim, int64_t step, int64_t span
     const double age = ((double)trend->block.checks - trend->block.centre) * (double)span;
     const double fading = sim->outlook.lifetime > 0 ? exp(-age / sim->outlook.lifetime) : 1;
     for (int64_t group = 0; group < trend->columns / trend->width; group++) {
-        const double peak = group_peak(trend, group);
+        const double peak = trend_peak(trend, group);
         for (int f = 0; f < trend->count; f++) {
             Verdict *verdict = &trend->verdicts[group * trend->count + f];
             const Squares sum = take_newest(trend, group, f, weight, place == length);
@@ -193,14 +211,27 @@ double trend_residual(const Trend *trend, const Simulation *sim)
     return largest;
 }
 
-bool trend_has_converged(const Trend *trend, const Simulation *sim, int64_t group, int f)
+static bool has_settled(const Trend *trend, const Simulation *sim, int64_t group, int f)
 {
     const Verdict *verdict = &trend->verdicts[group * trend->count + f];
     const double checked =
         sim->plan->automatic ? INFINITY : (double)((CLOSING_CHECKS - 2) * sim->plan->window);
-    return sim->ended && trend->driven[f] && verdict->calm > 0 &&
-           (double)verdict->calm >= fmin(sim->outlook.echo, checked) &&
+    return verdict->calm > 0 && (double)verdict->calm >= fmin(sim->outlook.echo, checked) &&
            !(error_left(verdict, sim) > sim->scene->stop.tolerance);
+}
+
+bool trend_is_tapered(const Trend *trend, const Simulation *sim, int64_t group, int f)
+{
+    return sim->taper &&
+           (sim->taper->error[f] <= sim->scene->stop.tolerance ||
+            (sim->taper->error[f] <= WORST_TAPER && !has_settled(trend, sim, group, f)));
+}
+
+bool trend_has_converged(const Trend *trend, const Simulation *sim, int64_t group, int f)
+{
+    return sim->ended && trend->driven[f] &&
+           (has_settled(trend, sim, group, f) ||
+            (sim->taper && sim->taper->error[f] <= sim->scene->stop.tolerance));
 }
 
 int64_t trend_closing_span(const Simulation *sim)

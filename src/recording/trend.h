@@ -22,9 +22,11 @@ typedef struct {
     int64_t columns;
     int64_t width;         /* this many columns in a row form a group, which is judged as one */
     double complex *at[3]; /* [column][frequency], newest first */
+    double complex *drive; /* what each frequency's sums were last divided by */
     bool *driven;          /* whether the source is strong enough at a frequency to divide by */
     Verdict *verdicts;     /* [group][frequency] */
     double least_size;     /* errors are relative to no less than this */
+    double incident;       /* the RMS of what has been subtracted from the columns */
 
     /* The spectra and their changes are also averaged under a taper, over blocks of checks. These
      * are the sums of the present block, and the mean spectra of the last whole one. */
@@ -43,13 +45,19 @@ void trend_destroy(Trend *trend);
 void trend_checkpoint(Trend *trend, Checkpoint *checkpoint);
 /* Makes room for the newest spectra, and returns it. */
 double complex *trend_advance(Trend *trend);
-/* What to divide a frequency's sums by, given the waveform's own sum. Sets `driven`. */
+/* What to divide a frequency's sums by, given the waveform's own sum. Sets `drive` and `driven`. */
 double complex trend_drive(Trend *trend, const Simulation *sim, int f, double complex waveform_sum);
 /* Sets the verdicts, once the newest spectra have been filled in. They are those of `step`, and the
  * checks must be evenly spaced, `span` steps apart. */
 void trend_judge(Trend *trend, const Simulation *sim, int64_t step, int64_t span);
 /* The largest relative error that stopping now would leave, or NaN if there is no signal. */
 double trend_residual(const Trend *trend, const Simulation *sim);
+/* The size of a group's newest spectra where it is largest. */
+double trend_peak(const Trend *trend, int64_t group);
+/* What a group's errors are relative to, if its samples' spectra have this RMS, and that peak. */
+double trend_scale(const Trend *trend, int64_t group, int f, double rms, double peak);
+/* Whether a group's spectrum is to be summed under the simulation's taper. */
+bool trend_is_tapered(const Trend *trend, const Simulation *sim, int64_t group, int f);
 bool trend_has_converged(const Trend *trend, const Simulation *sim, int64_t group, int f);
 /* The steps between the closing checks of a run whose length is fixed, and how many steps before
  * its end they begin. */

@@ -106,6 +106,7 @@ typedef struct {
     double frequency;
     double width;         /* of the envelope, or the length of a sine's ramp */
     double peak;          /* when the envelope is largest */
+    double tail;          /* how long it lasts after that */
     double (*samples)[2]; /* time and value */
     int sample_count;
 } Waveform;
@@ -210,6 +211,7 @@ typedef struct {
 typedef struct {
     double time, tolerance, max_time;
     int64_t steps;
+    bool extrapolate;
     int line;
 } Stop;
 

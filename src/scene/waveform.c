@@ -2,6 +2,11 @@
 
 /* An envelope starts and ends this many widths from its peak, where it is 2e-9. */
 #define TAIL 4.5
+/* A pulse of which nothing is stated only has to give spectra, and is as short as it can be. It is
+ * cut off at 5e-7. It covers at least this part of its frequency on either side, so its content
+ * ends at 2.6 times that, near the highest that a default grid carries. */
+#define SHORT_TAIL 3.8
+#define LEAST_COVER 0.54
 enum { FEWEST_SMOOTH = 8 };
 
 /* The width of the Gaussian envelope whose spectrum is down to a fifth at this offset. */
@@ -21,14 +26,16 @@ void waveform_complete(Waveform *w, const Band *band)
         w->width = w->width > 0 ? w->width : 5 / w->frequency;
         return;
     }
+    const bool unstated = w->type == WAVEFORM_PULSE && w->width == 0 && w->peak == 0;
     if (w->type == WAVEFORM_RICKER) {
         w->width = 1 / (PI * w->frequency);
     } else if (w->width == 0) {
         const double offset = fmax(band->high - w->frequency, w->frequency - band->low);
-        w->width = width_covering(fmax(offset, 0.4 * w->frequency));
+        w->width = width_covering(fmax(offset, (unstated ? LEAST_COVER : 0.4) * w->frequency));
     }
+    w->tail = (unstated ? SHORT_TAIL : TAIL) * w->width;
     if (w->peak == 0)
-        w->peak = TAIL * w->width;
+        w->peak = w->tail;
 }
 
 void waveform_widen_band(const Waveform *w, Band *band)
@@ -81,7 +88,7 @@ double waveform_value(const Waveform *w, double time)
         const double part = clamp(x, 0, 1);
         return (part - sin(2 * PI * part) / (2 * PI)) * sin(phase);
     }
-    if (fabs(x) > TAIL)
+    if (fabs(time - w->peak) > w->tail)
         return 0;
     if (w->type == WAVEFORM_RICKER)
         return (1 - 2 * x * x) * exp(-x * x);
@@ -92,7 +99,7 @@ double waveform_settled(const Waveform *w)
 {
     if (w->type == WAVEFORM_SAMPLES)
         return w->samples[w->sample_count - 1][0];
-    return w->peak + (w->type == WAVEFORM_SINE ? 1 : TAIL) * w->width;
+    return w->peak + (w->type == WAVEFORM_SINE ? w->width : w->tail);
 }
 
 double waveform_largest(const Waveform *w)

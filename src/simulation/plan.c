@@ -2,6 +2,7 @@
 #include "simulation/plan.h"
 #include "core/c_locale.h"
 #include "monitors/monitors.h"
+#include "recording/dft.h"
 #include "sources/sources.h"
 
 #include <stdlib.h>
@@ -10,6 +11,12 @@ enum { LEAST_WINDOW = 32, MOST_INTERVAL = 256 };
 /* The default limit on the time after the sources: periods of the band's centre where the fields
  * can decay and where they cannot, and in either case at least this many windows. */
 enum { OPEN_PERIODS = 5000, CLOSED_PERIODS = 200, LEAST_WINDOWS = 40 };
+
+/* A taper's frames, and its weights at all frequencies together. */
+enum { LEAST_TAPER = 64, MOST_TAPER = 8192 };
+#define MOST_TAPER_WEIGHTS 1.6e7
+#define LEAST_KEPT_BYTES 32e6
+#define USUAL_KEPT_BYTES 256e6
 
 static bool scene_absorbs(const Scene *scene)
 {
@@ -45,6 +52,32 @@ static bool listens_to_ringing(const Scene *scene)
     return false;
 }
 
+/* The DFTs keep as many frames as fit in a share of memory. That is the same on any device and any
+ * number of ranks, so that the results are too. */
+static void plan_tapers(Plan *plan, bool decays)
+{
+    const Scene *scene = &plan->scene;
+    if (!plan->extrapolates)
+        return;
+    const Excitation first = plan_excitation(plan, 0);
+    double samples = 0;
+    plan->lingers = !decays;
+    for (const MonitorPlan *m = first.monitors; m < first.monitors + first.monitor_count; m++) {
+        plan->lingers |= m->monitor.type->in_time;
+        samples += m->monitor.type->patches ? (double)dft_samples(plan, m) : 0;
+    }
+    const double bytes = (double)precision_bytes(scene->precision) * grid_parts(&plan->grid);
+    const double fields = COMPONENTS * bytes * (double)grid_cells(&plan->grid);
+    const double share = fmax(clamp(8 * fields, LEAST_KEPT_BYTES, USUAL_KEPT_BYTES), fields / 4);
+    plan->taper_frames =
+        (int64_t)clamp(MOST_TAPER_WEIGHTS / (first.end_frequency - first.first_frequency),
+                       LEAST_TAPER, MOST_TAPER);
+    plan->kept_frames =
+        (int64_t)clamp(share / (bytes * samples), FRAMES, (double)plan->taper_frames);
+    if (!plan->lingers)
+        plan->least_steps = MIN(plan->least_steps, round_up(plan->quiet_step, plan->window));
+}
+
 static Status plan_steps(Plan *plan, Error *error)
 {
     const Scene *scene = &plan->scene;
@@ -58,7 +91,6 @@ static Status plan_steps(Plan *plan, Error *error)
     plan->interval = divide_up(window, divide_up(window, MOST_INTERVAL));
     plan->window = round_up(window, plan->interval);
     plan->quiet_step = steps_covering(&plan->grid, launch_create(plan, 0).quiet_time) + 1;
-    plan->automatic = stop->steps == 0 && stop->time == 0;
 
     plan->absorbs = scene_absorbs(scene);
     const bool decays = fields_can_decay(plan);
@@ -75,6 +107,7 @@ static Status plan_steps(Plan *plan, Error *error)
                             : plan->most_steps;
     if (!plan->automatic)
         plan->interval = MOST_INTERVAL;
+    plan_tapers(plan, decays);
     if (plan->least_steps > MOST_STEPS || (time > 0 && plan->most_steps > MOST_STEPS))
         return error_input(error, scene->path, stop->line ? stop->line : scene->band.line,
                            "the run would take more than %.0e steps of %.3g s; check that times "
@@ -96,6 +129,10 @@ static Status make_plan(Plan *plan, const Scene *stated, Error *error)
     plan->warnings = stated->warnings;
     TRY(scene_copy(scene, stated, error));
     TRY(conductors_idealise(scene, &plan->warnings, error));
+    plan->automatic = scene->stop.steps == 0 && scene->stop.time == 0;
+    plan->extrapolates = plan->automatic && scene->stop.extrapolate && !sources_are_endless(scene);
+    for (int m = 0; m < scene->monitor_count; m++)
+        plan->watched |= !scene->monitors[m].type->patches;
     TRY(sources_enter(plan, error));
     plan->by_frequency = domain_has_bloch_phase(&scene->domain) && !scene->domain.bloch_stated &&
                          scene_frequencies(scene) > 1;

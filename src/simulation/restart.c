@@ -18,17 +18,12 @@ static Status checkpoint_run(FdtdSimulation *s, Checkpoint *checkpoint, Error *e
     CHECKPOINT_VALUE(checkpoint, "all_steps", s->progress.all_steps);
     CHECKPOINT_VALUE(checkpoint, "expected_steps", s->progress.expected_steps);
     CHECKPOINT_VALUE(checkpoint, "step_seconds", s->progress.step_seconds);
-    CHECKPOINT_VALUE(checkpoint, "peak", s->stopping.peak);
-    CHECKPOINT_VALUE(checkpoint, "decay", s->stopping.decay);
-    CHECKPOINT_VALUE(checkpoint, "outlook", sim->outlook);
-    CHECKPOINT_VALUE(checkpoint, "recent", s->stopping.recent);
-    CHECKPOINT_VALUE(checkpoint, "least", s->stopping.least);
-    CHECKPOINT_VALUE(checkpoint, "calm_windows", s->stopping.calm_windows);
-    CHECKPOINT_VALUE(checkpoint, "residual", s->stopping.residual);
     CHECKPOINT_VALUE(checkpoint, "audit", s->audit);
+    Status status = stopping_checkpoint(&s->stopping, sim, checkpoint, error);
     lists_checkpoint(&sim->model, sim->grid, checkpoint);
     checkpoint_sweep(checkpoint, &sim->model, sim->grid);
-    const Status status = monitors_checkpoint(&s->monitors, sim, checkpoint, error);
+    if (status == STATUS_OK)
+        status = monitors_checkpoint(&s->monitors, sim, checkpoint, error);
     free(checkpoint->buffer);
     return status == STATUS_OK ? backend_status(sim->backend, error) : status;
 }

@@ -59,6 +59,7 @@ Status simulation_begin(FdtdSimulation *s, int round, Error *error)
     const bool same_monitors =
         sim->plan->by_frequency && sim->excitation.monitors && round > progress->round;
     injection_destroy(&s->injection, sim->backend);
+    stopping_destroy(&s->stopping, sim->backend);
     if (!same_monitors) {
         monitors_destroy(&s->monitors);
         backend_release_after(sim->backend, s->lasting);
@@ -70,6 +71,8 @@ Status simulation_begin(FdtdSimulation *s, int round, Error *error)
     sim->step = progress->step = 0;
     sim->last_step = sim->plan->most_steps;
     sim->outlook = (Outlook){0, 0};
+    sim->taper = NULL;
+    sim->frame_steps = frame_steps(sim->plan, &sim->excitation);
     sim->quiet_step = (int64_t)ceil(sim->excitation.launch.quiet_time / sim->grid->dt) + 1;
     sim->ended = s->stepped = progress->finished = false;
     progress->round = round;
@@ -80,7 +83,7 @@ Status simulation_begin(FdtdSimulation *s, int round, Error *error)
         TRY(monitors_create(&s->monitors, sim, error));
     TRY(injection_create(&s->injection, sim, error));
     TRY(monitors_begin(&s->monitors, sim, error));
-    s->stopping = stopping_create(s->energy_sum);
+    TRY(stopping_create(&s->stopping, s->energy_sum, sim, &s->monitors, error));
     return backend_wait(sim->backend, error);
 }
 
@@ -93,11 +96,12 @@ Status simulation_step(FdtdSimulation *s, Error *error)
     const int64_t step = progress->step = s->sim.step;
     progress->all_steps++;
     TRY(stopping_observe(&s->stopping, &s->sim, error));
-    if (step % plan->interval != 0 && step < plan->most_steps)
-        return STATUS_OK;
-    TRY(stopping_check_growth(&s->stopping, &s->sim, error));
+    if (step % plan->interval == 0 || step >= plan->most_steps)
+        TRY(stopping_check_growth(&s->stopping, &s->sim, error));
     if (plan->automatic && step % plan->window == 0)
         TRY(stopping_check_convergence(&s->stopping, &s->sim, &s->monitors, progress, error));
+    if (plan->automatic)
+        TRY(stopping_extrapolate(&s->stopping, &s->sim, &s->monitors, progress, error));
     if (progress->reason == FDTD_STOP_NOT_YET && step == plan->most_steps)
         progress->reason = plan->automatic              ? FDTD_STOP_MAX_TIME
                            : plan->scene.stop.steps > 0 ? FDTD_STOP_STEPS
@@ -115,7 +119,8 @@ Status simulation_end_round(FdtdSimulation *s, Error *error)
     TRY(monitors_conclude(&s->monitors, sim, error));
     if (sim->excitation.final && comm_rank(sim->comm) == 0)
         TRY(monitors_finish(&s->monitors, sim, error));
-    s->unconverged |= s->progress.reason == FDTD_STOP_MAX_TIME;
+    s->unconverged |= s->progress.reason == FDTD_STOP_MAX_TIME &&
+                      !stopping_is_finished_by_taper(&s->stopping, sim);
     s->progress.finished = s->progress.round + 1 == s->progress.rounds;
     if (s->progress.finished && s->unconverged) {
         s->progress.reason = FDTD_STOP_MAX_TIME;
@@ -148,8 +153,10 @@ void fdtd_simulation_destroy(FdtdSimulation *s)
     if (!s)
         return;
     monitors_destroy(&s->monitors);
-    if (s->sim.backend)
+    if (s->sim.backend) {
         injection_destroy(&s->injection, s->sim.backend);
+        stopping_destroy(&s->stopping, s->sim.backend);
+    }
     if (s->sim.network)
         network_destroy(s->sim.network);
     free(s->sim.network);

@@ -7,9 +7,30 @@
 /* Unless no field is left, the monitors must stay calm for at least this many windows. */
 enum { CALM_WINDOWS = 4 };
 
-Stopping stopping_create(EnergySumBuffers energy_sum)
+Status stopping_create(Stopping *stopping, EnergySumBuffers energy_sum, const Simulation *sim,
+                       Monitors *monitors, Error *error)
 {
-    return (Stopping){.energy_sum = energy_sum, .least = INFINITY, .residual = NAN};
+    *stopping = (Stopping){.energy_sum = energy_sum, .least = INFINITY, .residual = NAN};
+    return ring_down_create(&stopping->ring_down, sim, monitors, error);
+}
+
+void stopping_destroy(Stopping *stopping, Backend *backend)
+{
+    ring_down_destroy(&stopping->ring_down, backend);
+}
+
+Status stopping_checkpoint(Stopping *stopping, Simulation *sim, Checkpoint *checkpoint,
+                           Error *error)
+{
+    CHECKPOINT_VALUE(checkpoint, "peak", stopping->peak);
+    CHECKPOINT_VALUE(checkpoint, "decay", stopping->decay);
+    CHECKPOINT_VALUE(checkpoint, "outlook", sim->outlook);
+    CHECKPOINT_VALUE(checkpoint, "recent", stopping->recent);
+    CHECKPOINT_VALUE(checkpoint, "least", stopping->least);
+    CHECKPOINT_VALUE(checkpoint, "calm_windows", stopping->calm_windows);
+    CHECKPOINT_VALUE(checkpoint, "residual", stopping->residual);
+    CHECKPOINT_VALUE(checkpoint, "awaited", stopping->awaited);
+    return ring_down_checkpoint(&stopping->ring_down, sim, checkpoint, error);
 }
 
 static Status report_growth(const Simulation *sim, const EnergySum *total, const char *what,
@@ -38,6 +59,7 @@ static Status report_growth(const Simulation *sim, const EnergySum *total, const
 
 Status stopping_observe(Stopping *stopping, const Simulation *sim, Error *error)
 {
+    TRY(ring_down_observe(&stopping->ring_down, sim, error));
     return sim->step == stopping->decay.first_step
                ? energy_sum_read(&stopping->energy_sum, sim, false, &stopping->decay.first, error)
                : STATUS_OK;
@@ -76,11 +98,13 @@ Status stopping_check_growth(Stopping *stopping, Simulation *sim, Error *error)
 Status stopping_check_convergence(Stopping *stopping, const Simulation *sim, Monitors *monitors,
                                   FdtdProgress *progress, Error *error)
 {
-    double residual;
-    TRY(monitors_assess(monitors, sim, &residual, error));
-    if (sim->step < sim->quiet_step + sim->plan->window)
-        return STATUS_OK;
     const double tolerance = sim->scene->stop.tolerance;
+    Residuals residuals;
+    TRY(monitors_assess(monitors, sim, &residuals, error));
+    stopping->awaited = residuals.untapered > tolerance;
+    if (sim->step < sim->quiet_step + sim->plan->window || sim->taper)
+        return STATUS_OK;
+    double residual = residuals.all;
     const double left = decay_amplitude(&stopping->decay);
     const bool judged = !isnan(residual);
     if (!judged)
@@ -100,4 +124,34 @@ Status stopping_check_convergence(Stopping *stopping, const Simulation *sim, Mon
     }
     stopping->residual = residual;
     return STATUS_OK;
+}
+
+Status stopping_extrapolate(Stopping *stopping, Simulation *sim, Monitors *monitors,
+                            FdtdProgress *progress, Error *error)
+{
+    const Plan *plan = sim->plan;
+    RingDown *ring = &stopping->ring_down;
+    if (progress->reason != FDTD_STOP_NOT_YET)
+        return STATUS_OK;
+    if (!plan->lingers && !stopping->awaited) {
+        /* A taper that needs more steps than the ring-down itself would gain nothing. */
+        const int64_t latest =
+            progress->expected_steps > sim->step ? progress->expected_steps : plan->most_steps;
+        TRY(ring_down_try(ring, sim, monitors, latest, error));
+    }
+    if (!sim->taper)
+        return sim->step == plan->most_steps ? ring_down_settle(ring, sim, monitors, error)
+                                             : STATUS_OK;
+    progress->expected_steps = (sim->taper->first + sim->taper->length) * sim->frame_steps;
+    if (sim->step >= progress->expected_steps)
+        progress->reason = FDTD_STOP_CONVERGED;
+    return STATUS_OK;
+}
+
+bool stopping_is_finished_by_taper(const Stopping *stopping, const Simulation *sim)
+{
+    bool finished = sim->taper && !stopping->awaited;
+    for (int f = 0; f < stopping->ring_down.count && finished; f++)
+        finished = sim->taper->error[f] <= sim->scene->stop.tolerance;
+    return finished;
 }

@@ -65,6 +65,13 @@ double launch_filter(const Launch *launch, double frequency)
     return gain;
 }
 
+/* The filters and a pulse are both about Gaussian in time, so their widths add in quadrature. */
+double launch_lengthening(const Launch *launch, const Waveform *waveform)
+{
+    const double own = isinf(waveform_top(waveform)) ? 0 : FILTER_REACH * waveform->width;
+    return hypot(launch->precursor, own) - own;
+}
+
 double launch_fastest(const Launch *launch, const Scene *scene)
 {
     const double high = launch->gap > 0 ? launch->centre : scene->band.high;

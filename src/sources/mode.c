@@ -278,16 +278,13 @@ static void narrow_filters(const SourcePlan *source, const Plan *whole, double f
     }
 }
 
-/* The filter lengthens the pulse at both ends. Both are about Gaussian in time, so their widths add
- * in quadrature. */
 static SourceTiming timing(const SourcePlan *source, const Plan *whole, double frequency,
                            const Launch *launch)
 {
     (void)whole;
     (void)frequency;
-    const Waveform *waveform = &source->source.waveform;
-    const double own = isinf(waveform_top(waveform)) ? 0 : FILTER_REACH * waveform->width;
-    const double time = guide_delay(source->mode.guide) + (hypot(launch->precursor, own) - own);
+    const double time =
+        guide_delay(source->mode.guide) + launch_lengthening(launch, &source->source.waveform);
     return (SourceTiming){time, time, launch->edge[1] + FILTER_REACH * launch->softness[1]};
 }
 

@@ -98,8 +98,10 @@ static Status incident_1d_spectra(const void *context, const double *frequency, 
     for (int f = 0; f < count; f++) {
         double complex k[3];
         double turn[3];
-        wave_vector(r->sim->plan, &r->sim->excitation.launch, r->wave->plan, frequency[f], k);
-        double complex *solution = wave_solve(r->wave, r->sim, k, frequency[f], turn);
+        const Launch *launch = &r->sim->excitation.launch;
+        const double shaped = launch->frozen ? launch->centre : frequency[f];
+        wave_vector(r->sim->plan, launch, r->wave->plan, shaped, k);
+        double complex *solution = wave_solve(r->wave, r->sim, k, shaped, turn);
         const double complex late = cexp(2 * PI * I * frequency[f] * r->delay);
         for (int row = 0; row < COMPONENTS * r->cells && solution; row++)
             values[(int64_t)row * count + f] = (float complex)(

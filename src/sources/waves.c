@@ -77,9 +77,10 @@ SourceTiming wave_timing(const Plan *plan, const SourcePlan *wave, double freque
                          const Launch *launch, double before, double after)
 {
     const double slowness = wave_index(&plan->scene, wave) / LIGHT_SPEED;
-    return (SourceTiming){
-        slowness * before + launch->precursor, slowness * after + launch->precursor,
-        launch->gap > 0 ? frequency + launch->gap : MOST_CONTENT * plan->scene.band.high};
+    const double longer = launch_lengthening(launch, &wave->source.waveform);
+    return (SourceTiming){slowness * before + longer, slowness * after + longer,
+                          launch->gap > 0 ? frequency + launch->gap
+                                          : MOST_CONTENT * plan->scene.band.high};
 }
 
 /* Below this frequency a wave with the Bloch vector is evanescent. */
@@ -113,6 +114,17 @@ static void avoid_resonances(const Material *material, const Band *band, double 
     }
 }
 
+/* A true pulse must keep clear of the cut-off, which at a steep angle makes it very long. A round
+ * of one frequency needs the right pattern there alone. What that launches at others rings on, but
+ * a taper removes it. The middle round is the one that is recorded in time. */
+static bool may_freeze(const Plan *plan, const SourcePlan *wave, double frequency)
+{
+    const Scene *scene = &plan->scene;
+    return plan->extrapolates && domain_is_cell(&scene->domain, wave->axis) &&
+           !wave->source.boxed &&
+           !(plan->watched && frequency == scene_frequency(scene, scene_frequencies(scene) / 2));
+}
+
 void wave_filter(const Plan *plan, const SourcePlan *wave, double frequency, bool low_edge,
                  Launch *launch)
 {
@@ -123,7 +135,10 @@ void wave_filter(const Plan *plan, const SourcePlan *wave, double frequency, boo
     const double cutoff = cutoff_frequency(scene, launch, wave, alone ? frequency : band->low);
     if (bloch && alone) {
         launch->centre = frequency;
-        launch->gap = fmax(fmin(frequency - cutoff, 0.7 * frequency), 1e-3 * frequency);
+        launch->frozen = may_freeze(plan, wave, frequency);
+        launch->gap = launch->frozen
+                          ? frequency
+                          : fmax(fmin(frequency - cutoff, 0.7 * frequency), 1e-3 * frequency);
     } else if (bloch || low_edge) {
         const double softness = (fmax(band->low, 1.05 * cutoff) - cutoff) / (FILTER_REACH + 2.5);
         launch_narrow(launch, 0, cutoff + FILTER_REACH * softness, softness);

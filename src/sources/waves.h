@@ -72,6 +72,8 @@ Wave *injection_add_wave(Injection *injection, const SourcePlan *source);
  * `softness` is the edge's width in hertz. */
 void launch_narrow(Launch *launch, int side, double edge, double softness);
 double launch_filter(const Launch *launch, double frequency);
+/* How much the filters add to either end of a waveform, in seconds. */
+double launch_lengthening(const Launch *launch, const Waveform *waveform);
 /* The frequency that sets how finely a wave's table is sampled. */
 double launch_fastest(const Launch *launch, const Scene *scene);
 

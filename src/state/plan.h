@@ -20,7 +20,8 @@ typedef struct {
     double lead;      /* every source is this much later than its waveform, so that all fits */
     double precursor; /* the most by which the filters make a wave early, or late */
     double centre,
-        gap; /* a Gaussian filter, which has fallen to nothing at this gap from its centre */
+        gap;     /* a Gaussian filter, which has fallen to nothing at this gap from its centre */
+    bool frozen; /* a plane wave has at every frequency the pattern that is right at the centre */
     double edge[2], softness[2]; /* the middles of a rising and a falling edge, and their widths */
     double top;                  /* above this the fields hold nothing; it may be infinite */
     double quiet_time;           /* about when the last source has ended, or is steady */
@@ -112,6 +113,11 @@ typedef struct FdtdPlan {
     int64_t quiet_step;  /* about when every source has ended, or is steady */
     int64_t window;      /* steps between looks at whether the monitors have converged */
     int64_t interval;    /* steps between looks at whether the fields grow; it divides the window */
+    bool extrapolates;   /* its spectra are finished by tapers */
+    bool watched;        /* some monitor has results in time */
+    int64_t taper_frames; /* the longest taper */
+    int64_t kept_frames;  /* how far back the DFTs can apply one */
+    bool lingers;         /* the ring-down is wanted in time, so a taper does not cut it short */
     Warnings warnings;
 } Plan;
 

@@ -4,6 +4,8 @@
 
 #include "state/plan.h"
 
+#include <complex.h>
+
 typedef struct Wave Wave;
 typedef struct Network Network;
 
@@ -12,6 +14,14 @@ typedef struct {
     double lifetime; /* of its amplitude: a steady change of the spectrum may go on this long */
     double echo;     /* it may stay away from a monitor this long, and then come back */
 } Outlook;
+
+/* Weights for the last frames of each of a round's frequencies. They end its Fourier series in such
+ * a way that the sum is that of the endless one (simulation/ring_down.c). */
+typedef struct {
+    int64_t first, length;   /* in frames; those before have a weight of 1, and those after of 0 */
+    double complex *weights; /* [frequency][length] */
+    double *error;           /* that it leaves at each, relative to the spectra; may be infinite */
+} Taper;
 
 /* The check of itself that the run has passed least well (recording/audit.h). */
 typedef struct {
@@ -36,8 +46,10 @@ typedef struct {
     int64_t step;          /* E is at this step, and H half a step before it */
     int64_t last_step;     /* the last to report; it falls when the round stops early */
     int64_t quiet_step;    /* from which every source has ended, or is steady */
+    int64_t frame_steps;   /* from one frame of the DFTs to the next */
     bool ended;            /* the round has stopped, and has taken its extra steps */
     Outlook outlook;       /* at the latest reading of the energy */
+    const Taper *taper;    /* null until one is adopted */
     const Wave *incident;  /* the first source, if it is a plane wave */
 
     Network *network;
@@ -50,6 +62,12 @@ typedef struct {
 CELL_FN int64_t simulation_reported_step(const Simulation *sim)
 {
     return sim->ended ? sim->last_step : MAX(sim->step - EXTRA_STEPS, 0);
+}
+
+CELL_FN double complex taper_weight(const Taper *taper, int f, int64_t frame)
+{
+    const int64_t n = frame - taper->first;
+    return n < 0 ? 1 : n < taper->length ? taper->weights[f * taper->length + n] : 0;
 }
 
 /* What a stored 1 of a component is in SI units, and their name. */
