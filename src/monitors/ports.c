@@ -74,6 +74,15 @@ static void give_waves(void *state, const Simulation *sim, const Trend *trend)
                 (PortWaves){in, volts / sqrt(2 * port->impedance) - in, port->impedance, NAN,
                             trend_has_converged(trend, sim, 0, f)};
         }
+        for (int f = 0; f < scene_frequencies(sim->scene) && port->type == PORT_LUMPED; f++) {
+            const Blend *blend = simulation_blend(sim, f);
+            double complex out = 0;
+            for (int n = 0; blend && n < blend->count; n++)
+                out += blend->weight[n] * network_waves(sim->network, blend->from[n], p)->out;
+            if (blend)
+                *network_waves(sim->network, f, p) =
+                    (PortWaves){0, out, port->impedance, NAN, true};
+        }
     }
 }
 

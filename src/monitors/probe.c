@@ -57,6 +57,16 @@ static void keep_spectra(void *state, const Simulation *sim, const Trend *trend)
         for (int64_t point = 0; point < trend->columns / COMPONENTS; point++)
             probes->converged[point * all + first + f] = trend_has_converged(trend, sim, point, f);
     }
+    for (int f = 0; f < all; f++) {
+        const Blend *blend = simulation_blend(sim, f);
+        for (int64_t column = 0; column < trend->columns && blend; column++) {
+            double complex *results = probes->results + column * all;
+            results[f] = 0;
+            for (int n = 0; n < blend->count; n++)
+                results[f] += blend->weight[n] * results[blend->from[n]];
+            probes->converged[column / COMPONENTS * all + f] = probes->driven[f] = true;
+        }
+    }
 }
 
 static Status conclude(void *state, const Simulation *sim, Error *error)

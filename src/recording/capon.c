@@ -44,6 +44,14 @@ void frames_weigh(Frames frames, int64_t length, const double complex *weights, 
     }
 }
 
+double columns_rms(const double complex *values, int64_t count)
+{
+    double sum = 0;
+    for (int64_t n = 0; n < count; n++)
+        sum += creal(values[n] * conj(values[n]));
+    return sqrt(sum / (double)MAX(count, 1));
+}
+
 /* Fills in the harmonics, and the signals' transforms at each. */
 static bool transform(CaponBand *band, Frames frames)
 {

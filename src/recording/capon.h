@@ -17,6 +17,8 @@ typedef struct {
 void frames_weigh(Frames frames, int64_t length, const double complex *weights, int64_t columns,
                   double complex *sums);
 
+double columns_rms(const double complex *values, int64_t count);
+
 /* One CaponBand serves frequencies that differ by up to this many cycles over its length. */
 enum { CAPON_CYCLES = 24 };
 

@@ -302,6 +302,9 @@ static Status conclude(void *state, const Simulation *sim, Error *error)
             r->converged[first + f] = trend_has_converged(&r->trend, sim, 0, f);
             r->driven[first + f] = r->trend.driven[f];
         }
+        for (int f = 0; f < scene_frequencies(sim->scene); f++)
+            if (simulation_blend(sim, f))
+                r->converged[f] = r->driven[f] = true;
     }
     free(reference);
     for (Recording *r = recorder->recordings; r < recorder->recordings + recorder->count; r++)

@@ -3,6 +3,7 @@
 #include "recording/image.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* It divides by the source's
  * spectrum, and corrects H for being stored half a step early. */
@@ -45,8 +46,8 @@ static bool add_pending_frames(const Recording *r, const Simulation *sim, int f,
     return enough;
 }
 
-Status recording_read(const Recording *recording, const Simulation *sim, int f,
-                      double complex *values, Error *error)
+static Status read_round(const Recording *recording, const Simulation *sim, int f,
+                         double complex *values, Error *error)
 {
     if (recording->original)
         return recording_read_image(recording, sim, f, values, error);
@@ -62,6 +63,25 @@ Status recording_read(const Recording *recording, const Simulation *sim, int f,
             values[patch->before + n] *= by;
     }
     return backend_status(sim->backend, error);
+}
+
+Status recording_read(const Recording *recording, const Simulation *sim, int f,
+                      double complex *values, Error *error)
+{
+    const Blend *blend = simulation_blend(sim, f);
+    if (!blend)
+        return read_round(recording, sim, f, values, error);
+    const int64_t samples = recording->dft.samples;
+    double complex *term = calloc((size_t)samples + 1, sizeof *term);
+    Status status = term ? STATUS_OK : error_memory(error);
+    memset(values, 0, (size_t)samples * sizeof *values);
+    for (int k = 0; k < blend->count && status == STATUS_OK; k++) {
+        status = read_round(recording, sim, blend->from[k], term, error);
+        for (int64_t n = 0; n < samples; n++)
+            values[n] += blend->weight[k] * term[n];
+    }
+    free(term);
+    return status;
 }
 
 /* The other ranks' side of recording_read. The root broadcasts each recording and frequency that it

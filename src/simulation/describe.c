@@ -1,5 +1,6 @@
 /* A plan in words. */
 
+#include "simulation/band_rounds.h"
 #include "simulation/plan.h"
 
 #include <stdio.h>
@@ -42,10 +43,12 @@ void plan_tell_summary(const Plan *plan, const FdtdListener *listener)
              plan->drive_count > scene_drives(scene) ? " and for each whose guide the PML reflects"
                                                      : "",
              plan->rounds < plan->drive_count ? ", less those that symmetry gives" : "");
+    const bool interpolates = band_rounds_create(plan).active;
     if (plan->by_frequency)
         tell(listener, FDTD_NOTE,
-             "Rounds: %d, one for each frequency, so that the wave has the same angle at all",
-             scene_frequencies(scene));
+             "Rounds: %s%d, one for each frequency, so that the wave has the same angle at all%s",
+             interpolates ? "up to " : "", scene_frequencies(scene),
+             interpolates ? "; those that can be are interpolated" : "");
     for (const Material *m = scene->materials; m < scene->materials + scene->material_count; m++)
         if (m->fitted)
             describe_fit(m, listener);

@@ -55,9 +55,11 @@ static Status begin_keeping_results(FdtdSimulation *s, int round, Error *error)
 
 Status fdtd_simulation_begin(FdtdSimulation *s, int round, Error *error)
 {
-    if (round < 0 || round >= s->progress.rounds)
+    if (round < 0 || round >= s->sim.plan->rounds)
         return error_input(error, s->sim.scene->path, 0, "there is no round %d; they are 0 to %d",
-                           round, s->progress.rounds - 1);
+                           round, s->sim.plan->rounds - 1);
+    band_rounds_destroy(&s->band);
+    s->progress.rounds = s->sim.plan->rounds;
     if (s->status == STATUS_OK)
         s->status = begin_keeping_results(s, round, &s->failure);
     return report(s, error);

@@ -20,6 +20,8 @@ static Status checkpoint_run(FdtdSimulation *s, Checkpoint *checkpoint, Error *e
     CHECKPOINT_VALUE(checkpoint, "step_seconds", s->progress.step_seconds);
     CHECKPOINT_VALUE(checkpoint, "audit", s->audit);
     Status status = stopping_checkpoint(&s->stopping, sim, checkpoint, error);
+    if (status == STATUS_OK)
+        status = band_rounds_checkpoint(&s->band, sim, &s->stopping.ring_down, checkpoint, error);
     lists_checkpoint(&sim->model, sim->grid, checkpoint);
     checkpoint_sweep(checkpoint, &sim->model, sim->grid);
     if (status == STATUS_OK)
@@ -43,6 +45,7 @@ Status restart_save(FdtdSimulation *s, Error *error)
     archive_integer(&checkpoint.archive, "numerics", NUMERICS_VERSION);
     archive_integer(&checkpoint.archive, "fingerprint", (int64_t)s->sim.scene->fingerprint);
     archive_integer(&checkpoint.archive, "round", s->progress.round);
+    archive_integer(&checkpoint.archive, "frequency", s->sim.excitation.first_frequency);
     const Status status = checkpoint_run(s, &checkpoint, error);
     archive_integer(&checkpoint.archive, "checksum", (int64_t)checkpoint.checksum);
     char *latest = text_format("%s/%s", folder, names[0]),
@@ -63,6 +66,7 @@ static Status find_sound(FdtdSimulation *s, char **path, int *found_round, Error
             return error_memory(error);
         const bool intact = archive_is_intact(*path);
         const int64_t round = archive_read_integer(*path, "round");
+        const int64_t frequency = archive_read_integer(*path, "frequency");
         if (intact && archive_read_integer(*path, "format_version") > FORMAT_VERSION)
             return error_input(
                 error, *path, 0,
@@ -74,7 +78,9 @@ static Status find_sound(FdtdSimulation *s, char **path, int *found_round, Error
                                "a version of fdtd whose numerics differ wrote this; go on with "
                                "that version, or move the file away to start again");
         if (intact && (uint64_t)archive_read_integer(*path, "fingerprint") == scene->fingerprint &&
-            round >= 0 && round < s->progress.rounds) {
+            round >= 0 && round < s->progress.rounds && frequency >= 0 &&
+            frequency < scene_frequencies(scene)) {
+            s->band.next = (int)frequency;
             *found_round = (int)round;
             return STATUS_OK;
         }
@@ -90,9 +96,10 @@ static Status find_sound(FdtdSimulation *s, char **path, int *found_round, Error
 Status restart_find(FdtdSimulation *s, char **path, int *round, Error *error)
 {
     TRY(find_sound(s, path, round, error));
-    int found[2] = {*path != NULL, *round};
+    int found[3] = {*path != NULL, *round, s->band.next};
     comm_broadcast(s->sim.comm, found, sizeof found);
     *round = found[1];
+    s->band.next = found[2];
     if (found[0] && !*path)
         *path = text_format("%s", names[0]);
     return *path || !found[0] ? STATUS_OK : error_memory(error);

@@ -110,14 +110,6 @@ Status ring_down_observe(RingDown *ring, const Simulation *sim, Error *error)
     return STATUS_OK;
 }
 
-static double rms(const double complex *values, int64_t count)
-{
-    double sum = 0;
-    for (int64_t n = 0; n < count; n++)
-        sum += creal(values[n] * conj(values[n]));
-    return sqrt(sum / (double)MAX(count, 1));
-}
-
 /* Sets one frequency's taper, the field's error there, and the panels' estimates. `room` holds the
  * sketch's frames, and three times its judged columns. */
 static void try_frequency(const Attempt *fit, const CaponBand *band, int f, double complex *room)
@@ -154,18 +146,18 @@ static void try_frequency(const Attempt *fit, const CaponBand *band, int f, doub
      * shorter time than its own length. Near a resonance it is the area of the taper, but only for
      * the resonance's own part of the residual, whose share of the tail is the same everywhere. */
     const double lasting = fmax(cabs(lifetime), (double)length);
-    const double missing = lasting * rms(residuals, TRIED_COLUMNS);
-    const double error = missing / rms(spectra, TRIED_COLUMNS),
-                 share = missing / rms(tails, TRIED_COLUMNS);
+    const double missing = lasting * columns_rms(residuals, TRIED_COLUMNS);
+    const double error = missing / columns_rms(spectra, TRIED_COLUMNS),
+                 share = missing / columns_rms(tails, TRIED_COLUMNS);
     fit->taper.error[f] = isnan(error) ? INFINITY : error;
     for (int64_t p = 0; p < sketch->panel_count; p++) {
         const Panel *panel = &sketch->panels[p];
         const int64_t first = panel->first - FITTED_COLUMNS;
         const double by = (double)fit->sim->frame_steps / cabs((1 - turn) * panel->trend->drive[f]);
-        const double residual = rms(residuals + first, panel->count);
+        const double residual = columns_rms(residuals + first, panel->count);
         fit->estimates[f * sketch->panel_count + p] =
-            (Estimate){by * rms(spectra + first, panel->count),
-                       by * clamp(share * rms(tails + first, panel->count),
+            (Estimate){by * columns_rms(spectra + first, panel->count),
+                       by * clamp(share * columns_rms(tails + first, panel->count),
                                   (double)length * residual, lasting * residual)};
     }
 }
@@ -340,6 +332,33 @@ Status ring_down_settle(RingDown *ring, Simulation *sim, Monitors *monitors, Err
     return can_fit(ring, sim)
                ? adopt_taper(ring, sim, monitors, sim->plan->kept_frames, INFINITY, error)
                : STATUS_OK;
+}
+
+int64_t ring_down_columns(const RingDown *ring)
+{
+    return MAX(judged_columns(&ring->sketch), 0);
+}
+
+/* The sketch ends with the frames on which any taper was tried. */
+Status ring_down_spectrum(RingDown *ring, const Simulation *sim, double complex *spectrum,
+                          Error *error)
+{
+    Sketch *sketch = &ring->sketch;
+    TRY(sketch_flush(sketch, sim, error));
+    const int64_t length = sim->taper ? sim->taper->length : 0, columns = judged_columns(sketch);
+    forget_before(ring, sim, sketch->first_frame + sketch->changes.rows - length);
+    const double radians = 2 * PI * frame_frequency(sim, 0);
+    memcpy(spectrum, ring->sums, (size_t)columns * sizeof *spectrum);
+    for (int64_t n = 0; n < length; n++) {
+        const double complex weight = sim->taper->weights[n] * cexp(I * radians * (double)n);
+        frames_weigh(sketch_frames(sketch, sketch->first_frame + n, FITTED_COLUMNS), 1, &weight,
+                     columns, spectrum);
+    }
+    for (int64_t c = 0; c < columns; c++)
+        spectrum[c] *= (double)sim->frame_steps *
+                       cexp(I * radians * (double)(sketch->first_frame + 1)) /
+                       ((1 - cexp(I * radians)) * sketch->panels[0].trend->drive[0]);
+    return STATUS_OK;
 }
 
 Status ring_down_checkpoint(RingDown *ring, Simulation *sim, Checkpoint *checkpoint, Error *error)

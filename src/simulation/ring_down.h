@@ -24,6 +24,11 @@ Status ring_down_try(RingDown *ring, Simulation *sim, Monitors *monitors, int64_
                      Error *error);
 /* At the time limit: adopts the best taper that ends by now, whatever its error. */
 Status ring_down_settle(RingDown *ring, Simulation *sim, Monitors *monitors, Error *error);
+/* Once a round of one frequency has converged: the phasors of the sketch's columns, from the first
+ * that is not fitted to. The first call says how many those are. */
+int64_t ring_down_columns(const RingDown *ring);
+Status ring_down_spectrum(RingDown *ring, const Simulation *sim, double complex *spectrum,
+                          Error *error);
 Status ring_down_checkpoint(RingDown *ring, Simulation *sim, Checkpoint *checkpoint, Error *error);
 void ring_down_destroy(RingDown *ring, Backend *backend);
 

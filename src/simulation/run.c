@@ -122,7 +122,7 @@ static Status run_rounds(Run *run, int first, const char *checkpoint, Error *err
     FdtdSimulation *s = run->s;
     TRY(write_record(s, NULL, error));
     TRY(simulation_assemble(s, error));
-    for (int round = first; round < run->plan->rounds; round++) {
+    for (int round = first; round < s->progress.rounds; round++) {
         TRY(simulation_begin(s, round, error));
         if (checkpoint && round == first) {
             TRY(restart_restore(s, checkpoint, error));

@@ -15,6 +15,7 @@ Status simulation_open(FdtdSimulation **simulation, const Plan *plan, Comm *comm
         return error_memory(error);
     s->warnings = plan->warnings;
     s->progress.rounds = plan->rounds;
+    s->band = band_rounds_create(plan);
     s->sim = (Simulation){.plan = plan,
                           .scene = &plan->scene,
                           .grid = &plan->grid,
@@ -66,7 +67,9 @@ Status simulation_begin(FdtdSimulation *s, int round, Error *error)
     }
     if (s->stepped)
         backend_clear_state(sim->backend);
-    sim->excitation = plan_excitation(sim->plan, round);
+    sim->excitation = s->band.active ? band_rounds_excitation(&s->band, sim->plan)
+                                     : plan_excitation(sim->plan, round);
+    sim->blends = NULL;
     sim->network->drive = sim->excitation.drive;
     sim->step = progress->step = 0;
     sim->last_step = sim->plan->most_steps;
@@ -116,11 +119,16 @@ Status simulation_end_round(FdtdSimulation *s, Error *error)
     for (int n = 0; n < EXTRA_STEPS && sim->excitation.monitor_count > 0; n++)
         TRY(step_take(s, error));
     sim->ended = true;
+    const bool converged = s->progress.reason != FDTD_STOP_MAX_TIME ||
+                           stopping_is_finished_by_taper(&s->stopping, sim);
+    if (s->band.active)
+        TRY(band_rounds_end(&s->band, sim, &s->stopping.ring_down, converged, error));
+    if (sim->blends)
+        s->progress.rounds = s->progress.round + 1;
     TRY(monitors_conclude(&s->monitors, sim, error));
     if (sim->excitation.final && comm_rank(sim->comm) == 0)
         TRY(monitors_finish(&s->monitors, sim, error));
-    s->unconverged |= s->progress.reason == FDTD_STOP_MAX_TIME &&
-                      !stopping_is_finished_by_taper(&s->stopping, sim);
+    s->unconverged |= !converged;
     s->progress.finished = s->progress.round + 1 == s->progress.rounds;
     if (s->progress.finished && s->unconverged) {
         s->progress.reason = FDTD_STOP_MAX_TIME;
@@ -163,6 +171,7 @@ void fdtd_simulation_destroy(FdtdSimulation *s)
     for (int m = 0; m < s->sim.plan->monitor_count && s->kept; m++)
         results_clear(&s->kept[m]);
     free(s->kept);
+    band_rounds_destroy(&s->band);
     halo_destroy(s->sim.halo);
     backend_destroy(s->sim.backend);
     free(s);

@@ -3,6 +3,7 @@
 #define FDTD_SIMULATION_SIMULATION_H
 
 #include "monitors/monitors.h"
+#include "simulation/band_rounds.h"
 #include "simulation/plan.h"
 #include "simulation/stopping.h"
 #include "sources/sources.h"
@@ -16,6 +17,7 @@ struct FdtdSimulation {
     Injection injection;
     Monitors monitors;
     Stopping stopping;
+    BandRounds band;
     GhostFill ghosts;
     EnergySumBuffers energy_sum;
     const void *lasting; /* the back end's memory after this belongs to one set of monitors */

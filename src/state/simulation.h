@@ -23,6 +23,16 @@ typedef struct {
     double *error;           /* that it leaves at each, relative to the spectra; may be infinite */
 } Taper;
 
+enum { MOST_BLENDED = 12 };
+
+/* A frequency that has had no round is a weighted sum of some that have (simulation/band_rounds.c).
+ */
+typedef struct {
+    double complex weight[MOST_BLENDED];
+    int from[MOST_BLENDED];
+    int64_t count;
+} Blend;
+
 /* The check of itself that the run has passed least well (recording/audit.h). */
 typedef struct {
     double residual;
@@ -50,6 +60,7 @@ typedef struct {
     bool ended;            /* the round has stopped, and has taken its extra steps */
     Outlook outlook;       /* at the latest reading of the energy */
     const Taper *taper;    /* null until one is adopted */
+    const Blend *blends;   /* of each frequency, or null; one with no terms has had a round */
     const Wave *incident;  /* the first source, if it is a plane wave */
 
     Network *network;
@@ -68,6 +79,12 @@ CELL_FN double complex taper_weight(const Taper *taper, int f, int64_t frame)
 {
     const int64_t n = frame - taper->first;
     return n < 0 ? 1 : n < taper->length ? taper->weights[f * taper->length + n] : 0;
+}
+
+/* Null if the frequency has had a round, or is still to. */
+CELL_FN const Blend *simulation_blend(const Simulation *sim, int f)
+{
+    return sim->blends && sim->blends[f].count > 0 ? &sim->blends[f] : NULL;
 }
 
 /* What a stored 1 of a component is in SI units, and their name. */
