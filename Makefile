@@ -226,6 +226,7 @@ bench: all $(BUILD)/naive
 	$(MAKE) python
 	-$(MAKE) $(BUILD)/directives
 	$(FDTD) bench
+	$(PYTHON) $(BENCHMARKS)/devices.py
 	$(PYTHON) $(BENCHMARKS)/throughput.py
 	$(PYTHON) $(BENCHMARKS)/peers.py
 	$(PYTHON) $(BENCHMARKS)/accuracy.py $(BUILD)/accuracy.png

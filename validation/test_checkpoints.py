@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from harness import Result, assert_same_files, load, monitor, peak_error, wait_until
 from meshes import ball, write_binary_stl
+from resonant_scenes import resonant_scene
 from scenes import RICH, ragged_scene, rich_scene
 
 OFTEN = ("--checkpoint-every", "0.02")
@@ -83,6 +84,21 @@ def test_a_resumed_run_stops_where_it_would_have(fdtd):
     fdtd.call("run", path, "--backend", fdtd.backend)
     assert expected["run"]["stop_reason"] == "converged"
     assert_same_files(path.with_suffix(".out"), expected.folder)
+
+
+def test_an_interrupted_run_gives_its_results_so_far(fdtd):
+    """They are those of a run of that many steps. The second port's round is still to come."""
+    scene = dict(resonant_scene(3), stop=dict(steps=1_000_000), monitors=[monitor("field")])
+    path = fdtd.write(scene)
+    assert stopped(fdtd, path, after=0.2) == 75
+    found = Result(path.with_suffix(".out"))
+    expected = fdtd.run({**scene, "stop": dict(steps=found["run"]["steps"])})
+    assert not found["m"]["converged"].any()
+    assert not found["sparams"]["converged"].any()
+    assert not list(found.folder.glob("*.s2p"))
+    assert peak_error(found.spectra("m"), expected.spectra("m")) < 1e-5
+    assert peak_error(found["sparams"]["S_f"][..., 0], expected["sparams"]["S_f"][..., 0]) < 1e-9
+    assert np.isnan(found["sparams"]["S_f"][..., 1]).all()
 
 
 @pytest.mark.cuda

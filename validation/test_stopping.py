@@ -33,12 +33,15 @@ def test_it_runs_until_a_resonance_has_rung_down(fdtd):
     assert abs(probe["Ez_f"] / expected - 1).max() < 0.01
 
 
-@pytest.mark.parametrize("extrapolate", [True, False])
 @pytest.mark.parametrize("tolerance", [1e-2, 1e-4, 1e-6])
-def test_the_tolerance_bounds_what_is_left_out(fdtd, tolerance, extrapolate):
-    stopped = fdtd.run(etalon(stop=dict(tolerance=tolerance, extrapolate=extrapolate))[0])
-    longer = fdtd.run(etalon(stop=dict(tolerance=tolerance / 100, extrapolate=False))[0])
-    assert abs(stopped["p0"]["Ez_f"] / longer["p0"]["Ez_f"] - 1).max() < 2 * tolerance
+def test_the_tolerance_bounds_what_is_left_out(fdtd, tolerance):
+    finished, waited = (
+        fdtd.run(etalon(stop=dict(tolerance=tolerance, extrapolate=extrapolate))[0])
+        for extrapolate in (True, False)
+    )
+    longer = fdtd.run(etalon(stop=dict(steps=4 * waited["run"]["steps"]))[0])
+    for stopped in (finished, waited):
+        assert abs(stopped["p0"]["Ez_f"] / longer["p0"]["Ez_f"] - 1).max() < 2 * tolerance
 
 
 def test_it_waits_for_a_late_echo(fdtd):

@@ -137,7 +137,7 @@ void monitors_name_results(Plan *plan)
         if (plan->monitors[m].monitor.name[0])
             plan->result_names[plan->result_count++] = plan->monitors[m].monitor.name;
     if (last) {
-        snprintf(last->name, NAME_BYTES, "sparams");
+        snprintf(last->name, NAME_BYTES, PORTS_RESULT);
         plan->result_names[plan->result_count++] = last->name;
     }
 }

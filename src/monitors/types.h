@@ -10,6 +10,8 @@ extern const MonitorType snapshot_monitor, probe_monitor, energy_monitor, resona
 /* Ports bring these with them: one for all of them, and one for each mode port. */
 extern const MonitorType ports_monitor, port_mode_monitor;
 
+#define PORTS_RESULT "sparams"
+
 /* The types that a config may name, from index zero until it returns null. */
 const MonitorType *monitor_type(int index);
 

@@ -77,6 +77,12 @@ typedef struct {
     lapack_int *pivots;
 } Matrices;
 
+/* An interrupted run has drives that are still to come. */
+static bool has_run(const Network *network, int64_t drive, int64_t f)
+{
+    return waves_of(network, drive, f, network->driven[drive])->in != 0;
+}
+
 /* Solves X A = B in place, where A holds the driven ports' incoming waves. LAPACK reads both by
  * columns, and so solves the transposed system. */
 static bool divide_by_incoming(const Matrices *r, const Network *network, int64_t f, int64_t rows,
@@ -84,7 +90,9 @@ static bool divide_by_incoming(const Matrices *r, const Network *network, int64_
 {
     const lapack_int drives = network->drives;
     for (int n = 0; n < drives * drives; n++)
-        r->work[n] = waves_of(network, n % drives, f, network->driven[n / drives])->in;
+        r->work[n] = has_run(network, n % drives, f)
+                         ? waves_of(network, n % drives, f, network->driven[n / drives])->in
+                         : n % drives == n / drives;
     return LAPACKE_zgesv(LAPACK_COL_MAJOR, drives, (lapack_int)rows, r->work, drives, r->pivots, b,
                          drives) == 0;
 }
@@ -133,10 +141,15 @@ static void solve_matrix(const Matrices *r, const Network *network, int stated, 
     const int64_t ports = network->ports, drives = network->drives;
     double complex *s = r->s + f * ports * stated, *whole = r->work + 2 * ports * drives;
     const bool solved = solve_waves(r, network, f, whole);
+    bool all = solved;
+    for (int64_t drive = 0; drive < drives; drive++)
+        all &= has_run(network, drive, f);
     for (int64_t n = 0; n < ports * stated; n++)
-        s[n] = r->work[n] = solved ? whole[n / stated * drives + n % stated] : NAN * (1 + I);
+        s[n] = r->work[n] = solved && has_run(network, n % stated, f)
+                                ? whole[n / stated * drives + n % stated]
+                                : NAN * (1 + I);
     r->passivity[f] = r->reciprocity[f] = NAN;
-    if (!solved)
+    if (!all)
         return;
     r->reciprocity[f] = 0;
     for (int64_t n = 0; n < drives * drives; n++)
@@ -156,6 +169,8 @@ static void solve_frequency(const Matrices *r, const Network *network, const Sce
     for (int64_t n = 0; n < ports * network->drives; n++) {
         const PortWaves *waves = waves_of(network, n / ports, f, n % ports);
         r->converged[f] &= waves->converged != 0;
+        if (n >= ports && waves->impedance == 0)
+            continue;
         r->impedance[f * ports + n % ports] = waves->impedance;
         r->n_eff[f * ports + n % ports] = waves->n_eff;
         r->received[f * ports + n % ports] = waves->out;

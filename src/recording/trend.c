@@ -229,7 +229,7 @@ bool trend_is_tapered(const Trend *trend, const Simulation *sim, int64_t group, 
 
 bool trend_has_converged(const Trend *trend, const Simulation *sim, int64_t group, int f)
 {
-    return sim->ended && trend->driven[f] &&
+    return sim->ended && !sim->cut_short && trend->driven[f] &&
            (has_settled(trend, sim, group, f) ||
             (sim->taper && sim->taper->error[f] <= sim->scene->stop.tolerance));
 }

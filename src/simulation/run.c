@@ -45,7 +45,8 @@ static Status consider_checkpoint(Run *run, Error *error)
     run->saved = now + fmax(taken, taken / CHECKPOINT_SHARE - every);
     if (stopping && status == STATUS_OK) {
         error_write(error, NULL, 0,
-                    "stopped at step %lld, with a checkpoint; run the same command to go on",
+                    "stopped at step %lld, with a checkpoint and the results so far; run the same "
+                    "command to go on",
                     (long long)run->s->progress.all_steps);
         return STATUS_INTERRUPTED;
     }
@@ -76,18 +77,20 @@ static Status step_until_stopped(Run *run, Error *error)
     return STATUS_OK;
 }
 
-/* Results that are also written in another format are small, and are held whole. */
-static Status write_monitor(FdtdSimulation *s, const Excitation *excitation, int m, Error *error)
+/* Results that are also written in another format are small, and are held whole. That format cannot
+ * mark them as unconverged, so an interrupted run leaves it out. */
+static Status write_monitor(FdtdSimulation *s, const Excitation *excitation, int m,
+                            const char *name, Error *error)
 {
     const MonitorPlan *monitor = &excitation->monitors[m];
     const MonitorType *type = monitor->monitor.type;
-    ResultFile file = result_file(s->sim.folder, monitor->monitor.name);
+    ResultFile file = result_file(s->sim.folder, name);
     Results whole = {0};
     Status status =
         simulation_result(s, excitation, m, type->write_beside ? &whole : &file.results, error);
     results_add_all(&file.results, &whole);
     status = result_file_end(&file, status, error);
-    if (status == STATUS_OK && type->write_beside)
+    if (status == STATUS_OK && type->write_beside && !s->sim.cut_short)
         status = type->write_beside(s->sim.folder, &whole, error);
     results_clear(&whole);
     return status;
@@ -95,17 +98,31 @@ static Status write_monitor(FdtdSimulation *s, const Excitation *excitation, int
 
 static Status write_monitors(FdtdSimulation *s, Error *error)
 {
+    Status status = STATUS_OK;
     for (int drive = 0; drive < s->sim.plan->drive_count && s->sim.folder; drive++) {
         if (!simulation_has_drive(s, drive))
             continue;
         const Excitation excitation = plan_drive(s->sim.plan, drive, s->progress.round);
-        for (int m = 0; m < excitation.monitor_count; m++) {
+        for (int m = 0; m < excitation.monitor_count && status == STATUS_OK; m++) {
             const Monitor *monitor = &excitation.monitors[m].monitor;
-            if (monitor->name[0] && !monitor->type->streams)
-                TRY(write_monitor(s, &excitation, m, error));
+            const bool early =
+                s->sim.cut_short && monitor->type == &ports_monitor && !excitation.image;
+            if ((early || monitor->name[0]) && !monitor->type->streams)
+                status =
+                    write_monitor(s, &excitation, m, early ? PORTS_RESULT : monitor->name, error);
         }
     }
-    return monitors_serve(&s->monitors, &s->sim, error);
+    /* This releases the other ranks, also after a failure. */
+    TRY(monitors_serve(&s->monitors, &s->sim, error));
+    return status;
+}
+
+/* The checkpoint is safe by now, so a failure here loses nothing. */
+static void write_results_so_far(FdtdSimulation *s)
+{
+    Error error;
+    if (simulation_cut_short(s, &error) != STATUS_OK || write_monitors(s, &error) != STATUS_OK)
+        warnings_add(&s->warnings, NULL, 0, "%s", error.text);
 }
 
 static Status write_record(const FdtdSimulation *s, const Error *failure, Error *error)
@@ -131,7 +148,10 @@ static Status run_rounds(Run *run, int first, const char *checkpoint, Error *err
                 tell(&run->options.listener, FDTD_NOTE, "Went on from the checkpoint at step %lld",
                      (long long)s->sim.step);
         }
-        TRY(step_until_stopped(run, error));
+        const Status status = step_until_stopped(run, error);
+        if (status == STATUS_INTERRUPTED)
+            write_results_so_far(s);
+        TRY(status);
         TRY(simulation_end_round(s, error));
         if (s->sim.excitation.final)
             TRY(write_monitors(s, error));

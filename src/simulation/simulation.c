@@ -112,13 +112,27 @@ Status simulation_step(FdtdSimulation *s, Error *error)
     return STATUS_OK;
 }
 
-Status simulation_end_round(FdtdSimulation *s, Error *error)
+static Status take_extra_steps(FdtdSimulation *s, Error *error)
 {
     Simulation *sim = &s->sim;
     sim->last_step = sim->step;
     for (int n = 0; n < EXTRA_STEPS && sim->excitation.monitor_count > 0; n++)
         TRY(step_take(s, error));
     sim->ended = true;
+    return STATUS_OK;
+}
+
+Status simulation_cut_short(FdtdSimulation *s, Error *error)
+{
+    s->sim.cut_short = true;
+    TRY(take_extra_steps(s, error));
+    return monitors_conclude(&s->monitors, &s->sim, error);
+}
+
+Status simulation_end_round(FdtdSimulation *s, Error *error)
+{
+    Simulation *sim = &s->sim;
+    TRY(take_extra_steps(s, error));
     const bool converged = s->progress.reason != FDTD_STOP_MAX_TIME ||
                            stopping_is_finished_by_taper(&s->stopping, sim);
     if (s->band.active)

@@ -45,6 +45,10 @@ bool simulation_has_drive(const FdtdSimulation *s, int drive);
 Status simulation_result(FdtdSimulation *s, const Excitation *excitation, int monitor,
                          Results *results, Error *error);
 
+/* The same for a round that has been interrupted. Its results can then be read, and nothing more.
+ */
+Status simulation_cut_short(FdtdSimulation *s, Error *error);
+
 /* step.c: advances the fields, and lets the monitors observe them. */
 void step_set_bloch_phases(FdtdSimulation *s);
 Status step_take(FdtdSimulation *s, Error *error);

@@ -58,6 +58,7 @@ typedef struct {
     int64_t quiet_step;    /* from which every source has ended, or is steady */
     int64_t frame_steps;   /* from one frame of the DFTs to the next */
     bool ended;            /* the round has stopped, and has taken its extra steps */
+    bool cut_short;        /* it was ended by an interruption */
     Outlook outlook;       /* at the latest reading of the energy */
     const Taper *taper;    /* null until one is adopted */
     const Blend *blends;   /* of each frequency, or null; one with no terms has had a round */
