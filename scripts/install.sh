@@ -37,11 +37,14 @@ Libs: -L\${libdir} -Wl,-rpath,\${libdir} -lfdtd
 END
 }
 
-[ "$action" = uninstall ] || describe_library > "$build/fdtd.pc"
+# Not in the build, which two installations may share.
+made=$(mktemp -d)
+trap 'rm -r -- "$made"' EXIT
+[ "$action" = uninstall ] || describe_library > "$made/fdtd.pc"
 place 755 bin "$build/fdtd"
 place 644 include include/fdtd.h
 place 755 lib "$build/libfdtd.so.0"
-place 644 lib/pkgconfig "$build/fdtd.pc"
+place 644 lib/pkgconfig "$made/fdtd.pc"
 rm -f -- "$prefix/lib/libfdtd.so"
 [ "$action" = uninstall ] || ln -s libfdtd.so.0 "$prefix/lib/libfdtd.so"
 place 644 share/man/man1 docs/fdtd.1

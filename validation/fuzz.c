@@ -1,5 +1,5 @@
-/* libFuzzer's way into the readers. An input is a config, then a table that it may name as t.csv,
- * then a --set argument, parted by form feeds. */
+/* libFuzzer's way into the readers. An input is a config, then a table that it may name as t.csv
+ * or t.yml, then a --set argument, parted by form feeds. */
 #include "scene/scene.h"
 
 #include <stdio.h>
@@ -21,8 +21,10 @@ static void require(bool condition)
 static void load(char *text)
 {
     const char *config = strsep(&text, "\f"), *table = strsep(&text, "\f");
-    FILE *file = fopen("t.csv", "w");
-    require(file && fputs(table ? table : "", file) >= 0 && fclose(file) == 0);
+    for (int n = 0; n < 2; n++) {
+        FILE *file = fopen(n ? "t.yml" : "t.csv", "w");
+        require(file && fputs(table ? table : "", file) >= 0 && fclose(file) == 0);
+    }
     Scene *scene = NULL;
     Error error = {""};
     const Status status =
@@ -30,7 +32,8 @@ static void load(char *text)
     /* A refusal names the file. */
     require(status == STATUS_OK ||
             (status == STATUS_BAD_INPUT &&
-             (strncmp(error.text, "sim.cfg:", 8) == 0 || strstr(error.text, "t.csv:"))));
+             (strncmp(error.text, "sim.cfg:", 8) == 0 || strstr(error.text, "t.csv:") ||
+              strstr(error.text, "t.yml:"))));
     for (int m = 0; status == STATUS_OK && m < scene->monitor_count; m++)
         require(!strpbrk(scene->monitors[m].name, "/.<>&\"' "));
     fdtd_scene_destroy(scene);

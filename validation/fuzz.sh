@@ -14,6 +14,10 @@ domain = { min = [0, 0, 0]; max = [0, 0, 900]; };'
 seed() { printf '%s\n%s\f%b\f%s' "$scene" "$2" "$3" "$4" > "seeds/$1"; }
 seed optics 'materials = ({ name = "m"; file = "t.csv"; tolerance = 0.1; });' \
     'Glass\r\n\r\nwl (nm);k;n\r\n400;0;1,5\r\n600;0;1,49\r\n800;0;1,48\r\n' 'materials.m.units=nm'
+seed blocks 'materials = ({ name = "m"; file = "t.csv"; tolerance = 0.1; });' \
+    'wl,n\nnm,\n400,1.5\n800,1.4\n\nwl,k\n300,0.1\n600,0\n900,0\n' 'a=2'
+seed database 'materials = ({ name = "m"; file = "t.yml"; tolerance = 0.1; });' \
+    'DATA:\n  - type: formula 1\n    wavelength_range: 0.2 2\n    coefficients: 0 1 0.1\n  - type: tabulated k\n    data: |\n      0.3 0\n      0.9 1e-3\n' 'a=2'
 seed waveform 'sources = ({ type = "dipole"; position = [0, 0, 1]; direction = "x";
     waveform = { type = "file"; file = "t.csv"; }; });' \
     '# time value\n0 0\n1e-15\t1.200\n2e-15  0 % end\n' 'sources[0].direction=[0, "a", 1]'
