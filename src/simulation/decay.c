@@ -1,6 +1,6 @@
 /* A monitor can look settled while energy that will reach it is still in the domain. That energy is
  * either in a resonance, which leaks too slowly to change the spectrum much in one window, or on
- * its way as an echo. See "Stopping" in docs/method.md. */
+ * its way as an echo. See docs/stopping.md. */
 #include "simulation/decay.h"
 #include "monitors/types.h"
 #include "sources/sources.h"

@@ -1,5 +1,5 @@
 /* Reduced rank extrapolation (Eddy, 1979; Sidi, Vector Extrapolation Methods, SIAM, 2017) of each
- * frequency's Fourier series. See "Stopping" in docs/method.md.
+ * frequency's Fourier series. See docs/stopping.md.
  *
  * Once the sources have ended, a frame takes the fields x to A x. A series that is cut off after
  * frame n then lacks (1 - z A)^-1 z^n x_n, where z is the frequency's turn in one frame. Take a
