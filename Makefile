@@ -232,6 +232,8 @@ bench: all $(BUILD)/naive
 	$(PYTHON) $(BENCHMARKS)/accuracy.py $(BUILD)/accuracy.png
 	$(PYTHON) $(BENCHMARKS)/patch.py --backend cuda
 	-$(PYTHON) $(BENCHMARKS)/patch.py
+	-$(PYTHON) $(BENCHMARKS)/ring.py
+	-$(PYTHON) $(BENCHMARKS)/patch.py
 
 PTX_ARCH ?= 90
 ptx: $(PRECISIONS:%=$(BUILD)/ptx/sweep.%.ptx)

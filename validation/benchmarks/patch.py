@@ -12,7 +12,7 @@ import numpy as np
 from program import ROOT, run
 
 PATCH = (ROOT / "configs/patch_antenna.cfg").read_text()
-COMMON = ["monitors=[]", "band.points=2001", "stop.tolerance=1e-2", "boundaries.pml_cells=8"]
+COMMON = ["monitors=[]", "band.points=2001"]
 
 
 def ours(settings: list[str], backend: str) -> tuple[float, float, float]:
