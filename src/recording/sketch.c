@@ -33,10 +33,10 @@ static void add_tap(Sketch *sketch, const Simulation *sim, int component, const 
             (Tap){CELL_OFFSET(sim->model.layout, component, cell), weight};
 }
 
-/* What has entered the PML is on its way out. */
+/* The PML counts too, since a wave near grazing incidence lingers there. */
 static int random_cell(const Axis *axis, uint64_t random)
 {
-    return axis->pml[0] + (int)(random % (uint64_t)MAX(axis->pml[1] - axis->pml[0], 1));
+    return axis->first + (int)(random % (uint64_t)MAX(axis->last - axis->first, 1));
 }
 
 void sketch_scatter(Sketch *sketch, const Simulation *sim)
