@@ -11,7 +11,7 @@
 
 /* A monitor's convergence is judged by at most this many samples, and this many values over all
  * frequencies. */
-enum { MOST_PICKS = 1024, MOST_PICKED = 1 << 20 };
+enum { LEAST_PICKS = 32, MOST_PICKS = 1024, MOST_PICKED = 1 << 14 };
 /* And its taper by this many. */
 enum { MOST_WITNESSES = 32 };
 
@@ -34,6 +34,7 @@ void recording_destroy(Recording *r)
     trend_destroy(&r->trend);
     free(r->baseline);
     free(r->picked);
+    free(r->ahead);
     free(r->drive);
     free(r->converged);
     free(r->driven);
@@ -87,15 +88,20 @@ static Status recording_create(Recording *r, const Simulation *sim, Error *error
     t->last = scene_is_steady(sim->scene) ? NULL
                                           : backend_allocate_state(backend, t->parts * held, bytes);
     t->sums = backend_allocate(backend, 2 * round_up(MAX(held, 1), SUM_TILE) * count, bytes);
-    t->pick_count = MIN(t->samples, MAX(MIN(MOST_PICKS, MOST_PICKED / count), COMPONENTS));
-    t->picked = backend_allocate(backend, MAX(held, t->pick_count * count), sizeof(Complex));
+    t->pick_count = MIN(t->samples, MAX(MIN(MOST_PICKS, MOST_PICKED / count), LEAST_PICKS));
+    t->picked = backend_allocate(
+        backend, MAX(MAX(held, t->pick_count * count), MIN(t->samples * count, READ_AHEAD)),
+        sizeof(Complex));
+    r->ahead = calloc(1, sizeof *r->ahead +
+                             (size_t)MIN(t->samples * count, READ_AHEAD) * sizeof(double complex));
     r->baseline = calloc((size_t)(t->pick_count * count) + 1, sizeof *r->baseline);
     r->picked = calloc((size_t)(t->pick_count * count) + 1, sizeof *r->picked);
     r->drive = calloc((size_t)count, sizeof *r->drive);
     r->converged = calloc((size_t)count, sizeof *r->converged);
     r->driven = calloc((size_t)count, sizeof *r->driven);
-    return r->baseline && r->picked && r->drive && r->converged && r->driven ? STATUS_OK
-                                                                             : error_memory(error);
+    return r->ahead && r->baseline && r->picked && r->drive && r->converged && r->driven
+               ? STATUS_OK
+               : error_memory(error);
 }
 
 static Status create(void *state, const Simulation *sim, Error *error)
@@ -164,6 +170,11 @@ static Status recording_begin(Recording *r, const Simulation *sim, Error *error)
     Dft *t = &r->dft;
     t->first = sim->excitation.first_frequency;
     t->end = sim->excitation.end_frequency;
+    /* A GPU needs more to do than a small monitor's samples. */
+    const int64_t idle =
+        sim->backend->lanes > 1 ? sim->backend->workers / MAX(r->distribution.held, 1) : 1;
+    t->spread = (int)MAX(MIN(idle, t->end - t->first), 1);
+    r->ahead->count = 0;
     trend_destroy(&r->trend);
     TRY(trend_create(&r->trend, sim, MAX(t->pick_count, 1), MAX(t->pick_count, 1), error));
     if (r->scattered) {
@@ -224,14 +235,17 @@ static Status look(DftRecorder *recorder, const Simulation *sim, bool whole_span
         TRY(backend_status(sim->backend, error));
         comm_merge(sim->comm, r->picked, (size_t)(t->pick_count * count) * sizeof *r->picked);
         double complex *newest = trend_advance(&r->trend);
+        bool magnetic[MOST_PICKS];
+        for (int64_t pick = 0; pick < t->pick_count; pick++)
+            magnetic[pick] = patch_of(r, dft_pick(t, pick))->component >= 3;
         for (int f = 0; f < count; f++) {
             r->drive[t->first + f] = trend_drive(&r->trend, sim, f, recorder->reference[f]);
             const double complex by[2] = {dft_normaliser(r, sim, 0, t->first + f),
                                           dft_normaliser(r, sim, 3, t->first + f)};
             for (int64_t pick = 0; pick < t->pick_count; pick++)
-                newest[pick * count + f] = r->picked[f * t->pick_count + pick] *
-                                               by[patch_of(r, dft_pick(t, pick))->component / 3] -
-                                           r->baseline[pick * count + f];
+                newest[pick * count + f] =
+                    r->picked[f * t->pick_count + pick] * by[magnetic[pick]] -
+                    r->baseline[pick * count + f];
         }
     }
     weigh_ports(recorder);
@@ -253,8 +267,10 @@ static Status observe(void *state, const Simulation *sim, Error *error)
     }
     if (step % sim->frame_steps == 0)
         dft_take_frame(recorder, sim);
+    /* A verdict needs the last three spectra. */
     const bool near_end =
-        sim->plan->automatic || steady || sim->last_step - step <= trend_closing_steps(sim);
+        steady || (sim->plan->automatic ? step + 2 * recorder->span > sim->quiet_step
+                                        : sim->last_step - step <= trend_closing_steps(sim));
     return (left == 0 && near_end) || step == sim->last_step ? look(recorder, sim, left == 0, error)
                                                              : STATUS_OK;
 }

@@ -20,6 +20,7 @@ typedef struct {
 enum { MOST_PAIRS = 12 };
 
 typedef struct DftRecorder DftRecorder;
+typedef struct ReadAhead ReadAhead;
 
 /* One monitor's DFT. */
 struct Recording {
@@ -36,6 +37,7 @@ struct Recording {
     const Recording *original; /* from which it is read, if it is an image (recording/image.h) */
     bool scattered;            /* convergence is judged without the incident wave */
     double complex *baseline, *picked; /* the incident wave, [pick][frequency]; as Dft.picked */
+    ReadAhead *ahead;
     Trend trend;
     double complex *drive; /* what each frequency's sums are divided by */
     uint8_t *converged;

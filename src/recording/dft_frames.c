@@ -99,7 +99,7 @@ static void add_block(DftRecorder *recorder, const Simulation *sim, int64_t firs
     for (Recording *r = recorder->recordings; r < recorder->recordings + recorder->count; r++) {
         if (differ || r == recorder->recordings)
             upload_phases(r, sim, first, had);
-        backend_run(sim->backend, PASS_add_frames, &r->dft, r->distribution.held);
+        backend_run(sim->backend, PASS_add_frames, &r->dft, r->distribution.held * r->dft.spread);
     }
     recorder->fresh = false;
 }

@@ -17,6 +17,15 @@ struct DftRecorder {
     int64_t referenced;           /* up to this step */
 };
 
+/* Each read waits for the device, so a small monitor's sums are read for many frequencies at once,
+ * up to this many values. */
+enum { READ_AHEAD = 1 << 16 };
+
+struct ReadAhead {
+    int first, count;
+    double complex sums[]; /* [frequency - first][sample] */
+};
+
 /* dft_frames.c */
 int64_t dft_stored_frames(const Plan *plan);
 /* Steps from one until the next check of convergence. */

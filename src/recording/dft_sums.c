@@ -13,6 +13,23 @@ double complex dft_normaliser(const Recording *r, const Simulation *sim, int com
     return (component < 3 ? 1 : cexp(-I * phase)) / r->drive[f];
 }
 
+/* With every sample for a pick. The sums must not change again within the round. */
+static void read_ahead(const Recording *r, const Simulation *sim, int f, double complex *values)
+{
+    ReadAhead *ahead = r->ahead;
+    Dft t = r->dft;
+    if (f < ahead->first || f >= ahead->first + ahead->count) {
+        t.first = ahead->first = f;
+        t.pick_count = t.samples;
+        ahead->count = (int)MIN(READ_AHEAD / t.samples, t.frequencies - f);
+        backend_run(sim->backend, PASS_pick_sum, &t, ahead->count * t.samples);
+        backend_download(sim->backend, ahead->sums, t.picked,
+                         (size_t)(ahead->count * t.samples) * sizeof *values);
+    }
+    memcpy(values, ahead->sums + (f - ahead->first) * t.samples,
+           (size_t)t.samples * sizeof *values);
+}
+
 static bool collect_sums(const Recording *r, const Simulation *sim, int f, double complex *values)
 {
     Dft t = r->dft;
@@ -35,7 +52,7 @@ static bool add_pending_frames(const Recording *r, const Simulation *sim, int f,
     t->sums = backend_allocate(sim->backend, 2 * round_up(t->samples, SUM_TILE), bytes);
     t->fresh = true;
     t->first = 0;
-    t->end = t->frequencies = 1;
+    t->end = t->frequencies = t->spread = 1;
     backend_run(sim->backend, PASS_add_frames, t, r->distribution.held);
     double complex *pending = calloc((size_t)t->samples + 1, sizeof *pending);
     const bool enough = pending && collect_sums(&apart, sim, 0, pending);
@@ -53,8 +70,11 @@ static Status read_round(const Recording *recording, const Simulation *sim, int 
         return recording_read_image(recording, sim, f, values, error);
     comm_broadcast(sim->comm, (int[]){recording->plan->number, f}, 2 * sizeof(int));
     const bool stepping = !sim->ended && f >= recording->dft.first && f < recording->dft.end;
-    if (!collect_sums(recording, sim, f, values) ||
-        (stepping && !add_pending_frames(recording, sim, f, values)))
+    const int64_t samples = recording->dft.samples;
+    if (sim->ended && comm_size(sim->comm) == 1 && samples > 0 && samples <= READ_AHEAD / 2)
+        read_ahead(recording, sim, f, values);
+    else if (!collect_sums(recording, sim, f, values) ||
+             (stepping && !add_pending_frames(recording, sim, f, values)))
         return error_memory(error);
     for (const Patch *patch = recording->patches;
          patch < recording->patches + recording->dft.patch_count; patch++) {

@@ -45,6 +45,14 @@ static double complex phasor(const Simulation *sim, int f, int64_t step)
     return cexp(I * 2 * PI * frequency * sim->grid->dt * (double)step);
 }
 
+/* As the source is once it has ended, and half of the components in 2D. */
+static bool is_silent(const double complex *values, int count)
+{
+    while (count > 0 && values[count - 1] == 0)
+        count--;
+    return count == 0;
+}
+
 /* Adds the steps from `first` to before `end`, under a sin^4 taper if asked. */
 static void accumulate(Spectra *spectra, const Simulation *sim, int64_t first, int64_t end,
                        bool tapered)
@@ -61,7 +69,7 @@ static void accumulate(Spectra *spectra, const Simulation *sim, int64_t first, i
                 values[n] = sample(sim, signals, start + n, column) *
                             (tapered ? pow(sin(PI * part), 4) : 1);
             }
-            for (int f = 0; f < frequencies; f++) {
+            for (int f = is_silent(values, count) ? frequencies : 0; f < frequencies; f++) {
                 const double complex turn = phasor(sim, f, 1);
                 double complex sum = 0;
                 for (int n = count - 1; n >= 0; n--)
@@ -123,7 +131,7 @@ static void apply_taper(Spectra *spectra, const Simulation *sim, int64_t column)
         for (int n = 0; n < count; n++)
             changes[n] = signals_value(&spectra->signals, first + n, column) -
                          signals_value(&spectra->signals, first + n - 1, column);
-        for (int f = 0; f < trend->count; f++) {
+        for (int f = is_silent(changes, count) ? trend->count : 0; f < trend->count; f++) {
             if (!trend_is_tapered(trend, sim, column / trend->width, f))
                 continue;
             const double complex turn = phasor(sim, f, 1);

@@ -19,6 +19,9 @@ enum { HELD_OUT = 12, LEAST_FRAMES = 7 };
 #define SMALL_GRID_SPACING 0.1
 #define LARGE_GRID_SPACING 0.03
 #define LARGE_GRID 1e6
+/* The error in the whole field guards against what the monitors have not seen yet. It supposes that
+ * all of the residual reaches one, and so may be this many times the tolerance. */
+#define FIELD_SLACK 2
 /* Frequencies that are tried side by side. */
 enum { BATCH = 32 };
 
@@ -149,7 +152,7 @@ static void try_frequency(const Attempt *fit, const CaponBand *band, int f, doub
     const double missing = lasting * columns_rms(residuals, TRIED_COLUMNS);
     const double error = missing / columns_rms(spectra, TRIED_COLUMNS),
                  share = missing / columns_rms(tails, TRIED_COLUMNS);
-    fit->taper.error[f] = isnan(error) ? INFINITY : error;
+    fit->taper.error[f] = isnan(error) ? INFINITY : error / FIELD_SLACK;
     for (int64_t p = 0; p < sketch->panel_count; p++) {
         const Panel *panel = &sketch->panels[p];
         const int64_t first = panel->first - FITTED_COLUMNS;

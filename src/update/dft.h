@@ -32,6 +32,7 @@ typedef struct {
     const void *phases;  /* [frequency - first][FRAMES][re, im] */
     int frequencies, first, end; /* those from first to before end are being summed */
     void *sums;                  /* [tile][frequency][re, im][SUM_TILE] */
+    int spread;                  /* add_frames divides the frequencies among so many indices */
     int64_t pick_count;
     Complex *picked; /* [frequency - first][pick] */
 } Dft;
@@ -64,16 +65,18 @@ CELL_FN real *dft_sum(const Dft *t, int64_t sample, int f)
            sample % SUM_TILE;
 }
 
-/* Over this rank's samples: adds the buffered frames to the sums. A frame that was not taken has
- * phases of zero. */
-CELL_FN void add_frames(const Dft *t, int64_t index)
+/* Over this rank's samples, `spread` times: adds the buffered frames to the sums. A frame that was
+ * not taken has phases of zero. */
+CELL_FN void add_frames(const Dft *t, int64_t task)
 {
+    const int share = t->spread > 1 ? (int)(task / t->selection.held) : 0;
+    const int64_t index = task - share * t->selection.held;
     for (int part = 0; part < t->parts; part++) {
         real value[FRAMES];
         for (int n = 0; n < FRAMES; n++)
             value[n] = ((const real *)t->frames)[(n * t->parts + part) * t->selection.held + index];
-        const real *phase = (const real *)t->phases;
-        for (int f = t->first; f < t->end; f++) {
+        for (int f = t->first + share; f < t->end; f += t->spread) {
+            const real *phase = (const real *)t->phases + (ptrdiff_t)(f - t->first) * 2 * FRAMES;
             real *sum = dft_sum(t, index, f), re = 0, im = 0;
             for (int n = 0; n < FRAMES; n++, phase += 2) {
                 re = multiply_add(value[n], phase[0], re);
