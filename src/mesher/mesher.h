@@ -8,9 +8,14 @@
  * and objects, and the first may move. */
 Status conductors_idealise(Scene *scene, Warnings *warnings, Error *error);
 
-/* In metres of vacuum: from corner to corner, through the object that holds a wave back the
- * longest. */
-double optical_path(const Scene *scene);
+/* At the top of the band. Lengths are from corner to corner of the domain, times the index. */
+typedef struct {
+    double path;         /* through the object that delays a wave most */
+    double longest_path; /* through all the objects in turn */
+    double densest;      /* the largest index */
+} OpticalSize;
+
+OpticalSize optical_size(const Scene *scene);
 
 /* What the sources ask of the grid. */
 typedef struct {

@@ -36,19 +36,24 @@ static double box_diagonal(const Domain *domain, const double low[3], const doub
     return diagonal;
 }
 
-double optical_path(const Scene *scene)
+OpticalSize optical_size(const Scene *scene)
 {
     const Domain *domain = &scene->domain;
     const double background =
         material_index(&scene->materials[scene->background], scene->band.high, true);
-    double delay = 0, index = 0;
+    double longest = 0, all = 0, densest = background, index = 0;
     for (const Object *o = scene->objects; o < scene->objects + scene->object_count; o++) {
         if (o == scene->objects || o->material != o[-1].material)
             index = material_index(&scene->materials[o->material], scene->band.high, true);
-        delay =
-            fmax(delay, (index - background) * box_diagonal(domain, o->shape.low, o->shape.high));
+        const double delay =
+            fmax(index - background, 0) * box_diagonal(domain, o->shape.low, o->shape.high);
+        longest = fmax(longest, delay);
+        all += delay;
+        densest = fmax(densest, index);
     }
-    return background * box_diagonal(domain, domain->low, domain->high) + delay;
+    const double diagonal = box_diagonal(domain, domain->low, domain->high);
+    return (OpticalSize){background * diagonal + longest,
+                         fmin(background * diagonal + all, densest * diagonal), densest};
 }
 
 /* An interface's error goes as the jump in eps over the larger. A wave that survives the way
@@ -117,7 +122,7 @@ Resolution resolution_choose(const Scene *scene, double shortest)
     const double of_interfaces =
         fmin(2 * PI * cbrt(INTERFACE_ERROR * worst_severity(scene, &line) / INTERFACE_BUDGET),
              affordable * r.per_wavelength);
-    const double phase = 2 * PI * scene->band.high / LIGHT_SPEED * optical_path(scene);
+    const double phase = 2 * PI * scene->band.high / LIGHT_SPEED * optical_size(scene).path;
     const double of_phase = 2 * PI * pow(DISPERSION_ERROR * phase / PHASE_BUDGET, 0.25);
     if (of_interfaces > r.per_wavelength)
         r = (Resolution){

@@ -84,28 +84,17 @@ static void echo_times(const Scene *scene, double *round_trip, double *dwell)
 {
     const Domain *domain = &scene->domain;
     const double f = scene->band.high;
-    const double background = material_index(&scene->materials[scene->background], f, true);
-    double densest = background, detours = 0, diagonal = 0, index = 0;
-    for (const Object *o = scene->objects; o < scene->objects + scene->object_count; o++) {
-        if (o == scene->objects || o->material != o[-1].material)
-            index = material_index(&scene->materials[o->material], f, true);
-        double across = 0;
-        for (int a = 0; a < 3; a++)
-            across = hypot(across, fmax(0, fmin(o->shape.high[a], domain->high[a]) -
-                                               fmax(o->shape.low[a], domain->low[a])));
-        detours += fmax(index - background, 0) * across;
-        densest = fmax(densest, index);
-    }
+    const OpticalSize size = optical_size(scene);
     int dimensions = 0;
     double volume = 1; /* in wavelengths */
     for (int a = 0; a < 3; a++) {
-        diagonal = hypot(diagonal, domain->high[a] - domain->low[a]);
+
         if (!domain_is_invariant(domain, a)) {
-            volume *= (domain->high[a] - domain->low[a]) * densest * f / LIGHT_SPEED;
+            volume *= (domain->high[a] - domain->low[a]) * size.densest * f / LIGHT_SPEED;
             dimensions++;
         }
     }
-    *round_trip = 2 * fmin(background * diagonal + detours, densest * diagonal) / LIGHT_SPEED;
+    *round_trip = 2 * size.longest_path / LIGHT_SPEED;
     *dwell = (dimensions == 3 ? 8 * PI : dimensions == 2 ? 2 * PI : 2) * volume / f;
 }
 

@@ -85,9 +85,9 @@ static Status plan_steps(Plan *plan, Error *error)
     const double period = 1 / band_centre(&scene->band);
     const double least_time =
         scene_is_steady(scene) ? STEADY_PERIODS / scene_frequency(scene, 0) : period;
-    const int64_t window =
-        MAX(steps_covering(&plan->grid, fmax(optical_path(scene) / LIGHT_SPEED / 2, least_time)),
-            LEAST_WINDOW);
+    const int64_t window = MAX(
+        steps_covering(&plan->grid, fmax(optical_size(scene).path / LIGHT_SPEED / 2, least_time)),
+        LEAST_WINDOW);
     plan->interval = divide_up(window, divide_up(window, MOST_INTERVAL));
     plan->window = round_up(window, plan->interval);
     plan->quiet_step = steps_covering(&plan->grid, launch_create(plan, 0).quiet_time) + 1;
