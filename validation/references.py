@@ -16,6 +16,7 @@ TITLES = {
     "openEMS": ["The probe-fed patch's *"],
     "MPB, and SiEPIC's PDK": ["Silicon strip: n_eff *"],
     "Spectral-domain Galerkin": ["Screen of *"],
+    "Liu and Poon (2025)": ["Silicon crossing: *"],
     "RCWA": ["Grating: *"],
     "Measured, Sheen et al. (1990)": ["The line-fed patch's *"],
     "Conformal mapping": ["A stripline's *", "A coplanar line's *", "A slanted coplanar line*"],

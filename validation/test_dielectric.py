@@ -141,6 +141,35 @@ def test_a_metal_film_between_grid_planes_converges_at_second_order(fdtd, figure
     figure(f"Metal film on an etalon, cells of {cell} nm: R", max(errors), limit)
 
 
+FILMS = dict(
+    silicon=dict(eps=1, lorentz=[dict(delta=10, frequency=3e15, gamma=0)]),
+    titanium=dict(eps=3, sigma=4e5),
+    gold=dict(eps=5, drude=[dict(frequency=2e15, gamma=2e13)]),
+    oxide=dict(eps=1.5, drude=[dict(frequency=1e15, gamma=2e13)]),
+)
+
+
+@pytest.mark.parametrize(
+    "layers", [dict(silicon=100, titanium=3, gold=20), dict(titanium=3, oxide=3, gold=20)]
+)
+def test_three_media_with_poles_or_loss_in_one_cell(fdtd, layers):
+    """An edge steps two of them. Taking the third for either would be off by 0.2 to 0.5."""
+    faces = 4 + np.cumsum([0, *layers.values()])
+    scene = dict(
+        units="nm",
+        band=dict(min=3.5e14, max=5e14, points=5),
+        domain=domain((0, 0, -60), (0, 0, 240), 12),
+        materials=[dict(name=name, **FILMS[name]) for name in layers],
+        objects=[box((-1, -1, faces[n]), (1, 1, faces[n + 1]), m) for n, m in enumerate(layers)],
+        sources=[plane_wave()],
+        monitors=[monitor("diffraction")],
+    )
+    found = fdtd.run(scene)["m"]
+    films = [(t * 1e-9, permittivity(found["f"], **FILMS[m])) for m, t in layers.items()]
+    expected = stack(found["f"], 0, "s", (1, 1), films)[:2]
+    np.testing.assert_allclose([found["R"], found["T"]], expected, atol=0.03)
+
+
 def test_an_object_wraps_round_a_periodic_cell(fdtd):
     def signal(shift):
         def at(*point):

@@ -89,7 +89,7 @@ def test_the_group_index_of_a_strip_of_library_silicon(fdtd, figure, wavelengths
     expected = np.interp(1e6 * C0 / found["f"], (1.5, 1.55, 1.6), (4.184, 4.194, 4.202))
     error = abs(found["n_group"] / expected - 1).max()
     figure(
-        "Group index of a strip of library silicon, {} to {} µm".format(*wavelengths), error, 3e-3
+        "Group index of a strip of library silicon, {} to {} µm".format(*wavelengths), error, 2e-3
     )
     assert np.ptp(found["n_group"]) == pytest.approx(np.ptp(expected), rel=0.35)
 

@@ -82,6 +82,24 @@ def test_a_microstrip_on_a_dispersive_board(fdtd, figure):
     figure("Microstrip on FR-4: loss", np.max(abs(own["n_eff_f"].imag / exact.imag - 1)), 0.03)
 
 
+def test_the_loss_of_that_microstrip_up_to_microwaves(fdtd):
+    """The values are of scikit-rf's MLine, with Djordjevic and Sarkar's board."""
+    scene = shielded_strip(1e8, 1e10, 50)
+    scene["band"]["points"] = 100
+    own, at = solved(fdtd, scene), [0, 9, 19, 99]
+    np.testing.assert_allclose(own["n_eff_f"][at].real, [1.825, 1.802, 1.795, 1.783], rtol=0.01)
+    np.testing.assert_allclose(loss_in_decibels(own)[at], [0.29, 2.96, 5.94, 30.0], rtol=0.03)
+
+
+def test_that_microstrip_where_a_usual_cell_would_be_twelve_metres(fdtd):
+    """A line's mode is held below 0.3 MHz here, so the loss is judged at the top of the band."""
+    own = solved(fdtd, shielded_strip(1e5, 1e6, 50))
+    impedance, index = guides.microstrip(1.8, fr4_eps(own["f"]))
+    np.testing.assert_allclose(own["n_eff_f"], index, rtol=0.01)
+    np.testing.assert_allclose(own["impedance_f"], impedance, rtol=0.015)
+    assert own["n_eff_f"][-1].imag == pytest.approx(index[-1].imag, rel=0.03)
+
+
 @pytest.mark.long
 def test_a_microstrip_on_a_dispersive_board_is_matched(fdtd):
     ports = fdtd.run(shielded_strip(1e9, 2e10, 20))["sparams"]
@@ -204,3 +222,33 @@ def test_a_port_where_a_taper_starts_among_graded_cells(fdtd):
     own = solved(fdtd, scene)
     exact = [guides.slab_index(C0 / f, 0.3e-6, 3, 1) for f in own["f"]]
     np.testing.assert_allclose(own["n_eff_f"], exact, rtol=2e-3)
+
+
+@pytest.mark.long
+def test_a_crossing_with_its_ports_where_its_tapers_start(fdtd, figure):
+    """Liu and Poon (arXiv:2506.16665) give 0.957 for the mask from which this is redrawn."""
+    turn = np.linspace(0, 2 * np.pi, 144, endpoint=False)
+    ellipse = np.stack([3 * np.cos(turn), 1.1 * np.sin(turn)], 1)
+    quarters = [np.linalg.matrix_power([[0, 1], [-1, 0]], n) for n in range(4)]
+    star = np.concatenate([[(4, -0.25), (4, 0.25), (0.6, 0.6)] @ q for q in quarters])
+
+    def corners(points, low, high):
+        return (*points.min(0), low), (*points.max(0), high)
+
+    scene = dict(
+        units="um",
+        band=dict(wavelengths=(1.54, 1.56), points=3),
+        domain=dict(min=(-5, -5, -1), max=(5, 5, 1.22)),
+        background="silica",
+        objects=[
+            *(prism(ellipse @ q, 0.15, "silicon", (0, 0, 0.075)) for q in quarters[:2]),
+            prism(star, 0.22, "silicon", (0, 0, 0.11)),
+            *(box(*corners([(4, -0.25), (9, 0.25)] @ q, 0, 0.22), "silicon") for q in quarters),
+        ],
+        ports=[
+            window(*corners([(4, -0.95), (4, 0.95)] @ q, -0.6, 0.82), way)
+            for q, way in zip(quarters, ("-x", "-y", "x", "y"), strict=True)
+        ],
+    )
+    through = abs(fdtd.run(scene)["sparams"]["S_f"][1, 2, 0]) ** 2
+    figure("Silicon crossing: power through", abs(through - 0.957), 0.005)

@@ -14,6 +14,12 @@ def test_the_defaults_are_right(fdtd, family, seed):
     assert trial.score(fdtd.run(trial.config())[trial.result]) <= 1
 
 
+def test_a_plasmon_leaves_through_the_pml(fdtd):
+    """On a metal of little loss. With the metal's poles damped in the PML, the score is 3.6."""
+    trial = draw("emitter", 11)
+    assert trial.score(fdtd.run(trial.config())[trial.result]) <= 1
+
+
 @pytest.mark.host
 @pytest.mark.parametrize("family", sorted(set(FAMILIES) - set(SEEDS)))
 def test_the_other_families_draw_sound_scenes(fdtd, family):

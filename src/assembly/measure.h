@@ -112,7 +112,7 @@ SETUP_FN Sample measure_sample(const Assembly *as, const Nearby *nearby, int com
     sample.line = (float)(1 / complex_inverse(line.inverse).re);
     sample.face = (float)face.direct.re;
     if (mixture)
-        *mixture = mixture_of_means(&line, &face, along);
+        *mixture = mixture_of_means(&line, &face, along, g->media);
     return sample;
 }
 

@@ -20,22 +20,93 @@
 
 #include "assembly/surface_cells.h"
 
-CELL_FN EdgeMixture mixture_of_means(const Mean *line, const Mean *face, double along)
+/* The most cells of one medium's poles that may stand for another's. */
+#define MOST_POLE_SHARE 4.0
+
+/* What a medium's memory adds to eps at the centre of the band. */
+CELL_FN Complex medium_excess(const Medium *m)
 {
-    Makeup both = line->makeup;
-    EdgeMixture mixture = {{0, 0},
-                           {(float)both.share[0], (float)both.share[1]},
-                           {0, 0},
+    const Complex excess = {m->centre.re - m->eps[0], m->centre.im};
+    return excess;
+}
+
+/* The parts of a and of b, neither less than nothing, whose sum is nearest to z. */
+CELL_FN void parts_of(Complex z, Complex a, Complex b, double parts[2])
+{
+    const double both = a.re * b.im - a.im * b.re;
+    parts[0] = (z.re * b.im - z.im * b.re) / both;
+    parts[1] = (a.re * z.im - a.im * z.re) / both;
+    if (parts[0] >= 0 && parts[1] >= 0 && parts[0] + parts[1] < 1e12)
+        return;
+    const double size[2] = {hypot(a.re, a.im) + 1e-30, hypot(b.re, b.im) + 1e-30};
+    const double along[2] = {(z.re * a.re + z.im * a.im) / size[0],
+                             (z.re * b.re + z.im * b.im) / size[1]};
+    for (int n = 0; n < 2; n++)
+        parts[n] = n == (along[1] > along[0]) ? fmax(along[n], 0.0) / size[n] : 0;
+}
+
+/* The slots of the two media that an edge steps. Among more, dielectrics are the first to go, and
+ * then those whose excess has a phase between the others'. */
+CELL_FN void blend_choose(const Blend *all, const Medium *media, int kept[2])
+{
+    double phase[MOST_BLENDED];
+    kept[0] = 0;
+    kept[1] = 1;
+    if (!all->medium[2])
+        return;
+    int count = 0;
+    for (; count < MOST_BLENDED && all->medium[count]; count++) {
+        const Medium *m = &media[all->medium[count]];
+        phase[count] = m->in_band > 0 ? -1 : atan2(medium_excess(m).im, medium_excess(m).re);
+        kept[0] = phase[count] > phase[kept[0]] ? count : kept[0];
+    }
+    kept[1] = kept[0] == 0;
+    for (int n = 0; n < count; n++)
+        if (n != kept[0] && phase[n] >= 0 && (phase[kept[1]] < 0 || phase[n] < phase[kept[1]]))
+            kept[1] = n;
+}
+
+/* A medium that is not kept is made up for at the centre of the band: a dielectric by a constant,
+ * and any other by more of the two that are. */
+SETUP_FN EdgeMixture mixture_of_means(const Mean *line, const Mean *face, double along,
+                                      const Medium *media)
+{
+    Blend all = line->blend;
+    double across[MOST_BLENDED] = {0};
+    for (int n = 0; n < MOST_BLENDED && face->blend.medium[n]; n++)
+        across[blend_add(&all, face->blend.medium[n], 0)] += face->blend.share[n];
+    int kept[2];
+    blend_choose(&all, media, kept);
+    EdgeMixture mixture = {{all.medium[kept[0]], all.medium[kept[1]]},
+                           {(float)all.share[kept[0]], (float)all.share[kept[1]]},
+                           {(float)across[kept[0]], (float)across[kept[1]]},
                            (float)line->plain_inverse,
                            (float)face->direct.re,
                            (float)along,
                            line->dispersive || face->dispersive,
-                           false};
-    for (int n = 0; n < 2 && face->makeup.medium[n]; n++)
-        mixture.face[makeup_add(&both, face->makeup.medium[n], 0)] += (float)face->makeup.share[n];
-    mixture.medium[0] = both.medium[0];
-    mixture.medium[1] = both.medium[1];
-    mixture.crowded = both.crowded || face->makeup.crowded;
+                           all.medium[2] != 0};
+    const Medium *first = &media[mixture.medium[0]], *second = &media[mixture.medium[1]];
+    for (int n = 0; n < MOST_BLENDED && all.medium[n]; n++) {
+        const Medium *m = &media[all.medium[n]];
+        if (n == kept[0] || n == kept[1])
+            continue;
+        if (m->in_band > 0) {
+            mixture.eps += (float)(across[n] * fmax(medium_excess(m).re, 0.0));
+            mixture.plain_inverse += (float)(all.share[n] / fmax((double)m->in_band, m->eps[0]));
+            continue;
+        }
+        /* The limits keep eps at the highest frequency what the time step allows. */
+        double parts[2];
+        parts_of(medium_excess(m), medium_excess(first), medium_excess(second), parts);
+        for (int k = 0; k < 2; k++)
+            mixture.face[k] += (float)((k ? second : first)->pole_count > 0
+                                           ? fmin(across[n] * parts[k], MOST_POLE_SHARE)
+                                           : across[n] * parts[k]);
+        parts_of(complex_inverse(m->centre), complex_inverse(first->centre),
+                 complex_inverse(second->centre), parts);
+        for (int k = 0; k < 2; k++)
+            mixture.line[k] += (float)(all.share[n] * parts[k] / fmax(1.0, parts[0] + parts[1]));
+    }
     return mixture;
 }
 

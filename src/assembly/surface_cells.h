@@ -44,6 +44,28 @@ typedef struct {
     NodeTensor tensor;
 } SurfaceCell;
 
+/* Up to two media that have memory, and the fraction of each. Any further one is counted as the
+ * first, and sets `crowded`. */
+typedef struct {
+    uint32_t medium[2];
+    double share[2];
+    bool crowded;
+} Makeup;
+
+/* Returns the slot, 0 or 1, that the medium was counted in. */
+CELL_FN int makeup_add(Makeup *makeup, uint32_t medium, double share)
+{
+    int n = makeup->medium[0] != 0 && makeup->medium[0] != medium;
+    if (n == 1 && makeup->medium[1] != 0 && makeup->medium[1] != medium) {
+        makeup->crowded = true;
+        n = 0;
+    } else {
+        makeup->medium[n] = medium;
+    }
+    makeup->share[n] += share;
+    return n;
+}
+
 /* The media that an edge and its dual face pass through, for subpixel_dispersive.h. */
 typedef struct {
     uint32_t medium[2];     /* those with poles or conductivity, or zero */
@@ -52,7 +74,7 @@ typedef struct {
     /* The face's mean of eps at infinite frequency, and the square of the normal's component along
      * the edge. */
     float eps, along;
-    bool dispersive, crowded; /* crowded as in Makeup */
+    bool dispersive, crowded; /* crowded if the two media stand for more */
 } EdgeMixture;
 
 /* What subpixel_planar.h adds to a sample: to its eps and loss, and to its media with memory. */

@@ -10,25 +10,23 @@
 /* A face that a curved surface cuts is integrated along this many lines, exactly along each. */
 enum { LINES_PER_FACE = 12 };
 
-/* Up to two media that have memory (poles or conductivity), and the fraction of each. Any further
- * one is counted as the first, and sets `crowded`. */
-typedef struct {
-    uint32_t medium[2];
-    double share[2];
-    bool crowded;
-} Makeup;
+enum { MOST_BLENDED = 4 };
 
-/* Returns the slot, 0 or 1, that the medium was counted in. */
-CELL_FN int makeup_add(Makeup *makeup, uint32_t medium, double share)
+/* The media that have memory (poles or conductivity), and the fraction of each. Any further one is
+ * counted as the last. */
+typedef struct {
+    uint32_t medium[MOST_BLENDED];
+    double share[MOST_BLENDED];
+} Blend;
+
+/* Returns the slot that the medium was counted in. */
+CELL_FN int blend_add(Blend *blend, uint32_t medium, double share)
 {
-    int n = makeup->medium[0] != 0 && makeup->medium[0] != medium;
-    if (n == 1 && makeup->medium[1] != 0 && makeup->medium[1] != medium) {
-        makeup->crowded = true;
-        n = 0;
-    } else {
-        makeup->medium[n] = medium;
-    }
-    makeup->share[n] += share;
+    int n = 0;
+    while (n < MOST_BLENDED - 1 && blend->medium[n] != 0 && blend->medium[n] != medium)
+        n++;
+    blend->medium[n] = blend->medium[n] ? blend->medium[n] : medium;
+    blend->share[n] += share;
     return n;
 }
 
@@ -40,7 +38,7 @@ typedef struct {
     double measure;      /* the total weight of what was averaged */
     Complex direct, inverse;
     double plain_inverse;   /* the part of the inverse from media that have no memory */
-    Makeup makeup;          /* the media that have memory */
+    Blend blend;            /* the media that have memory */
     double least, most;     /* of Re eps + Im eps */
     uint32_t medium;        /* the last one met, as in Sample.medium; PEC if none was */
     uint32_t inhomogeneous; /* an inhomogeneous medium that was met, or zero */
@@ -68,7 +66,7 @@ SETUP_FN void mean_add(Mean *mean, const Nearby *nearby, const Matter *matter, d
     if (!electric)
         return;
     if (medium_has_memory(medium))
-        makeup_add(&mean->makeup, same, measure);
+        blend_add(&mean->blend, same, measure);
     else
         mean->plain_inverse += measure / value.re;
     mean->least = fmin(mean->least, value.re + value.im);
@@ -150,8 +148,8 @@ SETUP_FN Mean mean_over(const Nearby *nearby, int component, double centre_phase
         mean.inverse.re /= mean.measure;
         mean.inverse.im /= mean.measure;
         mean.plain_inverse /= mean.measure;
-        mean.makeup.share[0] /= mean.measure;
-        mean.makeup.share[1] /= mean.measure;
+        for (int n = 0; n < MOST_BLENDED; n++)
+            mean.blend.share[n] /= mean.measure;
     }
     return mean;
 }

@@ -38,7 +38,8 @@ typedef struct {
     float skin;
     bool inhomogeneous; /* some voxels hold continuous values */
     double diagonal;    /* of a cell, in cells */
-    double reach; /* in cells: no surface farther from a cell's centre changes its coefficients */
+    double reach;   /* in cells: no surface farther from a cell's centre changes its coefficients */
+    double densest; /* the greatest eps that may lie beside a metal */
     double least_damped;     /* the eps mu above which a rod in the PML is damped */
     double most_inverse_eps; /* of any material in use: what the time step allows */
 } Geometry;

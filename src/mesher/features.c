@@ -167,7 +167,11 @@ static void survey_metal(const Survey *s, const Object *o, const Shape *plate)
         const Rank rank = size == 0                               ? RANK_SHEET
                           : normal >= 0 || line || size < s->cell ? RANK_OUTLINE
                                                                   : RANK_METAL;
-        if (shape_is_flat_on(shape, a)) {
+        if (a == normal && o->material != MATERIAL_PEC && object_is_layer(domain, o, a) &&
+            s->scene->lumped_count == 0) {
+            /* A lossy layer is centred on its plane. Moved, it would take from the next layer. */
+            require_plane(s, a, (shape->low[a] + shape->high[a]) / 2, RANK_PLATE);
+        } else if (shape_is_flat_on(shape, a)) {
             /* A thin plate needs only one plane. Either face will do, and the one that other
              * objects share, such as a substrate's top, is preferred. */
             require_plane(s, a, seen.low[a], a == normal && size > 0 ? RANK_PLATE : rank);

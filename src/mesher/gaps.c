@@ -20,7 +20,8 @@
 /* Curved surfaces come close only near a point, so a gap between them counts as no narrower than
  * this fraction of their radius. */
 #define LEAST_OF_RADIUS 0.1
-/* Of the largest cell: boundaries that are closer than this are taken to touch. */
+/* Boundaries that are closer than this part of the largest cell are taken to touch. At a low
+ * frequency the domain is smaller than that cell would be, and then it is a part of the domain. */
 #define TOUCHING 2e-4
 enum { MOST_BORDERS = 4 * MOST_PAIRED };
 
@@ -189,7 +190,8 @@ static void resolve(const Survey *survey, int a, const Border *first, const Bord
     if ((first->plasmonic || second->plasmonic) && radius == 0)
         return;
     /* Between thick pieces, cut cells keep a gap of any width. features.c sizes thick metal. */
-    if (width <= TOUCHING * survey->cell ||
+    const Demands *d = &survey->demands[a];
+    if (width <= TOUCHING * fmin(survey->cell, d->high - d->low) ||
         (gap ? normal < 0 && !wires && cell_is_stated(survey) : wires || normal < 0 || normal == a))
         return;
     const Survey s =

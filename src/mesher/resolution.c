@@ -22,6 +22,9 @@
  * and a slab's transmittance by the second times kappa^3 times its severity. */
 #define DISPERSION_ERROR 1e-3
 #define INTERFACE_ERROR 0.08
+/* In a periodic cell a body fills only a part of the period, and holds waves of several phases,
+ * whose fringes do not add. It has this part of a layer's. */
+#define FRINGES_OF_GRATING 0.5
 /* Finer cells gain little at curved interfaces, and cost the fourth power in 3D. So for interfaces
  * they may take the work up by this factor, or the grid up to this size, which runs in moments. */
 #define MOST_INTERFACE_COST 1.25
@@ -63,18 +66,39 @@ static double interface_severity(const Scene *scene, const Object *object, doubl
 {
     const double ratio = cabs(index) / lightest, k = 2 * PI * scene->band.high / LIGHT_SPEED;
     double across = INFINITY;
+    bool grating = false;
     for (int a = 0; a < 3; a++)
         if (object->shape.low[a] > scene->domain.low[a] &&
-            object->shape.high[a] < scene->domain.high[a])
+            object->shape.high[a] < scene->domain.high[a]) {
             across = fmin(across, object->size[a]);
+            grating |= scene->domain.face[a][0] == FACE_PERIODIC;
+        }
     const double survives = isinf(across) ? 0 : exp(-2 * k * cimag(index) * across);
-    return (1 - 1 / (ratio * ratio)) * (0.7 + survives * (ratio - 1 / ratio) / 2);
+    const double fringes = (grating ? FRINGES_OF_GRATING : 1) * survives * (ratio - 1 / ratio) / 2;
+    return (1 - 1 / (ratio * ratio)) * (0.7 + fringes);
 }
 
 static bool is_dielectric(const Scene *scene, int material)
 {
     return material != MATERIAL_PEC && !scene->materials[material].sheet &&
            !material_has_skin(&scene->materials[material], &scene->band);
+}
+
+/* Whether a wave may cross the object's faces. If only modes are launched, it runs along all but
+ * those that end a guide or stand across one. The faces of guides have a rule of their own. */
+static bool meets_waves(const Scene *scene, const Shape *shape)
+{
+    bool meets = scene->port_count + scene->source_count == 0;
+    for (int n = 0; n < scene->port_count + scene->source_count; n++) {
+        const Port *port =
+            n < scene->port_count ? &scene->ports[n] : &scene->sources[n - scene->port_count].port;
+        const Domain *domain = &scene->domain;
+        meets |= port->type != PORT_MODE ||
+                 (shape_is_flat_on(shape, port->axis) &&
+                  !(shape_reaches(shape, domain->low, domain->high, port->axis, 0) &&
+                    shape_reaches(shape, domain->low, domain->high, port->axis, 1)));
+    }
+    return meets;
 }
 
 /* Sets *line to that of the worst object. */
@@ -93,8 +117,9 @@ static double worst_severity(const Scene *scene, int *line)
                         : 0;
             material = o->material;
             lightest = index != 0 ? fmin(lightest, fmax(cabs(index), 1)) : lightest;
-            const double severity =
-                round && cabs(index) > lightest ? interface_severity(scene, o, lightest, index) : 0;
+            const double severity = round && cabs(index) > lightest && meets_waves(scene, &o->shape)
+                                        ? interface_severity(scene, o, lightest, index)
+                                        : 0;
             *line = severity > worst ? o->line : *line;
             worst = fmax(worst, severity);
         }

@@ -45,8 +45,9 @@ static void medium_fill(Medium *m, Placement *placement, const Scene *scene,
         const double tangent = cimag(eps) / creal(eps), speed2 = 1 / (material->eps[u] * mu);
         m->eps[a] = material->eps[u];
         m->mu[a] = material->mu[u];
-        m->loss[a] =
-            material->sigma[u] * grid->dt / EPS0 + m->damping * material_static_eps(material, u);
+        m->loss[a] = material->sigma[u] * grid->dt / EPS0 +
+                     m->damping * material_static_eps(material, u) +
+                     (guard & GUARD_METAL ? METAL_DAMPING * rate * placement->geometry.densest : 0);
         m->speed2[a] =
             (float)(material->pole_count == 0 ? speed2
                                               : dispersive_speed2(1 / (fmin(cabs(eps), 1e9) * mu),
@@ -61,6 +62,7 @@ static void medium_fill(Medium *m, Placement *placement, const Scene *scene,
     bool dielectric = !material_conducts(material) && cimag(in_band) < 0.5 * creal(in_band);
     for (int p = 0; p < material->pole_count; p++)
         dielectric &= material->poles[p].stiffness > 0;
+    m->centre = (Complex){creal(in_band), cimag(in_band)};
     m->in_band = dielectric ? (float)creal(in_band) : 0;
     m->at_rest = dielectric ? (float)material_static_eps(material, 0) : 0;
     pole_updates_fill(m, placement->pole_updates + POLE_UPDATE_REALS * placement->pole_update_count,
@@ -191,7 +193,7 @@ Status media_create(Placement *placement, const Scene *scene, Warnings *warnings
                              "them before the faces",
                              MOST_GUARDED, scene->materials[m].name);
             guards[m] = guarded > MOST_GUARDED ? GUARD_NONE : guards[m];
-            placement->conducting |= guards[m] & GUARD_DENSE;
+            placement->conducting |= guards[m] & (GUARD_DENSE | GUARD_METAL);
         }
         add_damped_copies(placement, scene, media, guards);
         count_cells(placement, media);

@@ -6,6 +6,9 @@
 #define FREE_CONTRAST 13.0
 #define PIPED_CONTRAST 1.1
 
+/* A resonance with a higher Q than this makes eps large enough to carry backward waves itself. */
+#define MOST_METAL_Q 10.0
+
 /* What a body is where it enters a PML. A slab is held on both sides, by faces or by a wall. */
 enum { HAS_SURFACE = 1, IS_SLAB = 2, IS_ROD = 4, IS_PIPED = 8 };
 
@@ -54,6 +57,34 @@ static bool background_is_covered(const Placement *placement)
     return covered;
 }
 
+/* A plasmon runs backward only where -eps is no more than the eps beside it. The PML feeds it by
+ * its own rate times |eps| E^2 in the metal, so a conductivity of that rate times the densest
+ * dielectric's eps outweighs that. Where -eps is far more, as it mostly is in the band, that
+ * mismatches the metal far less than damping its poles would. */
+static bool is_plain_metal(const Material *material, const Band *band)
+{
+    bool metal = creal(material_eps(material, 0, band->low)) < 0;
+    for (const Pole *p = material->poles; p < material->poles + material->pole_count; p++)
+        metal &= p->mass * sqrt(p->stiffness) <= MOST_METAL_Q * p->damping;
+    return metal;
+}
+
+/* Above its plasma frequency a metal is a dielectric to any other. */
+static double densest_beside_metal(const Scene *scene, const bool *used)
+{
+    double densest[2] = {1, 1};
+    int metals = 0;
+    for (int m = MATERIAL_VACUUM; m < scene->material_count; m++) {
+        const Material *material = &scene->materials[m];
+        const bool metal = used[m] && is_plain_metal(material, &scene->band);
+        metals += metal;
+        for (int a = 0; a < 3 && used[m]; a++)
+            densest[metal] =
+                fmax(densest[metal], metal ? material->eps[a] : material_static_eps(material, a));
+    }
+    return metals > 1 ? fmax(densest[0], densest[1]) : densest[0];
+}
+
 /* Backward waves need a surface beside a resonant medium, or a dense medium as a rod, or as a slab
  * under one. */
 void find_guards(uint8_t *guards, Placement *placement, const Scene *scene, const Medium *media,
@@ -76,6 +107,7 @@ void find_guards(uint8_t *guards, Placement *placement, const Scene *scene, cons
             material->least_eps > 0 ? material->least_eps : material_static_eps(material, 0);
         lightest = used[m] && m != hidden ? fmin(lightest, eps * material->mu[0]) : lightest;
     }
+    g->densest = densest_beside_metal(scene, used);
     g->least_damped = lightest * (any & IS_PIPED ? PIPED_CONTRAST : FREE_CONTRAST);
     for (int m = 0; m < scene->material_count; m++) {
         const Material *material = &scene->materials[m];
@@ -83,6 +115,7 @@ void find_guards(uint8_t *guards, Placement *placement, const Scene *scene, cons
         int guard = GUARD_NONE;
         for (int p = 0; p < material->pole_count && any; p++)
             guard |= material->poles[p].mass > 0 ? GUARD_POLES : 0;
+        guard = guard && is_plain_metal(material, &scene->band) ? GUARD_METAL : guard;
         for (int a = 0; a < 3 && (any & IS_PIPED || (any & IS_ROD && own & (IS_ROD | IS_SLAB)));
              a++)
             if (material_static_eps(material, a) * material->mu[a] > g->least_damped)

@@ -4,11 +4,12 @@
 
 #include "model/model.h"
 
-/* The damping of a dense medium in a PML, and of poles, as parts of the PML's own. */
+/* The damping of a dense medium in a PML, of poles and of a metal, as parts of the PML's own. */
 #define DENSE_DAMPING 0.18
 #define POLE_DAMPING 1.0
+#define METAL_DAMPING 1.0
 
-typedef enum { GUARD_NONE, GUARD_POLES = 1, GUARD_DENSE = 2 } Guard;
+typedef enum { GUARD_NONE, GUARD_POLES = 1, GUARD_DENSE = 2, GUARD_METAL = 4 } Guard;
 
 /* Sets a Guard for each material. The guards start as zeros. */
 void find_guards(uint8_t *guards, Placement *placement, const Scene *scene, const Medium *media,

@@ -21,6 +21,7 @@ typedef struct {
     double instant, lag;
     float speed2[3]; /* 1 / (eps mu) as the filter takes it, for each component of E */
     float damping;   /* of a damped copy, as a decay in one step */
+    Complex centre;  /* eps at the centre of the band, along x */
     float density;   /* |eps| at the centre of the band */
     /* eps at the centre of the band and at zero frequency, if it is a dielectric of little loss;
      * otherwise zero. */
