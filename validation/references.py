@@ -17,6 +17,7 @@ TITLES = {
     "MPB, and SiEPIC's PDK": ["Silicon strip: n_eff *"],
     "Spectral-domain Galerkin": ["Screen of *"],
     "Liu and Poon (2025)": ["Silicon crossing: *"],
+    "Born's approximation": ["A faint grating's *"],
     "RCWA": ["Grating: *"],
     "Measured, Sheen et al. (1990)": ["The line-fed patch's *"],
     "Conformal mapping": ["A stripline's *", "A coplanar line's *", "A slanted coplanar line*"],
@@ -25,6 +26,7 @@ TITLES = {
     "Mie series": ["Mie*", "RCS of a PEC sphere *", "Silicon sphere's *", "* sphere: extinction"],
     "Transfer matrices": [
         "Bragg mirror: *",
+        "A film's complex *",
         "Metal film on an etalon*",
         "* film's R and T*",
         "Graded index: *",

@@ -45,6 +45,7 @@ elseif ~isempty(parts)
     title(describe('f', data.f(n), 'Hz'));
 else
     [names, label] = quantities(data);
+    draw_phases(data, 1);
     draw_lines(data, columns_of(data, names), names, label, errors_of(data, names));
 end
 end
@@ -244,5 +245,63 @@ alongs = {{'t'}, {'f', 'wavelength'}};
 for along = alongs{1 + isfield(data, 'f')}
     data.(along{1}) = reshape(data.(along{1}), size(values, 1), []);
 end
+if size(values, 1) == 1 && isscalar(sweep.axes) && isfield(data, 't_s')
+    draw_phases(data, count, sweep);
+    plot(sweep.(sweep.axes{1}), [data.R(:), data.T(:)], 'o-');
+    xlabel(sweep.axes{1}, 'Interpreter', 'none');
+    ylabel('Share of the power');
+    legend({'R', 'T'}, 'Location', 'eastoutside');
+    grid on;
+    return;
+end
+draw_phases(data, count, strtrim(names));
 draw_lines(data, values, strtrim(names), label, reshape(errors, [], count), shown);
+end
+
+% The phases of a periodic cell's zeroth order, if it is one, in the lower of two panels. The upper
+% is left current. Of a sweep it draws the strongest wave: for each point that POINTS names or, if
+% that is the sweep itself, against its param.
+function draw_phases(data, count, points)
+if ~isfield(data, 't_s')
+    return;
+end
+names = {'t_s', 't_p', 'r_s', 'r_p'};
+waves = cellfun(@(name) zeroth_order(data, name, count), names, 'UniformOutput', false);
+peaks = cellfun(@(wave) max(abs(wave(:))), waves);
+if ~any(peaks > 0.01)
+    return;
+end
+subplot(2, 1, 1);
+upper = gca();
+subplot(2, 1, 2);
+[~, best] = max(peaks);
+label = ['Phase of ' names{best} ' (degrees)'];
+if nargin < 3
+    draw_lines(data, unwrap(angle([waves{peaks > 0.01}]), [], 1) * 180 / pi, names(peaks > 0.01), ...
+               'Phase of order 0 (degrees)', []);
+elseif iscell(points)
+    draw_lines(data, unwrap(angle(waves{best}), [], 1) * 180 / pi, points, label, []);
+else
+    plot(points.(points.axes{1}), unwrap(angle(waves{best}(:))) * 180 / pi, 'o-');
+    xlabel(points.axes{1}, 'Interpreter', 'none');
+    ylabel(label);
+    grid on;
+end
+set(gcf(), 'CurrentAxes', upper);
+end
+
+% As (f, point). Where a sweep's points differ in their orders, each has its own list of them.
+function values = zeroth_order(data, name, count)
+lists = intersect({'order_x', 'order_y', 'order_z'}, fieldnames(data));
+zero = cell(1, 2);
+for n = 1:2
+    own = data.(lists{n});
+    zero{n} = reshape(own == 0, [], 1 + (count - 1) * isfield(data, [lists{n} '_index']));
+end
+orders = reshape(data.(name), size(zero{1}, 1), size(zero{2}, 1), [], count);
+values = NaN(size(orders, 3), count);
+for point = 1:count
+    own = orders(zero{1}(:, min(point, end)), zero{2}(:, min(point, end)), :, point);
+    values(1:numel(own), point) = own(:);
+end
 end

@@ -95,8 +95,8 @@ static Orders find_orders(const Recording *recording, const Simulation *sim)
     return orders;
 }
 
-/* The sum over patch p of its values times their areas and exp(-i k . r). `turns` is room for a
- * row. */
+/* The sum over patch p of its values times their areas and exp(-i k . r), with r from the
+ * origin and k along the face. `turns` is room for a row. */
 static double complex patch_sum(const Recording *recording, const Grid *grid, int p,
                                 const double complex *values, const double k[3],
                                 double complex *turns)
@@ -104,13 +104,15 @@ static double complex patch_sum(const Recording *recording, const Grid *grid, in
     const Patch *patch = &recording->patches[p];
     const Points *points = &patch->points;
     const int width = points->count[points->order[0]], height = points->count[points->order[1]];
+    const double origin[2] = {axis_index(&grid->axis[points->order[0]], 0),
+                              axis_index(&grid->axis[points->order[1]], 0)};
     double complex sum = 0;
     for (int n = 0; n < width + height; n++) {
         const int which = n >= width, a = points->order[which], at = n - which * width;
         const Axis *axis = &grid->axis[a];
         const double complex turn =
             recording->pairs[p / 2].weight[which][at] *
-            cexp(-I * k[a] * axis->step * axis_span(axis, points->first[a], points->first[a] + at));
+            cexp(-I * k[a] * axis->step * axis_span(axis, origin[which], points->first[a] + at));
         if (!which)
             turns[at] = turn;
         for (int i = 0; i < width && which; i++)
@@ -119,52 +121,171 @@ static double complex patch_sum(const Recording *recording, const Grid *grid, in
     return sum;
 }
 
-/* In watts, outwards through the face that starts at a pair. */
-static double order_power(const Recording *recording, const Simulation *sim,
-                          const double complex *values, int first_pair, const double k[3],
-                          double complex *turns)
+enum { S_WAVE, P_WAVE };
+
+/* One order's wave vector along the faces, and the unit vectors along which E lies on them in its s
+ * and p waves. All are on the grid's axes. */
+typedef struct {
+    double k[3], along[2][3];
+} Order;
+
+/* An order that leaves along the normal has s along y or, if that is the normal, z. The others turn
+ * that frame by a right angle at most, so that the orders on both sides of the normal share one. */
+static Order order_at(const Simulation *sim, const Orders *orders, const Launch *launch, int64_t n)
 {
-    double power = 0;
-    for (int p = first_pair; p < MIN(first_pair + 2, recording->dft.patch_count / 2); p++) {
-        power += recording->pairs[p].outward * recording->pairs[p].handed *
-                 creal(patch_sum(recording, sim->grid, 2 * p, values, k, turns) *
-                       conj(patch_sum(recording, sim->grid, 2 * p + 1, values, k, turns)));
-    }
-    return power / 2 * simulation_unit(sim, 0) * simulation_unit(sim, 3);
+    const int64_t width = 2 * orders->most[0] + 1;
+    const int64_t number[2] = {n % width - orders->most[0], n / width - orders->most[1]};
+    Order order = {0};
+    for (int k = 0; k < 2; k++)
+        order.k[orders->axis[k]] =
+            launch->bloch[orders->axis[k]] + 2 * PI * (double)number[k] / orders->period[k];
+    const int s_place = sim->plan->sources[0].axis != 0;
+    const int s = orders->axis[s_place], p = orders->axis[!s_place];
+    const double rounding = 1e-9 * sqrt(dot(launch->bloch, launch->bloch));
+    const double k_s = fabs(order.k[s]) > rounding ? order.k[s] : 0;
+    const double turn = fabs(order.k[p]) > rounding ? atan(k_s / order.k[p]) : (k_s != 0) * PI / 2;
+    order.along[P_WAVE][p] = order.along[S_WAVE][s] = cos(turn);
+    order.along[P_WAVE][s] = sin(turn);
+    order.along[S_WAVE][p] = -sin(turn);
+    return order;
 }
 
-/* Each is by frequency, and the last two then by order. */
+/* What fills the space beyond a face of the domain. */
+static const Material *material_beyond(const Scene *scene, int normal, int side)
+{
+    const Domain *domain = &scene->domain;
+    const Material *material = &scene->materials[scene->background];
+    for (const Object *o = scene->objects; o < scene->objects + scene->object_count; o++)
+        if (object_is_layer(domain, o, normal) && o->shape.low[normal] < domain->high[normal] &&
+            o->shape.high[normal] > domain->low[normal] &&
+            shape_reaches(&o->shape, domain->low, domain->high, normal, side))
+            material = &scene->materials[o->material];
+    return material;
+}
+
+/* The real part of a wave's number along the normal. In an anisotropic medium it is exact if s and
+ * p are its eigenwaves: if it is uniaxial about the normal, or the order is in a principal plane.
+ */
+static double normal_number(const Simulation *sim, const Material *material, const Order *order,
+                            int wave, double frequency)
+{
+    const int normal = sim->plan->sources[0].axis;
+    /* The field that is across the plane of incidence has one, and the other field the other. */
+    double complex across = 0, within = 0, upright = 0;
+    for (int u = 0; u < 3; u++) {
+        const int a = grid_axis(sim->grid, u);
+        const double complex response[2] = {material_eps(material, u, frequency), material->mu[u]};
+        across += pow(order->along[S_WAVE][a], 2) * response[wave];
+        within += pow(order->along[P_WAVE][a], 2) * response[!wave];
+        upright += (u == normal) * response[!wave];
+    }
+    const double k0 = 2 * PI * frequency / LIGHT_SPEED;
+    return creal(passive_root(within * (k0 * k0 * across - dot(order->k, order->k) / upright)));
+}
+
+/* An order's s and p waves on one face: their E along it, and the watts that they carry outwards,
+ * both times the face's area. */
+typedef struct {
+    double complex field[2];
+    double power[2];
+} Waves;
+
+static Waves order_waves(const Recording *recording, const Simulation *sim,
+                         const double complex *values, int face, const Order *order,
+                         double complex *turns)
+{
+    double complex field[2] = {0, 0}, partner[2] = {0, 0}; /* E, and H x the outward normal */
+    for (int p = 2 * face; p < 2 * face + 2; p++) {
+        const Pair *pair = &recording->pairs[p];
+        const int a = recording->patches[2 * (ptrdiff_t)p].component;
+        const double complex e = patch_sum(recording, sim->grid, 2 * p, values, order->k, turns);
+        const double complex h =
+            patch_sum(recording, sim->grid, 2 * p + 1, values, order->k, turns);
+        for (int w = 0; w < 2; w++) {
+            field[w] += order->along[w][a] * e;
+            partner[w] += order->along[w][a] * pair->outward * pair->handed * h;
+        }
+    }
+    Waves waves = {.field = {field[0], field[1]}};
+    for (int w = 0; w < 2; w++)
+        waves.power[w] = creal(field[w] * conj(partner[w])) / 2 * simulation_unit(sim, 0) *
+                         simulation_unit(sim, 3);
+    return waves;
+}
+
+/* How far a face lies from the origin, along its outward normal. */
+static double face_distance(const Recording *recording, const Grid *grid, int face)
+{
+    const Pair *pair = &recording->pairs[2 * (ptrdiff_t)face];
+    const Points *points = &recording->patches[4 * (ptrdiff_t)face].points;
+    return pair->outward * axis_metres(&grid->axis[pair->normal], points->first[pair->normal]);
+}
+
+/* That of the stronger of its s and p parts, or of p if they are alike. */
+static double incident_phase(const Recording *recording, const Simulation *sim,
+                             const double complex *incident, const Order *order, double frequency,
+                             double complex *turns)
+{
+    const SourcePlan *source = sim->plan->sources;
+    double s_part = 0;
+    for (int u = 0; u < 3; u++)
+        s_part += source->source.polarization[u] * order->along[S_WAVE][grid_axis(sim->grid, u)];
+    const int wave = s_part * s_part > 0.501 ? S_WAVE : P_WAVE;
+    const double k =
+        normal_number(sim, &sim->scene->materials[source->material], order, wave, frequency);
+    return carg(order_waves(recording, sim, incident, 0, order, turns).field[wave]) +
+           k * face_distance(recording, sim->grid, 0);
+}
+
+/* Each is by frequency, and the last two then by order. Amplitudes are [face][wave]. */
 typedef struct {
     double *angle, *total[2], *each[2];
-} Powers;
+    double complex *amplitude[2][2];
+} Shares;
 
+/* An amplitude takes its size from the power, so that the two agree on any grid, and its phase from
+ * E, carried back to the origin as if the medium beyond the face went on to there. */
 static Status measure(const Recording *recording, const Simulation *sim, const Orders *orders,
-                      int f, double complex *room, const Powers *powers, Error *error)
+                      int f, double complex *room, double complex *turns, const Shares *shares,
+                      Error *error)
 {
-    const int pairs = recording->dft.patch_count / 2;
+    const int faces = recording->dft.patch_count / 4;
+    const SourcePlan *source = sim->plan->sources;
+    const double frequency = scene_frequency(sim->scene, f);
     const Launch launch = launch_create(sim->plan, f);
     Recording entry = *recording;
-    entry.dft.samples = pairs > 2 ? recording->patches[4].before : entry.dft.samples;
+    entry.dft.samples = faces > 1 ? recording->patches[4].before : entry.dft.samples;
     double complex *incident = room + recording->dft.samples;
     TRY(recording_read(recording, sim, f, room, error));
-    TRY(recording_incident(&entry, sim, f, incident, &powers->angle[f], error));
+    TRY(recording_incident(&entry, sim, f, incident, &shares->angle[f], error));
     const double arriving =
-        isnan(powers->angle[f]) ? NAN : -surface_power(recording, sim, incident, 0, 2);
+        isnan(shares->angle[f]) ? NAN : -surface_power(recording, sim, incident, 0, 2);
+    const Order zeroth = order_at(sim, orders, &launch, orders->count / 2);
+    const double reference = incident_phase(recording, sim, incident, &zeroth, frequency, turns);
     for (int64_t n = 0; n < entry.dft.samples; n++)
         room[n] -= incident[n];
     for (int face = 0; face < 2; face++) {
-        powers->total[face][f] =
-            surface_power(recording, sim, room, 2 * face, MIN(2 * face + 2, pairs)) / arriving;
-        for (int64_t n = 0; n < orders->count; n++) {
-            const int64_t width = 2 * orders->most[0] + 1;
-            const int64_t order[2] = {n % width - orders->most[0], n / width - orders->most[1]};
-            double wave[3] = {0, 0, 0};
-            for (int k = 0; k < 2; k++)
-                wave[orders->axis[k]] =
-                    launch.bloch[orders->axis[k]] + 2 * PI * (double)order[k] / orders->period[k];
-            powers->each[face][f * orders->count + n] =
-                order_power(recording, sim, room, 2 * face, wave, incident) /
-                (orders->period[0] * orders->period[1] * arriving);
+        const bool open = face < faces;
+        const double distance = open ? face_distance(recording, sim->grid, face) : 0;
+        const Material *beyond =
+            material_beyond(sim->scene, source->axis, wave_side(source) ^ face);
+        shares->total[face][f] =
+            surface_power(recording, sim, room, 2 * face, 2 * face + 2 * open) / arriving;
+        for (int64_t n = 0, at = f * orders->count; n < orders->count; n++, at++) {
+            const Order order = order_at(sim, orders, &launch, n);
+            const Waves waves =
+                open ? order_waves(recording, sim, room, face, &order, turns) : (Waves){0};
+            for (int w = 0; w < 2; w++) {
+                const double share =
+                    waves.power[w] / (orders->period[0] * orders->period[1] * arriving);
+                const double k = normal_number(sim, beyond, &order, w, frequency);
+                shares->each[face][at] += share;
+                shares->amplitude[face][w][at] =
+                    isnan(share) ? NAN * (1 + I)
+                    : share > 0 && fabs(k) > 0
+                        ? sqrt(share) * cexp(I * (carg(waves.field[w]) - k * distance - reference))
+                        : 0;
+            }
         }
     }
     return STATUS_OK;
@@ -173,12 +294,12 @@ static Status measure(const Recording *recording, const Simulation *sim, const O
 /* In a medium that absorbs, the incident and reflected waves exchange up to 2 k / n of the power,
  * and R + T may be over 1 by that much. */
 static void check_balance(const Recording *recording, const Simulation *sim, Results *results,
-                          const Powers *powers, double *residuals)
+                          const Shares *shares, double *residuals)
 {
     const Material *entry = &sim->scene->materials[sim->plan->sources[0].material];
     for (int f = 0; f < scene_frequencies(sim->scene); f++) {
         const double complex index = material_complex_index(entry, scene_frequency(sim->scene, f));
-        residuals[f] = audit_gain(sim, powers->total[0][f] + powers->total[1][f] - 1 -
+        residuals[f] = audit_gain(sim, shares->total[0][f] + shares->total[1][f] - 1 -
                                            2 * fabs(cimag(index) / creal(index)));
     }
     audit_balance(recording, sim, results, sim->plan->absorbs ? "R + T <= 1" : "R + T = 1",
@@ -192,14 +313,22 @@ static Status result(const Recording *recording, const Simulation *sim, Results 
     const int64_t count = scene_frequencies(sim->scene);
     double *memory =
         calloc((size_t)(count * (3 + 2 * orders.count) + MAX(orders.count, count)), sizeof *memory);
-    if (!memory)
+    const int64_t all = count * orders.count;
+    double complex *amplitudes =
+        calloc((size_t)(4 * all + recording->dft.samples), sizeof *amplitudes);
+    if (!memory || !amplitudes) {
+        free(memory);
+        free(amplitudes);
         return error_memory(error);
-    const Powers powers = {memory,
-                           {memory + count, memory + 2 * count},
-                           {memory + 3 * count, memory + (3 + orders.count) * count}};
+    }
+    const Shares shares = {
+        memory,
+        {memory + count, memory + 2 * count},
+        {memory + 3 * count, memory + 3 * count + all},
+        {{amplitudes, amplitudes + all}, {amplitudes + 2 * all, amplitudes + 3 * all}}};
     Status status = STATUS_OK;
     for (int f = 0; f < count && status == STATUS_OK; f++)
-        status = measure(recording, sim, &orders, f, room, &powers, error);
+        status = measure(recording, sim, &orders, f, room, amplitudes + 4 * all, &shares, error);
     char names[2][16], axes[48];
     double *numbers = memory + count * (3 + 2 * orders.count);
     for (int k = 0; k < 2; k++) {
@@ -209,15 +338,20 @@ static Status result(const Recording *recording, const Simulation *sim, Results 
         results_axis(results, names[k], numbers, 2 * orders.most[k] + 1, NULL);
     }
     snprintf(axes, sizeof axes, "f %s %s", names[1], names[0]);
-    results_array(results, "angle", FDTD_DOUBLE, powers.angle, "f", "rad");
+    results_array(results, "angle", FDTD_DOUBLE, shares.angle, "f", "rad");
     for (int face = 0; face < 2; face++) {
-        results_array(results, face ? "T" : "R", FDTD_DOUBLE, powers.total[face], "f", NULL);
-        results_array(results, face ? "T_orders" : "R_orders", FDTD_DOUBLE, powers.each[face], axes,
+        results_array(results, face ? "T" : "R", FDTD_DOUBLE, shares.total[face], "f", NULL);
+        results_array(results, face ? "T_orders" : "R_orders", FDTD_DOUBLE, shares.each[face], axes,
                       NULL);
+        static const char *const waves[2][2] = {{"r_s", "r_p"}, {"t_s", "t_p"}};
+        for (int w = 0; w < 2; w++)
+            results_complex(results, waves[face][w], (const double *)shares.amplitude[face][w],
+                            axes, NULL);
     }
     if (status == STATUS_OK)
-        check_balance(recording, sim, results, &powers, numbers);
+        check_balance(recording, sim, results, &shares, numbers);
     free(memory);
+    free(amplitudes);
     return status;
 }
 

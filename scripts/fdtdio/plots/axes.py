@@ -135,6 +135,27 @@ def power_of(data: xr.Dataset, name: str) -> xr.DataArray:
     return bounds_through(size_of(data, name), lambda size: size**2).assign_attrs(units="W")
 
 
+def phase_of(values: xr.DataArray, error: xr.DataArray | None) -> xr.DataArray:
+    phase = values.copy(data=np.angle(values)).assign_attrs(units="rad")
+    if error is not None:
+        error = np.arcsin((error / abs(values)).clip(max=1)).where(error < abs(values), np.inf)
+    return bounded(phase, error).assign_attrs(units="rad")
+
+
+def unwrapped(phase: xr.DataArray) -> xr.DataArray:
+    """Without jumps of a turn along its last axis, nor from one row's middle to the next's."""
+
+    def turns(row: Any) -> Any:
+        added, known = np.zeros(row.shape), np.isfinite(row)
+        added[known] = np.unwrap(row[known]) - row[known]
+        return added
+
+    rows = np.atleast_2d(phase.values)
+    added = np.array([turns(row) for row in rows])
+    added += turns((rows + added)[:, rows.shape[1] // 2])[:, None]
+    return bounds_through(phase, lambda own: own.copy(data=own.values + added.reshape(own.shape)))
+
+
 def largest(values: xr.DataArray, axes: list[Any]) -> xr.DataArray:
     return bounds_through(values, lambda own: own.max(axes, keep_attrs=True))
 

@@ -14,11 +14,13 @@ from .axes import (
     error_of,
     panels,
     peak,
+    phase_of,
     power_of,
     present,
     real_part,
     size_of,
     spectral_axis,
+    unwrapped,
 )
 
 # What shares a panel, and its title.
@@ -29,6 +31,7 @@ GROUPS = {
     ("power",): "Power",
 }
 MOST_LINES = 12
+FAINTEST_PHASED = 0.01
 
 
 def draw_probe(data: xr.Dataset, request: Request) -> Figure:
@@ -57,11 +60,33 @@ def diffraction_orders(data: xr.Dataset) -> dict[str, xr.DataArray]:
     return {name: line for name, line in lines.items() if diffracts and name in strongest}
 
 
+def zeroth_order(data: xr.Dataset, name: str) -> xr.DataArray:
+    """In a sweep the orders may differ between points, and then lie along an index."""
+    values = data[name]
+    for axis in [str(axis) for axis in values.dims if str(axis).startswith("order_")]:
+        values = values.where(data[axis.removesuffix("_index")] == 0).sum(axis, min_count=1)
+    return values
+
+
+def diffraction_phases(data: xr.Dataset) -> dict[str, xr.DataArray]:
+    """Of the zeroth order's waves, but for those so faint that theirs is noise."""
+    lines = {}
+    for name in ("t_s", "t_p", "r_s", "r_p"):
+        if name in data and peak(amplitude := zeroth_order(data, name)) > FAINTEST_PHASED:
+            error = zeroth_order(data, f"{name}_error") if f"{name}_error" in data else None
+            lines[name] = phase_of(amplitude, error)
+    return lines
+
+
 def draw_quantities(data: xr.Dataset, request: Request) -> Figure:
     groups = {title: present(data, names) for names, title in GROUPS.items()}
     if "R" in data:
         groups[GROUPS["R", "T"]]["R + T"] = data["R"] + data["T"]
         groups["Share of each order"] = diffraction_orders(data)
+        phases = diffraction_phases(data)
+        groups["Phase of order 0"] = {name: unwrapped(line) for name, line in phases.items()}
+        if len(phases) == 1:
+            groups[f"Phase of {next(iter(phases))}"] = groups.pop("Phase of order 0")
     groups = {title: lines for title, lines in groups.items() if lines}
     groups = groups or {
         str(name): present(data, [str(name)])

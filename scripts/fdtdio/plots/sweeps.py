@@ -21,6 +21,7 @@ from .axes import (
     present,
     size_of,
     spectral_axis,
+    unwrapped,
 )
 
 MOST_LINES, MOST_PANELS = 8, 4
@@ -43,7 +44,8 @@ def quantities_of(data: xr.Dataset, at: dict[str, float]) -> dict[str, xr.DataAr
         found = present(data, [name for names in curves.GROUPS for name in names])
         # On a scale of its own, the absorption of glass would be a panel of noise.
         top = max(map(peak, found.values()), default=0)
-        return {name: values for name, values in found.items() if peak(values) >= 1e-3 * top}
+        found = {name: values for name, values in found.items() if peak(values) >= 1e-3 * top}
+        return found | {f"Phase of {n}": y for n, y in curves.diffraction_phases(data).items()}
     name = fields.strongest(data)
     if f"{name}_f" not in data:
         space = [a for a in data[name].dims if data[a].attrs.get("units") == "m" or "_index" in a]
@@ -148,5 +150,5 @@ def draw(data: xr.Dataset, request: Request) -> Figure:
     count = max(len(reduced), 1)
     figure, axes = panels(1 + count // 4, 2 if count == 4 else count, request.title(*notes))
     for panel, (title, (values, _)) in zip(axes, reduced.items(), strict=False):
-        draw_quantity(panel, values, title)
+        draw_quantity(panel, unwrapped(values) if title.startswith("Phase") else values, title)
     return figure

@@ -69,7 +69,7 @@ elseif matches('^[EH][xyz]')
 elseif isfield(data, 'out')
     answer = ~matches('^(S|n_eff|received)$|impedance$');
 else
-    answer = ~matches('^(Etheta|Ephi|rcs|directivity)$|(gain|orders)$');
+    answer = ~matches('^(Etheta|Ephi|rcs|directivity|[rt]_[sp])$|(gain|orders)$');
 end
 end
 
