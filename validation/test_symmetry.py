@@ -69,6 +69,12 @@ def test_four_lumped_ports_take_one_round_with_all_their_monitors(fdtd):
     assert_as_if_stepped(fdtd, plates(sphere((0, 0, 2), 1.3, "a"), monitors=monitors), 1)
 
 
+def test_a_spectrum_that_is_finished_from_its_ring_down_is_mapped_too(fdtd):
+    scene = hollow() | dict(materials=MATERIALS, objects=[box((12, 0, 0), (18, 9, 11), "a")])
+    scene["monitors"] = [monitor("field", min=(0, 0, 5), max=(30, 22.86, 5), fields=["Ez"])]
+    assert_as_if_stepped(fdtd, scene, 1)
+
+
 def test_a_pinwheel_has_turns_and_no_mirror(fdtd):
     blade = np.array([(1, 0.5), (3.6, 0.7), (2.8, 1.6)])
     blades = [blade @ np.linalg.matrix_power([[0, 1], [-1, 0]], n) for n in range(4)]

@@ -193,9 +193,11 @@ static bool maps_voxels(const Trial *t, const Shape *from, const Shape *onto)
         for (int a = 0; a < 3; a++)
             there[s->to[a]] = s->sign[a] > 0 ? at[a] : own->size[a] - 1 - at[a];
         const int64_t m = (there[2] * other->size[1] + there[1]) * other->size[0] + there[0];
-        same = own->materials ? own->materials[n] == other->materials[m]
-                              : own->eps[n] == other->eps[m] &&
-                                    (!own->sigma || own->sigma[n] == other->sigma[m]);
+        if (own->materials && other->materials)
+            same = own->materials[n] == other->materials[m];
+        else
+            same = own->eps[n] == other->eps[m] &&
+                   (!own->sigma || !other->sigma || own->sigma[n] == other->sigma[m]);
     }
     return same;
 }
