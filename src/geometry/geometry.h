@@ -130,7 +130,7 @@ SETUP_FN double body_distance(const Geometry *g, const Body *body, const double 
     solid_offset(&g->grid, shape, point, offset);
     return shape->type == SHAPE_MESH
                ? mesh_distance(&g->grid, shape, outline, g->pool, offset, reach, normal)
-               : prism_distance(&g->grid, shape, outline, g->pool, offset, normal);
+               : prism_distance(&g->grid, shape, outline, g->pool, offset, reach, normal);
 }
 
 /* What a body puts within the searched distance of a point: its material if that fills the region,

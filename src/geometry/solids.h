@@ -10,8 +10,9 @@
 #define FLUSH 1e-3
 enum { TREE_DEPTH = 40 };
 
-/* A node of a mesh's bounding volume hierarchy: a box around `count` triangles from `first` on, or,
- * if the count is zero, around the nodes `first` and `first` + 1. */
+/* A node of a bounding volume hierarchy: a box around `count` triangles of a mesh or sides of a
+ * polygon from `first` on, or, if the count is zero, around the nodes `first` and `first` + 1. Side
+ * n ends at corner n. */
 typedef struct {
     float low[3], high[3];
     int32_t first, count;
@@ -63,24 +64,60 @@ CELL_FN void prism_local(const Shape *shape, const double v[3], double local[3])
     local[2] = dot(v, shape->axis);
 }
 
+CELL_FN double tree_gap2(const TreeNode *node, const double offset[3])
+{
+    double square = 0;
+    for (int a = 0; a < 3; a++) {
+        const double past = fmax(0.0, fmax(node->low[a] - offset[a], offset[a] - node->high[a]));
+        square += past * past;
+    }
+    return square;
+}
+
+/* The corner at which side n of a polygon starts. */
+CELL_FN const double *side_start(const Outline *outline, const char *pool, ptrdiff_t n)
+{
+    return (const double *)(pool + outline->points) + 2 * ((n ? n : outline->count) - 1);
+}
+
+/* Positive to the right of the line at + t way. */
+CELL_FN double line_side(double x, double y, const double at[2], const double way[2])
+{
+    return (x - at[0]) * way[1] - (y - at[1]) * way[0];
+}
+
 /* Whether the ray at + t way starts inside the polygon, by counting its crossings. Lowers *next to
  * the t of the first one. */
-SETUP_FN bool polygon_cross(const double *corners, int count, const double at[2],
+SETUP_FN bool polygon_cross(const Outline *outline, const char *pool, const double at[2],
                             const double way[2], double *next)
 {
+    const TreeNode *tree = (const TreeNode *)(pool + outline->tree);
+    int stack[TREE_DEPTH];
     bool inside = false;
-    const double *a = corners + 2 * (ptrdiff_t)(count - 1);
-    for (const double *b = corners; b < corners + 2 * (ptrdiff_t)count; a = b, b += 2) {
-        const double side_a = (a[0] - at[0]) * way[1] - (a[1] - at[1]) * way[0];
-        const double side_b = (b[0] - at[0]) * way[1] - (b[1] - at[1]) * way[0];
-        if ((side_a > 0) == (side_b > 0))
+    stack[0] = 0;
+    for (int depth = 1; depth > 0;) {
+        const TreeNode node = tree[stack[--depth]];
+        int right = 0;
+        for (int n = 0; n < 4; n++)
+            right += line_side(n & 1 ? node.high[0] : node.low[0],
+                               n & 2 ? node.high[1] : node.low[1], at, way) > 0;
+        if (right % 4 == 0)
             continue;
-        const double part = side_a / (side_a - side_b);
-        const double t = ((a[0] + part * (b[0] - a[0]) - at[0]) * way[0] +
-                          (a[1] + part * (b[1] - a[1]) - at[1]) * way[1]) /
-                         (way[0] * way[0] + way[1] * way[1]);
-        inside ^= t > TIE;
-        *next = t > TIE ? fmin(*next, t) : *next;
+        for (int child = 0; child < 2 && node.count == 0; child++)
+            stack[depth++] = node.first + child;
+        for (ptrdiff_t n = node.first; n < node.first + node.count; n++) {
+            const double *a = side_start(outline, pool, n), *b = side_start(outline, pool, n + 1);
+            const double side_a = line_side(a[0], a[1], at, way),
+                         side_b = line_side(b[0], b[1], at, way);
+            if ((side_a > 0) == (side_b > 0))
+                continue;
+            const double part = side_a / (side_a - side_b);
+            const double t = ((a[0] + part * (b[0] - a[0]) - at[0]) * way[0] +
+                              (a[1] + part * (b[1] - a[1]) - at[1]) * way[1]) /
+                             (way[0] * way[0] + way[1] * way[1]);
+            inside ^= t > TIE;
+            *next = t > TIE ? fmin(*next, t) : *next;
+        }
     }
     return inside;
 }
@@ -101,39 +138,69 @@ SETUP_FN bool prism_cross(const Shape *shape, const Outline *outline, const char
     *next = fmin(*next, ends[ends[0] <= TIE]);
     const bool upright = way[0] * way[0] + way[1] * way[1] < 1e-14;
     way[0] = upright ? 1 : way[0];
-    return ends[0] <= TIE && polygon_cross((const double *)(pool + outline->points), outline->count,
-                                           at, way, upright ? &ignored : next);
+    return ends[0] <= TIE && polygon_cross(outline, pool, at, way, upright ? &ignored : next);
 }
 
-/* As shape_distance. */
-SETUP_FN double prism_distance(const Grid *grid, const Shape *shape, const Outline *outline,
-                               const char *pool, const double offset[3], double normal[3])
+/* Whether the side from corner a to b is to be ignored, as solid_is_cut. */
+CELL_FN bool side_is_cut(const Grid *grid, const Shape *shape, const double *a, const double *b)
 {
-    const double *corners = (const double *)(pool + outline->points), way[2] = {1, 0};
-    double at[3], second[3], nearest = INFINITY, out[3] = {0, 0, 0}, ignored = 0;
+    double second[3];
+    bool cut = false;
+    cross(shape->axis, shape->across, second);
+    for (int c = 0; c < 3 && !cut; c++) {
+        const double x = a[0] * shape->across[c] + a[1] * second[c];
+        const double y = b[0] * shape->across[c] + b[1] * second[c];
+        cut = shape->axis[c] == 0 && solid_is_cut(grid, shape, c, fmin(x, y), fmax(x, y));
+    }
+    return cut;
+}
+
+/* The square of the distance to the polygon's nearest side, if that is within reach, and the way
+ * from there. Of sides that are equally near, it takes the first. */
+CELL_FN double polygon_gap2(const Grid *grid, const Shape *shape, const Outline *outline,
+                            const char *pool, const double at[2], double reach, double out[2])
+{
+    const TreeNode *tree = (const TreeNode *)(pool + outline->tree);
+    const double point[3] = {at[0], at[1], 0};
+    double nearest = INFINITY;
+    int stack[TREE_DEPTH];
+    stack[0] = 0;
+    for (int depth = 1; depth > 0;) {
+        const TreeNode node = tree[stack[--depth]];
+        if (tree_gap2(&node, point) > fmin(nearest, reach * reach) + TIE)
+            continue;
+        for (int child = 1; child >= 0 && node.count == 0; child--)
+            stack[depth++] = node.first + child;
+        for (ptrdiff_t n = node.first; n < node.first + node.count; n++) {
+            const double *a = side_start(outline, pool, n), *b = side_start(outline, pool, n + 1);
+            const double edge[2] = {b[0] - a[0], b[1] - a[1]},
+                         from[2] = {at[0] - a[0], at[1] - a[1]};
+            const double part = clamp((from[0] * edge[0] + from[1] * edge[1]) /
+                                          (edge[0] * edge[0] + edge[1] * edge[1]),
+                                      0, 1);
+            const double gap[2] = {from[0] - part * edge[0], from[1] - part * edge[1]};
+            const double square = gap[0] * gap[0] + gap[1] * gap[1];
+            if (!(square < nearest) || side_is_cut(grid, shape, a, b))
+                continue;
+            nearest = square;
+            out[0] = square > TIE ? gap[0] : edge[1];
+            out[1] = square > TIE ? gap[1] : -edge[0];
+        }
+    }
+    return nearest;
+}
+
+/* As shape_distance, but only exact within `reach`. */
+SETUP_FN double prism_distance(const Grid *grid, const Shape *shape, const Outline *outline,
+                               const char *pool, const double offset[3], double reach,
+                               double normal[3])
+{
+    const double way[2] = {1, 0};
+    double at[3], second[3], out[3] = {0, 0, 0}, ignored = 0;
     prism_local(shape, offset, at);
     cross(shape->axis, shape->across, second);
-    const double *a = corners + 2 * (ptrdiff_t)(outline->count - 1);
-    for (const double *b = corners; b < corners + 2 * (ptrdiff_t)outline->count; a = b, b += 2) {
-        const double edge[2] = {b[0] - a[0], b[1] - a[1]}, from[2] = {at[0] - a[0], at[1] - a[1]};
-        const double part =
-            clamp((from[0] * edge[0] + from[1] * edge[1]) / (edge[0] * edge[0] + edge[1] * edge[1]),
-                  0, 1);
-        const double gap[2] = {from[0] - part * edge[0], from[1] - part * edge[1]};
-        const double square = gap[0] * gap[0] + gap[1] * gap[1];
-        bool passed = !(square < nearest);
-        for (int c = 0; c < 3 && !passed; c++) {
-            const double x = a[0] * shape->across[c] + a[1] * second[c];
-            const double y = b[0] * shape->across[c] + b[1] * second[c];
-            passed = shape->axis[c] == 0 && solid_is_cut(grid, shape, c, fmin(x, y), fmax(x, y));
-        }
-        if (passed)
-            continue;
-        nearest = square;
-        out[0] = square > TIE ? gap[0] : edge[1];
-        out[1] = square > TIE ? gap[1] : -edge[0];
-    }
-    const double sign = polygon_cross(corners, outline->count, at, way, &ignored) ? -1 : 1;
+    const double nearest = polygon_gap2(grid, shape, outline, pool, at, reach, out);
+    const double sign = polygon_cross(outline, pool, at, way, &ignored) ? -1 : 1;
     const double past[2] = {sign * fmin(sqrt(nearest), 1e30), fabs(at[2]) - shape->half_height};
     double share[2];
     const double distance = slabs_distance(past, 2, share);
@@ -207,16 +274,6 @@ CELL_FN void triangle_gap(const double *corner, const double offset[3], double g
             gap[a] = beside[a];
         least = fmin(least, dot(beside, beside));
     }
-}
-
-CELL_FN double tree_gap2(const TreeNode *node, const double offset[3])
-{
-    double square = 0;
-    for (int a = 0; a < 3; a++) {
-        const double past = fmax(0.0, fmax(node->low[a] - offset[a], offset[a] - node->high[a]));
-        square += past * past;
-    }
-    return square;
 }
 
 /* The distance to the surface without its sign, and the normal towards the offset. Farther than

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAF_TRIANGLES = 4 };
+enum { LEAF_TRIANGLES = 4, LEAF_SIDES = 8 };
 
 typedef double Triangle[3][3];
 
@@ -23,7 +23,7 @@ static Outline outline_lay_out(const Solid *solid, const Grid *grid, int64_t *us
     const bool mesh = solid->type == SHAPE_MESH;
     o.oriented = solid->oriented;
     o.points = reserve(used, solid->count * (mesh ? 9 : 2), sizeof(double));
-    o.tree = reserve(used, mesh ? solid->count + 1 : 0, sizeof(TreeNode));
+    o.tree = reserve(used, solid->type == SHAPE_VOXELS ? 0 : solid->count + 1, sizeof(TreeNode));
     int64_t voxels = 1, blocks = 1;
     for (int u = 0; u < 3; u++) {
         o.size[grid_axis(grid, u)] = solid->size[u];
@@ -68,8 +68,39 @@ static void split_triangles(Triangle *t, int low, int high, int half, int a)
     }
 }
 
-/* Builds the bounding volume hierarchy, breadth first, by splitting each node at the median along
- * its longest side. */
+/* Gives a node two children, each with half of what it holds. */
+static void node_split(TreeNode *tree, TreeNode *node, int *nodes)
+{
+    const int half = node->count / 2;
+    tree[*nodes] = (TreeNode){.first = node->first, .count = half};
+    tree[*nodes + 1] = (TreeNode){.first = node->first + half, .count = node->count - half};
+    node->first = *nodes;
+    node->count = 0;
+    *nodes += 2;
+}
+
+/* Consecutive sides lie close together, so a polygon's hierarchy keeps them in order. */
+static void polygon_tree_grow(TreeNode *tree, const Outline *o, const char *pool)
+{
+    tree[0] = (TreeNode){.count = o->count};
+    for (int n = 0, nodes = 1; n < nodes; n++) {
+        TreeNode *node = &tree[n];
+        for (int a = 0; a < 2; a++) {
+            double low = INFINITY, high = -INFINITY;
+            for (int side = node->first; side <= node->first + node->count; side++) {
+                low = MIN(low, side_start(o, pool, side)[a]);
+                high = MAX(high, side_start(o, pool, side)[a]);
+            }
+            node->low[a] = nextafterf((float)low, -INFINITY);
+            node->high[a] = nextafterf((float)high, INFINITY);
+        }
+        if (node->count > LEAF_SIDES)
+            node_split(tree, node, &nodes);
+    }
+}
+
+/* Builds a mesh's bounding volume hierarchy, breadth first, by splitting each node at the median
+ * along its longest side. */
 static void tree_grow(TreeNode *tree, Triangle *triangles, int count)
 {
     tree[0] = (TreeNode){.count = count};
@@ -89,13 +120,8 @@ static void tree_grow(TreeNode *tree, Triangle *triangles, int count)
         }
         if (node->count <= LEAF_TRIANGLES)
             continue;
-        const int half = node->count / 2;
-        split_triangles(triangles + node->first, 0, node->count - 1, half, longest);
-        tree[nodes] = (TreeNode){.first = node->first, .count = half};
-        tree[nodes + 1] = (TreeNode){.first = node->first + half, .count = node->count - half};
-        node->first = nodes;
-        node->count = 0;
-        nodes += 2;
+        split_triangles(triangles + node->first, 0, node->count - 1, node->count / 2, longest);
+        node_split(tree, node, &nodes);
     }
 }
 
@@ -156,6 +182,8 @@ static void outline_fill(const Outline *o, char *pool, const Solid *solid, const
         points[n - n % 3 + grid_axis(grid, (int)(n % 3))] = solid->points[n] / grid->unit;
     if (solid->type == SHAPE_MESH)
         tree_grow((TreeNode *)(pool + o->tree), (Triangle *)points, o->count);
+    if (solid->type == SHAPE_PRISM)
+        polygon_tree_grow((TreeNode *)(pool + o->tree), o, pool);
     if (solid->materials)
         fill_numbers(o, pool, solid);
     if (!solid->eps)

@@ -3,6 +3,9 @@
 #include "geometry/geometry.h"
 #include "unit.h"
 
+#include <stdio.h>
+#include <string.h>
+
 enum { POINTS = 2000 };
 
 /* The signed distance from a point, which is given from (8, 8, 8). */
@@ -29,6 +32,17 @@ static double to_turned_box(const double p[3])
 {
     const double c = cos(PI / 6), s = sin(PI / 6);
     return to_box((double[]){c * p[0] + s * p[1], c * p[1] - s * p[0], p[2]});
+}
+
+enum { SIDES = 150 };
+
+/* A regular polygon of radius 4.4, with a corner on the x axis. */
+static double to_many_sided_prism(const double p[3])
+{
+    const double half = PI / SIDES, turned = remainder(atan2(p[1], p[0]) - half, 2 * half);
+    const double out = hypot(p[0], p[1]) * cos(turned) - 4.4 * cos(half);
+    const double past = hypot(p[0], p[1]) * fabs(sin(turned)) - 4.4 * sin(half);
+    return of_slabs(past > 0 ? hypot(out, past) : out, fabs(p[2]) - 3.4, -INFINITY);
 }
 
 /* Along (1, 2, 2). */
@@ -104,6 +118,16 @@ UNIT_TEST(queries_of_a_box)
 UNIT_TEST(queries_of_a_prism)
 {
     check_shape(BOX "rotate = { axis = 'z'; degrees = 30; };", to_turned_box);
+}
+
+UNIT_TEST(queries_of_a_prism_with_many_sides)
+{
+    char keys[64 * SIDES] = "shape = 'prism'; center = [8, 8, 8]; height = 6.8; vertices = [";
+    for (int n = 0; n < SIDES; n++)
+        snprintf(keys + strlen(keys), sizeof keys - strlen(keys), "[%.10f, %.10f]%s",
+                 4.4 * cos(2 * PI * n / SIDES), 4.4 * sin(2 * PI * n / SIDES),
+                 n + 1 < SIDES ? ", " : "];");
+    check_shape(keys, to_many_sided_prism);
 }
 
 UNIT_TEST(queries_of_a_slanted_cylinder)
