@@ -13,8 +13,8 @@ double grid_coarsest(const Grid *grid, const Shape *shape)
             continue;
         }
         const int first = (int)clamp(axis_index(axis, shape->low[u]), axis->low, axis->high - 1);
-        for (int n = first; n == first || n < fmin(axis_index(axis, shape->high[u]), axis->high);
-             n++)
+        const double end = fmin(axis_index(axis, shape->high[u]), axis->high);
+        for (int n = first; n == first || n < end; n++)
             coarsest = fmax(coarsest, axis_width(axis, n + 0.5));
     }
     return coarsest;

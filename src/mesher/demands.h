@@ -50,6 +50,9 @@ typedef struct {
     Anchor *anchors;
     Limit *limits;
     int64_t anchor_count, limit_count;
+    /* By their hashes, where some limits were put. An array of objects asks for the same few over
+     * and over. */
+    uint32_t recent_limits[4096];
     bool out_of_memory;
 } Demands;
 

@@ -34,6 +34,13 @@ void demand_plane(Demands *d, double at, Rank rank, int line)
 
 static void add_limit(Demands *d, Limit limit)
 {
+    const double numbers[3] = {limit.low, limit.high, limit.cell};
+    uint32_t *recent =
+        &d->recent_limits[hash_bytes(0, numbers, sizeof numbers) % COUNT_OF(d->recent_limits)];
+    const Limit *known = *recent < d->limit_count ? d->limits + *recent : NULL;
+    if (known && known->low == limit.low && known->high == limit.high && known->cell == limit.cell)
+        return;
+    *recent = (uint32_t)d->limit_count;
     d->limits = grow(d->limits, d->limit_count, sizeof *d->limits, d);
     if (!d->out_of_memory)
         d->limits[d->limit_count++] = limit;

@@ -40,15 +40,17 @@ static void visit_bricks(const Placement *placement, uint32_t *start, uint32_t *
     }
 }
 
-/* Sets the size of a brick. Returns how many entries the bricks' lists then have in all. */
-static int64_t set_brick(Placement *placement, int brick)
+/* Sets the size of a brick. Returns how many entries the bricks' lists then have in all, or stops
+ * counting once there are more than `most`. */
+static int64_t set_brick(Placement *placement, int brick, int64_t most)
 {
     Geometry *g = &placement->geometry;
     g->brick = brick;
     for (int a = 0; a < 3; a++)
         g->bricks[a] = (int)divide_up(g->grid.axis[a].size, brick);
     int64_t entries = 0;
-    for (int64_t b = 0; b < placement->body_count; b++) {
+    const bool hopeless = box_volume(g->bricks) > MOST_BRICK_ENTRIES / 4;
+    for (int64_t b = 0; b < placement->body_count && entries <= most && !hopeless; b++) {
         int first[3], count[3];
         brick_range(g, &g->bodies[b], first, count);
         entries += box_volume(count);
@@ -62,10 +64,11 @@ static Status sort_into_bricks(Placement *placement, const Scene *scene, Error *
 {
     Geometry *g = &placement->geometry;
     const int64_t room = MIN(256 * placement->body_count, MOST_BRICK_ENTRIES);
-    int64_t entries = set_brick(placement, 2);
+    int64_t entries = set_brick(placement, 2, room);
     while ((entries + box_volume(g->bricks) > room && g->brick < LARGEST_BRICK) ||
            box_volume(g->bricks) > MOST_BRICK_ENTRIES / 4)
-        entries = set_brick(placement, 2 * g->brick);
+        entries =
+            set_brick(placement, 2 * g->brick, 2 * g->brick < LARGEST_BRICK ? room : INT32_MAX);
     if (entries > INT32_MAX)
         return error_input(error, scene->path, scene->objects[0].line,
                            "objects: too many large objects overlap; remove those that are hidden");
