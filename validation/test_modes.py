@@ -54,6 +54,30 @@ def test_a_fibre_keeps_its_stated_polarisation(fdtd, figure, keys, angle):
     assert np.max(abs(np.arctan2(z, y) - angle)) < 0.02
 
 
+@pytest.mark.host
+def test_a_weakly_guided_mode_is_the_same_on_any_number_of_threads(fdtd, figure):
+    """A thin fibre, whose two modes lie just above the light line. A monitor has a second guide."""
+    core = dict(shape="cylinder", axis="x", center=(0, 0, 0), radius=0.23, height=9)
+    scene = dict(
+        units="um",
+        band=dict(wavelengths=(1.5, 1.6), points=3),
+        domain=domain((0, -1.2, -1.2), (0.12, 1.2, 1.2), 0.06),
+        stop=dict(steps=1),
+        materials=[dict(name="core", index=2)],
+        objects=[dict(**core, material="core")],
+        ports=[mode(0, "x")],
+        monitors=[monitor("mode", position=0.06, direction="x", polarization="z")],
+    )
+    one = fdtd.run(scene)
+    three = fdtd.run(scene, environment=dict(OMP_NUM_THREADS="3", OMP_WAIT_POLICY="passive"))
+    for name in ("port1_mode", "m"):
+        expected = [guides.fibre_index(C0 / f, 0.23e-6, 2, 1) for f in one[name]["f"]]
+        error = np.max(abs(one[name]["n_eff_f"] / expected - 1))
+        figure(f"Thin fibre: n_eff of {name}", error, 1e-2)
+        for dataset in ("n_eff_f", "Ey_f", "Hz_f"):
+            assert np.array_equal(one[name][dataset], three[name][dataset])
+
+
 def open_space(objects):
     return dict(
         band=band(14, 16, 3), domain=domain(0, (4, 40, 24)), objects=objects, ports=[mode(0, "x")]

@@ -6,9 +6,9 @@
 #include "modes/operator.h"
 
 /* survey.c: the `count` modes of a narrowed operator that are nearest to a shift, in falling order
- * of lambda. The factors must be those at the shift. Returns how many it found, or -1 if memory is
- * out. */
-int operator_survey(const ModeOperator *op, Factors *factors, double shift, int count,
+ * of lambda. The factors must be those at the shift. A `rough` survey only estimates them. Returns
+ * how many it found, or -1 if memory is out. */
+int operator_survey(const ModeOperator *op, Factors *factors, double shift, int count, bool rough,
                     double complex *lambdas, double complex *vectors);
 
 enum { MOST_IN_CLUSTER = 8 };
@@ -117,7 +117,7 @@ typedef struct {
     Choice choice;
     double factored; /* the frequency of its factors */
     Sighting *sightings;
-    int count;
+    int count, inherited; /* the first so many of a branch's are its tracker's */
     /* At the latest frequency. The operator holds the mode's fields. */
     ModeOperator op;
     double complex lambda;
@@ -128,5 +128,11 @@ typedef struct {
 bool tracker_begin(ModeTracker *tracker, double frequency);
 bool tracker_visit(ModeTracker *tracker, double frequency);
 void tracker_destroy(ModeTracker *tracker);
+/* A branch goes on from all that a tracker has seen, and may do so in another thread. Returns false
+ * if memory is out. Either way it is then ended, which frees all but its sightings, and at last
+ * joined, which hands those to the tracker. */
+bool tracker_branch(ModeTracker *branch, const ModeTracker *tracker);
+void tracker_end_branch(ModeTracker *branch);
+void tracker_join(ModeTracker *tracker, ModeTracker *branch);
 
 #endif

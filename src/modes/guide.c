@@ -31,7 +31,7 @@
 #define LEAST_WAVE_NUMBER 2e-6
 /* The same for three conductors or more, whose modes the errors mix. */
 #define LEAST_WAVE_NUMBER_OF_SEVERAL 6e-6
-enum { MOST_NARROWINGS = 4 };
+enum { MOST_NARROWINGS = 4, MOST_BRANCHES = 4 };
 
 typedef struct {
     const Request *request;
@@ -71,6 +71,7 @@ static void take_samples(Section *s, const double complex *stored, double comple
     const int cells = s->aperture.cells;
     for (int part = 0; part < 2; part++) {
         section_load(s, stored, turn, part);
+#pragma omp taskloop grainsize(1024)
         for (int n = 0; n < SAMPLED * cells; n++) {
             const int place = n < 2 * cells ? n : n + cells;
             int cell[3];
@@ -102,11 +103,12 @@ static double complex wave_admittance(const Section *s, const double complex *sa
     return flux / square;
 }
 
-static void fill_node(const Builder *b, double complex *node)
+/* Returns false if memory is out. */
+static bool fill_node(const Builder *b, const ModeTracker *tracker, double complex *node)
 {
-    const ModeOperator *op = &b->tracker.op;
+    const ModeOperator *op = &tracker->op;
     const int cells = b->section->aperture.cells;
-    const double complex lambda = b->tracker.lambda, theta = 2 * casin(csqrt(lambda) / 2);
+    const double complex lambda = tracker->lambda, theta = 2 * casin(csqrt(lambda) / 2);
     const double complex by = 1 / vector_dot(b->reference, op->values[STORED_E], op->size);
     const double complex to_index = 1 / (I * operator_unit(op));
     for (int place = 0; place < COMPONENTS * cells; place++)
@@ -114,7 +116,11 @@ static void fill_node(const Builder *b, double complex *node)
                       op->values[place < HP * cells ? STORED_E : STORED_H][place % (3 * cells)];
     double complex *sampled = node + (ptrdiff_t)COMPONENTS * cells,
                    *scalars = node + series_scalars(&b->section->aperture);
-    take_samples(b->section, node, cexp(I * theta), sampled);
+    Section loaded;
+    if (!section_with_fields(&loaded, b->section))
+        return false;
+    take_samples(&loaded, node, cexp(I * theta), sampled);
+    free(loaded.model.fields);
     const double complex flux = mode_flux(op, lambda) * to_index;
     scalars[INDEX_SQUARED] = lambda / pow(operator_unit(op), 2);
     scalars[FLUX] = flux * by * by;
@@ -124,6 +130,7 @@ static void fill_node(const Builder *b, double complex *node)
             ? wave_admittance(b->section, sampled)
             : mirrored_lines(b->section, b->signal) * cos(op->phase / 2) / ccos(theta / 2) *
                   cpow(conductor_current(op, lambda, b->signal) * to_index, 2) / flux;
+    return true;
 }
 
 static Status begin(Builder *b)
@@ -250,6 +257,46 @@ static bool holds_loss(const Builder *b, const Guide *guide)
     return fabs(cimag(*last)) + (guide->terms > 3) * fabs(cimag(last[-guide->length])) / 4 < least;
 }
 
+static bool solve_node(Builder *b, ModeTracker *tracker, int n)
+{
+    const Guide *head = &b->head;
+    const double part = (1 + cos(PI * n / (MOST_TERMS - 1))) / 2;
+    const double place = head->range[0] + part * (head->range[1] - head->range[0]);
+    if (!tracker_visit(tracker, series_frequency(head, place)) ||
+        !(b->nodes[n] = vector_create(head->length)) || !fill_node(b, tracker, b->nodes[n]))
+        return false;
+    const Confinement confinement = mode_confinement(&tracker->op);
+    tracker->lost = !confinement_is_guided(&confinement, 3);
+    return !tracker->lost;
+}
+
+/* Solves for every `stride`th node that is missing. They are divided among a few branches of the
+ * tracker, however many threads there are, so that the results do not depend on that. */
+static bool solve_nodes(Builder *b, int stride)
+{
+    int missing[MOST_TERMS], count = 0;
+    for (int n = MOST_TERMS - 1; n >= 0; n -= stride)
+        if (!b->nodes[n])
+            missing[count++] = n;
+    const int branch_count = MIN(count, MOST_BRANCHES);
+    ModeTracker branches[MOST_BRANCHES];
+    bool solved[MOST_BRANCHES], all = true;
+#pragma omp taskloop grainsize(1) \
+    shared(branches, solved, missing) if (section_is_small(b->section))
+    for (int k = 0; k < branch_count; k++) {
+        solved[k] = tracker_branch(&branches[k], &b->tracker);
+        for (int n = k * count / branch_count; n < (k + 1) * count / branch_count && solved[k]; n++)
+            solved[k] = solve_node(b, &branches[k], missing[n]);
+        tracker_end_branch(&branches[k]);
+    }
+    for (int k = 0; k < branch_count; k++) {
+        b->tracker.lost = all ? branches[k].lost : b->tracker.lost;
+        all &= solved[k];
+        tracker_join(&b->tracker, &branches[k]);
+    }
+    return all;
+}
+
 /* Fits ever longer series. Leaves the guide null if the mode is lost or memory is out. If `fussy`,
  * the longest is not tried, and a series that converges slowly counts as lost. */
 static void fit_series(Builder *b, bool fussy, Guide **guide)
@@ -261,19 +308,8 @@ static void fit_series(Builder *b, bool fussy, Guide **guide)
          stride /= 2) {
         free(*guide);
         *guide = NULL;
-        for (int n = MOST_TERMS - 1; n >= 0; n -= stride) {
-            const double part = (1 + cos(PI * n / (MOST_TERMS - 1))) / 2;
-            const double place = head->range[0] + part * (head->range[1] - head->range[0]);
-            if (b->nodes[n])
-                continue;
-            if (!tracker_visit(&b->tracker, series_frequency(head, place)) ||
-                !(b->nodes[n] = vector_create(head->length)))
-                return;
-            fill_node(b, b->nodes[n]);
-            const Confinement confinement = mode_confinement(&b->tracker.op);
-            if ((b->tracker.lost = !confinement_is_guided(&confinement, 3)))
-                return;
-        }
+        if (!solve_nodes(b, stride))
+            return;
         head->terms = (MOST_TERMS - 1) / stride + 1;
         *guide =
             malloc(sizeof *head + (size_t)(head->terms * head->length) * sizeof(double complex));

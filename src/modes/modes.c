@@ -1,4 +1,5 @@
 /* Gives each mode source, port and monitor its place on the grid and its guide. */
+#include "core/c_locale.h"
 #include "modes/series.h"
 
 #include <stdlib.h>
@@ -11,6 +12,8 @@
 #define REACH_OF_MONITOR 0.02
 #define REACH_OF_PORT 0.3
 #define REACH_OF_SOURCE 0.6
+/* To bound the memory: the planes that are solved for at once. */
+enum { MOST_SIDE_BY_SIDE = 8 };
 
 /* The number of cells behind a node, up to the face of the grid or the start of its PML. */
 static int room_behind(const Axis *axis, int sign, int node)
@@ -97,61 +100,172 @@ static bool holds_damped_medium(const Section *s)
     return holds;
 }
 
-static Status find_guide(Guides *all, Section *section, ModePlane *plane, double reach,
-                         const Request *request)
+/* One plane, and how solving for it went. */
+typedef struct SolvedPlane {
+    Port port;
+    Role role;
+    Request request;
+    ModePlane plane;
+    Section section; /* kept only if it has a guide of its own */
+    Guide *guide;
+    const struct SolvedPlane *owner; /* of the guide that it has, which may be itself */
+    uint64_t key;                    /* a hash of all that the mode depends on */
+    Status status;
+    Error error;
+} SolvedPlane;
+
+static double plane_reach(const SolvedPlane *p)
 {
-    const Port *port = plane->port;
-    uint64_t key = hash_bytes(section_hash(section), &section->aperture, sizeof section->aperture);
-    key = hash_bytes(hash_word(key, (uint64_t)port->mode), port->polarization,
-                     sizeof port->polarization);
-    for (int n = 0; n < all->count && !plane->guide; n++)
-        if (all->guides[n]->key == key && all->guides[n]->reach >= reach)
-            plane->guide = all->guides[n];
-    if (plane->guide) {
-        section->aperture = plane->guide->aperture;
-        return STATUS_OK;
-    }
-    Guide **guides =
-        (Guide **)realloc((void *)all->guides, (size_t)(all->count + 1) * sizeof(Guide *));
-    if (!guides)
-        return error_memory(request->error);
-    all->guides = guides;
-    Guide **guide = &guides[all->count++];
-    TRY(guide_create(guide, section, request, reach));
-    (*guide)->key = key;
-    plane->guide = *guide;
+    return p->role == ROLE_SOURCE ? REACH_OF_SOURCE
+           : p->port.driven       ? REACH_OF_PORT
+                                  : REACH_OF_MONITOR;
+}
+
+static bool plane_is(const SolvedPlane *p, const Port *port, Role role)
+{
+    const Port *own = &p->port;
+    bool same = p->role == role && own->axis == port->axis && own->sign == port->sign &&
+                own->mode == port->mode && own->driven == port->driven && own->line == port->line;
+    for (int a = 0; a < 3; a++)
+        same &= own->low[a] == port->low[a] && own->high[a] == port->high[a] &&
+                own->polarization[a] == port->polarization[a];
+    return same;
+}
+
+static Status add_plane(Guides *all, const Scene *scene, const Port *port, Role role, Error *error)
+{
+    static const char *const keys[] = {"sources", "ports", "monitors"};
+    SolvedPlane **planes = (SolvedPlane **)realloc((void *)all->planes, (size_t)(all->count + 1) *
+                                                                            sizeof(SolvedPlane *));
+    all->planes = planes ? planes : all->planes;
+    SolvedPlane *p = planes ? calloc(1, sizeof *p) : NULL;
+    if (!p)
+        return error_memory(error);
+    planes[all->count++] = p;
+    p->port = *port;
+    p->role = role;
+    p->request = (Request){scene,
+                           &p->port,
+                           keys[role],
+                           fmin(scene->band.low, scene_frequency(scene, 0)),
+                           scene->band.high,
+                           &p->error};
+    p->plane.port = &p->port;
     return STATUS_OK;
+}
+
+/* A launched mode is solved for farther past the band than one that is only measured, so listing
+ * those first lets more guides be shared. */
+static Status add_all_planes(Guides *all, const Scene *scene, Error *error)
+{
+    for (const Source *s = scene->sources; s < scene->sources + scene->source_count; s++)
+        if (s->port.type == PORT_MODE)
+            TRY(add_plane(all, scene, &s->port, ROLE_SOURCE, error));
+    for (int driven = 1; driven >= 0; driven--)
+        for (const Port *port = scene->ports; port < scene->ports + scene->port_count; port++)
+            if (port->type == PORT_MODE && port->driven == driven)
+                TRY(add_plane(all, scene, port, ROLE_PORT, error));
+    for (const Monitor *m = scene->monitors; m < scene->monitors + scene->monitor_count; m++)
+        if (m->plane.type == PORT_MODE)
+            TRY(add_plane(all, scene, &m->plane, ROLE_MONITOR, error));
+    return STATUS_OK;
+}
+
+/* Cuts the plane's section, and finds among the planes before it one whose guide will serve. */
+static Status cut_section(SolvedPlane *p, const Guides *all, const Grid *grid)
+{
+    const Scene *scene = p->request.scene;
+    if (domain_has_bloch_phase(&scene->domain))
+        return REFUSE_MODE(&p->request,
+                           "modes are not solved for with a Bloch vector; remove it, or "
+                           "the slanted wave that sets it");
+    TRY(place_tfsf(&p->plane, grid, p->role, &p->request));
+    TRY(section_create(&p->section, scene, grid, &p->plane, false, &p->error));
+    p->key = hash_bytes(section_hash(&p->section), &p->section.aperture, sizeof(Aperture));
+    p->key = hash_bytes(hash_word(p->key, (uint64_t)p->port.mode), p->port.polarization,
+                        sizeof p->port.polarization);
+    for (int n = 0; !p->owner; n++) {
+        const SolvedPlane *other = all->planes[n];
+        if (other->key == p->key && other->status == STATUS_OK &&
+            plane_reach(other) >= plane_reach(p))
+            p->owner = other;
+    }
+    return STATUS_OK;
+}
+
+static Status take_guide(SolvedPlane *p)
+{
+    if (p->owner->status != STATUS_OK && !p->owner->guide) {
+        p->error = p->owner->error;
+        return p->owner->status;
+    }
+    p->plane.guide = p->owner->guide;
+    p->plane.section = &p->owner->section;
+    p->section.aperture = p->plane.guide->aperture;
+    p->plane.damped = holds_damped_medium(&p->section);
+    return p->role == ROLE_MONITOR ? STATUS_OK
+                                   : check_uniform(&p->section, &p->plane, p->role, &p->request);
+}
+
+/* The guides are tasks, as are the longer loops within each, so that few guides and many both use
+ * all the threads. Their results do not depend on how many those are. */
+static void solve_planes(SolvedPlane *const *planes, int count, const Guides *all, const Grid *grid)
+{
+    for (int n = 0; n < count; n++)
+        planes[n]->status = cut_section(planes[n], all, grid);
+#pragma omp parallel
+#pragma omp single
+    for (int n = 0; n < count; n++) {
+        SolvedPlane *p = planes[n];
+        if (p->owner != p)
+            continue;
+#pragma omp task if (section_is_small(&p->section))
+        {
+            const locale_t locale = c_locale_enter();
+            p->status = guide_create(&p->guide, &p->section, &p->request, plane_reach(p));
+            c_locale_leave(locale);
+        }
+    }
+    for (int n = 0; n < count; n++) {
+        SolvedPlane *p = planes[n];
+        if (p->status == STATUS_OK)
+            p->status = take_guide(p);
+        if (p->owner != p)
+            section_destroy(&p->section);
+    }
 }
 
 Status mode_plane_create(ModePlane *plane, Guides *guides, const Scene *scene, const Grid *grid,
                          const Port *port, Role role, Error *error)
 {
-    static const char *const keys[] = {"sources", "ports", "monitors"};
-    const Request request = {
-        scene, port, keys[role], fmin(scene->band.low, scene_frequency(scene, 0)), scene->band.high,
-        error};
-    if (domain_has_bloch_phase(&scene->domain))
-        return REFUSE_MODE(&request, "modes are not solved for with a Bloch vector; remove it, or "
-                                     "the slanted wave that sets it");
-    *plane = (ModePlane){.port = port};
-    TRY(place_tfsf(plane, grid, role, &request));
-    const double reach = role == ROLE_SOURCE ? REACH_OF_SOURCE
-                         : port->driven      ? REACH_OF_PORT
-                                             : REACH_OF_MONITOR;
-    Section section;
-    Status status = section_create(&section, scene, grid, plane, false, error);
-    if (status == STATUS_OK)
-        status = find_guide(guides, &section, plane, reach, &request);
-    if (status == STATUS_OK && role != ROLE_MONITOR)
-        status = check_uniform(&section, plane, role, &request);
-    plane->damped = status == STATUS_OK && holds_damped_medium(&section);
-    section_destroy(&section);
-    return status;
+    if (guides->count == 0)
+        TRY(add_all_planes(guides, scene, error));
+    int n = 0;
+    while (n < guides->count && !plane_is(guides->planes[n], port, role))
+        n++;
+    if (n == guides->count)
+        TRY(add_plane(guides, scene, port, role, error));
+    while (guides->solved <= n) {
+        const int count = MIN(guides->count - guides->solved, MOST_SIDE_BY_SIDE);
+        solve_planes(guides->planes + guides->solved, count, guides, grid);
+        guides->solved += count;
+    }
+    const SolvedPlane *p = guides->planes[n];
+    *plane = p->plane;
+    plane->port = port;
+    if (p->status != STATUS_OK)
+        *error = p->error;
+    return p->status;
 }
 
 void guides_destroy(Guides *guides)
 {
-    for (int n = 0; n < guides->count; n++)
-        free(guides->guides[n]);
-    free((void *)guides->guides);
+    for (int n = 0; n < guides->count; n++) {
+        SolvedPlane *p = guides->planes[n];
+        if (p->owner == p)
+            section_destroy(&p->section);
+        free(p->guide);
+        free(p);
+    }
+    free((void *)guides->planes);
 }

@@ -23,7 +23,6 @@ typedef struct {
 
 /* One mode across the band, as Chebyshev series. It is plain data in one block of memory. */
 typedef struct {
-    uint64_t key; /* a hash of all that the mode depends on, so that ports can share it */
     Aperture aperture;
     double step, courant, dt; /* the cell along w in metres, and c dt over it */
     double low, high;         /* the band */
@@ -55,18 +54,19 @@ typedef struct {
     const Guide *guide; /* null for any other kind of source, port or monitor */
     int tfsf;           /* the node along its axis at which its mode joins the grid */
     bool damped;        /* the PML damps a dielectric of its guide, and so reflects the mode */
+    const struct Section *section; /* in which its guide was solved for */
 } ModePlane;
 
-/* The guides that have been solved for. Planes with the same cross-section share one. */
+/* The planes that have been solved for. Those with the same cross-section share a guide. */
 typedef struct {
-    Guide **guides;
-    int count;
+    struct SolvedPlane **planes;
+    int count, solved;
 } Guides;
 
 typedef enum { ROLE_SOURCE, ROLE_PORT, ROLE_MONITOR } Role;
 
-/* Places a port on the grid, and finds its guide. A launched mode is solved for farther past the
- * band than one that is only measured, so solving for those first lets more guides be shared. */
+/* Places a port on the grid, and finds its guide. The first call solves for all the planes of the
+ * scene side by side. */
 Status mode_plane_create(ModePlane *plane, Guides *guides, const Scene *scene, const Grid *grid,
                          const Port *port, Role role, Error *error);
 void guides_destroy(Guides *guides);
@@ -85,8 +85,7 @@ void mode_stored(const Mode *mode, int sign, double complex *values);
 void mode_sampled(const Mode *mode, int sign, double complex *values);
 
 /* Adds x, y, z, f_profile and the fields of a port's mode at `count` frequencies in the band. */
-Status mode_profiles(const Scene *scene, const Grid *grid, const ModePlane *plane, int count,
-                     Results *results, Error *error);
+Status mode_profiles(const ModePlane *plane, int count, Results *results, Error *error);
 
 /* The TF/SF corrections that launch a mode. Each target sample gets a weighted sum of the mode's
  * samples in the planes around the boundary. */

@@ -10,10 +10,9 @@
  * back. */
 #define OPEN_STRETCH (60 + 10 * I)
 
-double complex operator_stretch(const ModeOperator *op, int axis, int component, const int cell[3])
+static double complex stretch_at(const ModeOperator *op, int axis, double index)
 {
     const Section *s = op->section;
-    const double index = cell[axis] + 0.5 * stagger(component, axis);
     if (op->conditions.absorbing == 0 || axis_depth(&s->grid->axis[axis], index) == 0)
         return 1;
     double keep, gain;
@@ -25,6 +24,13 @@ double complex operator_stretch(const ModeOperator *op, int axis, int component,
                 ? 1 / (1 + OPEN_STRETCH * pow(axis_depth(&s->grid->axis[axis], index), 3))
                 : whole * pow(1 + pow(cabs(whole) * MOST_STRETCH, -4), 0.25);
     return op->conditions.absorbing == 1 ? whole : cpow(whole, op->conditions.absorbing);
+}
+
+double complex operator_stretch(const ModeOperator *op, int axis, int component, const int cell[3])
+{
+    const Aperture *a = &op->section->aperture;
+    const int n = axis == a->axis[1];
+    return op->stretches[n][2 * (cell[axis] - a->low[n]) + stagger(component, axis)];
 }
 
 static double courant_along(const Section *s)
@@ -208,25 +214,39 @@ static void find_light_lines(ModeOperator *op, bool even_cut)
             op->exterior = fmax(op->exterior, slowest_leaving(op, n / 2, n % 2));
 }
 
+static void make_link(ModeOperator *op, int link)
+{
+    Sparse *matrix = &op->links[link];
+    *matrix = sparse_create(link == CLOSED ? op->size : 3 * op->section->aperture.cells);
+    for (int row = 0; row < matrix->rows; row++) {
+        add_row(op, link, row);
+        sparse_end_row(matrix);
+    }
+    op->values[link] = vector_create(matrix->rows);
+}
+
 bool operator_create(ModeOperator *op, const Section *section, Conditions conditions)
 {
-    const int cells = section->aperture.cells;
+    const Aperture *a = &section->aperture;
     *op = (ModeOperator){.section = section,
                          .conditions = conditions,
                          .phase = 2 * PI * conditions.frequency * section->grid->dt,
-                         .size = 2 * cells,
-                         .light = calloc(2 * (size_t)cells, sizeof *op->light)};
-    bool enough = op->light;
-    for (int link = 0; link < OPERATOR_LINKS && enough; link++) {
-        Sparse *matrix = &op->links[link];
-        *matrix = sparse_create(link == CLOSED ? op->size : 3 * cells);
-        for (int row = 0; row < matrix->rows; row++) {
-            add_row(op, link, row);
-            sparse_end_row(matrix);
-        }
-        op->values[link] = vector_create(matrix->rows);
-        enough = op->values[link] && !matrix->failed;
+                         .size = 2 * a->cells,
+                         .light = calloc(2 * (size_t)a->cells, sizeof *op->light)};
+    for (int n = 0; n < 2; n++) {
+        const int halves = 2 * (a->count[n] + 1);
+        op->stretches[n] = vector_create(halves);
+        for (int half = 0; half < halves && op->stretches[n]; half++)
+            op->stretches[n][half] = stretch_at(op, a->axis[n], a->low[n] + 0.5 * half);
     }
+    bool enough = op->light && op->stretches[0] && op->stretches[1];
+    if (!enough)
+        return false;
+#pragma omp taskloop grainsize(1) if (a->cells > 256)
+    for (int link = 0; link < OPERATOR_LINKS; link++)
+        make_link(op, link);
+    for (int link = 0; link < OPERATOR_LINKS; link++)
+        enough &= op->values[link] && !op->links[link].failed;
     for (int even_cut = 0; even_cut < 2 && enough && op->top == 0; even_cut++)
         find_light_lines(op, even_cut);
     return enough;
@@ -239,6 +259,8 @@ void operator_destroy(ModeOperator *op)
         free(op->values[link]);
     }
     free(op->light);
+    free(op->stretches[0]);
+    free(op->stretches[1]);
     *op = (ModeOperator){0};
 }
 

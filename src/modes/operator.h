@@ -33,6 +33,7 @@ typedef struct {
     double top, bottom, exterior;
     double *light; /* the same at each edge across the guide; zero in metal */
     bool plasmonic;
+    double complex *stretches[2]; /* operator_stretch() along p and q, at every half cell */
     Sparse links[OPERATOR_LINKS];
     double complex *values[OPERATOR_LINKS]; /* each matrix's output in the last operator_follow() */
 } ModeOperator;
@@ -53,7 +54,7 @@ bool operator_narrow(ModeOperator *op, double lambda);
 /* The LU factors of the residual, with the filters narrowed. Null if it is singular or memory is
  * out. */
 Factors *operator_factors(const ModeOperator *op, double complex lambda);
-/* The PML's factor 1 / s for a difference along an axis, at a sample. */
+/* The PML's factor 1 / s for a difference along p or q, at a sample of the aperture. */
 double complex operator_stretch(const ModeOperator *op, int axis, int component, const int cell[3]);
 /* s for a plane wave in vacuum, without the filter. Lambda over its square is about n_eff^2. */
 double operator_unit(const ModeOperator *op);

@@ -30,6 +30,7 @@ static void add_part(const Section *s, const Nodes *nodes, int user_component, d
         points.first[a] = a == w ? SLAB_CENTRE + 0.5 * stagger(component, w) : nodes->first[u];
         points.count[a] = nodes->count[u];
     }
+#pragma omp parallel for schedule(dynamic, 64) if (box_volume(nodes->count) > 256)
     for (int64_t n = 0; n < box_volume(nodes->count); n++)
         values[n] += by * model_sample(&s->model, component, &points, n, true);
 }
@@ -68,24 +69,22 @@ static void write_profiles(Section *s, const ModePlane *plane, int count, Result
                         "f_profile z y x", c < 3 ? "V/m" : "A/m");
 }
 
-Status mode_profiles(const Scene *scene, const Grid *grid, const ModePlane *plane, int count,
-                     Results *results, Error *error)
+Status mode_profiles(const ModePlane *plane, int count, Results *results, Error *error)
 {
     Section section;
-    Status status = section_create(&section, scene, grid, plane, false, error);
+    const bool copied = section_with_fields(&section, plane->section);
     const Aperture *a = &plane->guide->aperture;
     const int64_t points = (int64_t)(a->count[0] + 1) * (a->count[1] + 1);
     double complex *stored = vector_create((int64_t)COMPONENTS * a->cells);
     double complex *values = vector_create(COMPONENTS * points * count);
     double *room = calloc((size_t)(points + count), sizeof *room);
     section.aperture = *a;
-    if (status == STATUS_OK && stored && values && room)
+    const bool enough = stored && values && room && copied;
+    if (enough)
         write_profiles(&section, plane, count, results, stored, values, room);
-    else if (status == STATUS_OK)
-        status = error_memory(error);
     free(stored);
     free(values);
     free(room);
-    section_destroy(&section);
-    return status;
+    free(section.model.fields);
+    return enough ? STATUS_OK : error_memory(error);
 }

@@ -22,7 +22,11 @@
  * is that of six cells in the mode's wavelength. */
 #define SLOWEST_PLASMON 100.0
 #define COARSEST_PLASMON 1.0
-enum { MOST_WIDENINGS = 5, MOST_CELLS = 1000000, MOST_SURVEYED = 400 };
+/* A mode is weakly guided if the shift is this many times farther from it than the light line is.
+ * The shift then keeps this part of that distance. */
+#define WEAK 4.0
+#define APPROACH 0.1
+enum { MOST_APPROACHES = 2, MOST_WIDENINGS = 5, MOST_CELLS = 1000000, MOST_SURVEYED = 400 };
 /* The search for bound modes ends after so many more that are not guided than that are. A line on a
  * thick board may come after many waves of the board. */
 enum { MOST_UNGUIDED = 4, MOST_UNGUIDED_WITH_METAL = 24 };
@@ -123,7 +127,7 @@ static double shift_above(const ModeOperator *op)
         return shift;
     double complex lambdas[2], *vectors = vector_create(2 * (int64_t)op->size);
     Factors *factors = vectors ? operator_factors(op, far) : NULL;
-    const int found = factors ? operator_survey(op, factors, far, 2, lambdas, vectors) : -1;
+    const int found = factors ? operator_survey(op, factors, far, 2, false, lambdas, vectors) : -1;
     for (int n = 0; n < found; n++)
         if (fabs(cimag(lambdas[n])) < creal(lambdas[n]) && creal(lambdas[n]) < far)
             shift = fmax(shift, 1.1 * creal(lambdas[n]));
@@ -132,20 +136,43 @@ static double shift_above(const ModeOperator *op)
     return found < 0 ? -1 : shift;
 }
 
+/* A weakly guided mode lies just above the crowd of those that radiate, and seen from far above
+ * them all it takes hundreds of steps to tell apart. So the shift moves most of the way to an
+ * estimate of the highest mode. A mode in the part that is left would have stood out, and been the
+ * estimate. */
+static void approach_weak_mode(const ModeOperator *op, double *shift, Factors **factors)
+{
+    double complex lambda, *vector = vector_create(op->size);
+    for (int n = 0; n < MOST_APPROACHES && vector && *factors; n++) {
+        if (operator_survey(op, *factors, *shift, 1, true, &lambda, vector) < 1)
+            break;
+        const double distance = *shift - creal(lambda);
+        if (distance < WEAK * fmax(cabs(lambda - op->exterior), ROUGHNESS * op->exterior))
+            break;
+        *shift = creal(lambda) + APPROACH * distance;
+        factors_destroy(*factors);
+        *factors = operator_factors(op, *shift);
+    }
+    free(vector);
+}
+
 /* Asks for twice as many modes each time, until the port's is among them, with all that are close
  * to it. Returns false if memory is out. */
 static bool survey_from_top(Candidates *c, const ModeOperator *op, const Port *port)
 {
     const bool metal = section_has_metal(op->section);
     const int patience = metal ? MOST_UNGUIDED_WITH_METAL : MOST_UNGUIDED;
-    const double shift = shift_above(op);
+    double shift = shift_above(op);
     Factors *factors = shift > 0 ? operator_factors(op, shift) : NULL;
+    if (!metal && !op->plasmonic && op->exterior > 0)
+        approach_weak_mode(op, &shift, &factors);
     bool enough = factors, more = true;
     for (int count = (1 + port_is_polarised(port)) * port->mode + 1; enough && more; count *= 2) {
         double complex *lambdas = vector_create(count);
         double complex *vectors = vector_create((int64_t)count * op->size);
-        const int found =
-            lambdas && vectors ? operator_survey(op, factors, shift, count, lambdas, vectors) : -1;
+        const int found = lambdas && vectors
+                              ? operator_survey(op, factors, shift, count, false, lambdas, vectors)
+                              : -1;
         candidates_destroy(c);
         enough = found >= 0;
         for (int n = 0; n < found && enough; n++)
@@ -174,7 +201,8 @@ static double survey_disc(Candidates *c, const ModeOperator *op, const Port *por
     double complex *vectors = vector_create((int64_t)MODES_PER_SHIFT * op->size);
     Factors *factors = vectors ? operator_factors(op, shift) : NULL;
     const int found =
-        factors ? operator_survey(op, factors, shift, MODES_PER_SHIFT, lambdas, vectors) : -1;
+        factors ? operator_survey(op, factors, shift, MODES_PER_SHIFT, false, lambdas, vectors)
+                : -1;
     double radius = 0;
     for (int n = 0; n < found; n++)
         radius = fmax(radius, SEARCHED_RADIUS * cabs(lambdas[n] - shift));

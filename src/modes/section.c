@@ -4,6 +4,8 @@
 
 /* In cells: how far from the TF/SF boundary an object can change the updates that cross it. */
 #define SLAB_REACH 2.75
+/* In cells. Solving in one takes about 5 kB for each. */
+enum { SMALL_CROSS_SECTION = 50000 };
 
 /* Where the middle of a slab of equal cells lies, in metres. The guide may end at a port's plane,
  * so that plane is kept as many of the slab's cells away as it is of the grid's, which can be
@@ -83,6 +85,18 @@ static bool remove_filter(Section *s)
     return sets;
 }
 
+bool section_with_fields(Section *copy, const Section *s)
+{
+    *copy = *s;
+    copy->model.fields = calloc(COMPONENTS * (size_t)s->model.layout.stride_c, sizeof(double));
+    return copy->model.fields;
+}
+
+bool section_is_small(const Section *s)
+{
+    return box_volume(s->model.layout.size) < (int64_t)SLAB_CELLS * SMALL_CROSS_SECTION;
+}
+
 Status section_create(Section *s, const Scene *scene, const Grid *grid, const ModePlane *plane,
                       bool graded, Error *error)
 {
@@ -106,8 +120,7 @@ Status section_create(Section *s, const Scene *scene, const Grid *grid, const Mo
     TRY(backend_open(&s->backend, (FdtdDevice){.backend = FDTD_BACKEND_CPU}, PRECISION_DOUBLE,
                      error));
     TRY(model_assemble(&s->model, s->backend, &s->placement, &s->scene, NULL, error));
-    s->model.fields = vector_create(COMPONENTS / 2 * s->model.layout.stride_c);
-    return s->model.fields && remove_filter(s) ? STATUS_OK : error_memory(error);
+    return remove_filter(s) ? STATUS_OK : error_memory(error);
 }
 
 void section_destroy(Section *s)
@@ -115,7 +128,6 @@ void section_destroy(Section *s)
     backend_destroy(s->backend);
     placement_destroy(&s->placement);
     free(s->scene.objects);
-    free(s->model.fields);
     free(s->bare.sets);
     free(s->live);
     free(s->conductor);

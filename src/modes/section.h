@@ -15,7 +15,7 @@ enum { SLAB_CELLS = 14, SLAB_CENTRE = 7 };
 /* A slab of the grid, a few cells thick, assembled on the CPU by the code that assembles the whole.
  * The mode is solved for in its aperture, which has metal for walls unless it reaches a mirror or
  * spans a period. */
-typedef struct {
+typedef struct Section {
     Scene scene; /* a shallow copy, but for its objects */
     double planes[SLAB_CELLS + 1];
     Placement placement;
@@ -42,6 +42,11 @@ typedef struct {
 Status section_create(Section *s, const Scene *scene, const Grid *grid, const ModePlane *plane,
                       bool graded, Error *error);
 void section_destroy(Section *s);
+/* A section has no fields, so that threads can share it. This makes a shallow copy that has, which
+ * the caller frees as model.fields. Returns false if memory is out. */
+bool section_with_fields(Section *copy, const Section *s);
+/* Whether there is surely memory to solve in several like it at once. */
+bool section_is_small(const Section *s);
 /* The cell of a sample, in the plane of the TF/SF boundary. Returns its component on the grid. */
 int section_cell(const Section *s, int place, int cell[3]);
 /* The inverse, for a cell in any plane along w. Sets *sign to -1 if the sample is an odd mirror
@@ -53,9 +58,9 @@ double section_area(const Section *s, int component, const int cell[3]);
 uint64_t section_hash(const Section *s);
 /* How much a sample's equation changes within two cells of the TF/SF boundary, from 0 to 1. */
 double section_change(const Section *s, int place);
-/* Writes the real or the imaginary `part` of a mode into the slab's middle three planes, with the
- * phase factor `turn` from one to the next, so that the monitors' interpolation can be applied to
- * it. */
+/* Writes the real or the imaginary `part` of a mode into the middle three planes of a copy's
+ * fields, with the phase factor `turn` from one to the next, so that the monitors' interpolation
+ * can be applied to it. */
 void section_load(Section *s, const double complex *stored, double complex turn, int part);
 
 /* aperture.c */

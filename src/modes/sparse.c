@@ -40,16 +40,35 @@ void sparse_end_row(Sparse *m)
         m->start[++m->filled] = m->count;
 }
 
+/* The two parts of a complex number, as a vector of the processor's. */
+typedef double Parts __attribute__((vector_size(16), aligned(8), may_alias));
+
+/* A sum of complex products, which leaves the sorting of their parts until the end. */
+typedef struct {
+    Parts straight, crossed;
+} Products;
+
+static inline void products_add(Products *sum, Parts a, Parts b)
+{
+    sum->straight += a * b;
+    sum->crossed += a * (Parts){b[1], b[0]};
+}
+
+static inline double complex products_total(Products sum)
+{
+    return CMPLX(sum.straight[0] - sum.straight[1], sum.crossed[0] + sum.crossed[1]);
+}
+
 void sparse_apply(const Sparse *m, double complex parameter, const double complex *in,
                   double complex *out)
 {
+    const Parts by = {creal(parameter), cimag(parameter)};
     for (int row = 0; row < m->rows; row++) {
-        double complex sum = 0;
-        for (int64_t n = m->start[row]; n < m->start[row + 1]; n++) {
-            const Entry *e = &m->entries[n];
-            sum += (e->value + e->slope * parameter) * in[e->column];
-        }
-        out[row] = sum;
+        Products sum = {{0, 0}, {0, 0}};
+        for (const Entry *e = m->entries + m->start[row]; e < m->entries + m->start[row + 1]; e++)
+            products_add(&sum, *(const Parts *)&e->value + e->slope * by,
+                         ((const Parts *)in)[e->column]);
+        out[row] = products_total(sum);
     }
 }
 
@@ -85,8 +104,9 @@ Sparse sparse_product(const Sparse *left, const Sparse *right, int columns,
 struct Factors {
     int size, *column_order, *row_order;
     SuperMatrix lower, upper;
+    double complex *inverse_pivots, *work;
     SuperLUStat_t statistics;
-    bool made;
+    bool made, borrowed;
 };
 
 static bool factorise(Factors *f, SuperMatrix *matrix, int *tree)
@@ -104,6 +124,11 @@ static bool factorise(Factors *f, SuperMatrix *matrix, int *tree)
            &f->lower, &f->upper, &memory, &f->statistics, &info);
     Destroy_CompCol_Permuted(&ordered);
     f->made = info <= f->size;
+    const SCformat *lower = info == 0 ? f->lower.Store : NULL;
+    for (int n = 0; n < f->size && lower; n++)
+        f->inverse_pivots[n] =
+            1 / ((const double complex *)lower
+                     ->nzval)[lower->nzval_colptr[n] + n - lower->sup_to_col[lower->col_to_sup[n]]];
     return info == 0;
 }
 
@@ -115,11 +140,14 @@ Factors *factors_create(const Sparse *m)
         return NULL;
     *f = (Factors){.size = m->rows,
                    .column_order = calloc(size, sizeof(int)),
-                   .row_order = calloc(size, sizeof(int))};
+                   .row_order = calloc(size, sizeof(int)),
+                   .inverse_pivots = vector_create(m->rows),
+                   .work = vector_create(m->rows)};
     StatInit(&f->statistics);
     double complex *values = vector_create((int64_t)most);
     int *places = calloc(most, sizeof *places), *start = calloc(2 * size + 1, sizeof *start);
-    bool done = f->column_order && f->row_order && values && places && start;
+    bool done = f->column_order && f->row_order && f->inverse_pivots && f->work && values &&
+                places && start;
     for (int row = 0, count = 0; row < m->rows && done; start[++row] = count) {
         places[count] = row;
         values[count++] = 1;
@@ -144,10 +172,29 @@ Factors *factors_create(const Sparse *m)
     return done ? f : NULL;
 }
 
+Factors *factors_borrow(const Factors *lender)
+{
+    Factors *f = malloc(sizeof *f);
+    double complex *work = f ? vector_create(lender->size) : NULL;
+    if (!work) {
+        free(f);
+        return NULL;
+    }
+    *f = *lender;
+    f->work = work;
+    f->borrowed = true;
+    return f;
+}
+
 void factors_destroy(Factors *f)
 {
     if (!f)
         return;
+    free(f->work);
+    if (f->borrowed) {
+        free(f);
+        return;
+    }
     if (f->made) {
         Destroy_SuperNode_Matrix(&f->lower);
         Destroy_CompCol_Matrix(&f->upper);
@@ -155,18 +202,54 @@ void factors_destroy(Factors *f)
     StatFree(&f->statistics);
     free(f->column_order);
     free(f->row_order);
+    free(f->inverse_pivots);
     free(f);
 }
 
+/* The sum of some values, each times the entry of a vector at its place. They are read in the
+ * direction `way` in which the columns are, so that the processor fetches ahead. */
+static inline double complex gathered_dot(const Parts *values, const int_t *places, int_t count,
+                                          int way, const Parts *vector)
+{
+    Products sums[2] = {{{0, 0}, {0, 0}}, {{0, 0}, {0, 0}}};
+    ptrdiff_t n = way > 0 ? 0 : count - 1;
+    for (; count > 1; count -= 2, n += 2L * way) {
+        products_add(&sums[0], values[n], vector[places[n]]);
+        products_add(&sums[1], values[n + way], vector[places[n + way]]);
+    }
+    if (count > 0)
+        products_add(&sums[0], values[n], vector[places[n]]);
+    return products_total(sums[0]) + products_total(sums[1]);
+}
+
+/* Substitutes in the transposes of U and then L. This is what zgstrs does, but with one right-hand
+ * side that takes longer. A supernode's block holds U down to the diagonal, and L
+ * below it. */
 void factors_solve(Factors *f, double complex *vector)
 {
-    SuperMatrix dense;
-    int info = 0;
-    zCreate_Dense_Matrix(&dense, f->size, 1, (doublecomplex *)vector, f->size, SLU_DN, SLU_Z,
-                         SLU_GE);
-    zgstrs(TRANS, &f->lower, &f->upper, f->column_order, f->row_order, &dense, &f->statistics,
-           &info);
-    Destroy_SuperMatrix_Store(&dense);
+    const SCformat *lower = f->lower.Store;
+    const NCformat *upper = f->upper.Store;
+    const Parts *blocks = lower->nzval, *above = upper->nzval, *known = (const Parts *)f->work;
+    for (int n = 0; n < f->size; n++)
+        f->work[f->column_order[n]] = vector[n];
+    for (int n = 0; n < f->size; n++) {
+        const int first = lower->sup_to_col[lower->col_to_sup[n]];
+        const int_t start = upper->colptr[n];
+        const double complex sum =
+            gathered_dot(above + start, upper->rowind + start, upper->colptr[n + 1] - start, 1,
+                         known) +
+            gathered_dot(blocks + lower->nzval_colptr[n],
+                         lower->rowind + lower->rowind_colptr[first], n - first, 1, known);
+        f->work[n] = (f->work[n] - sum) * f->inverse_pivots[n];
+    }
+    for (int n = f->size - 1; n >= 0; n--) {
+        const int first = lower->sup_to_col[lower->col_to_sup[n]], skipped = n - first + 1;
+        const int_t start = lower->rowind_colptr[first] + skipped;
+        f->work[n] -= gathered_dot(blocks + lower->nzval_colptr[n] + skipped, lower->rowind + start,
+                                   lower->rowind_colptr[first + 1] - start, -1, known);
+    }
+    for (int n = 0; n < f->size; n++)
+        vector[n] = f->work[f->row_order[n]];
 }
 
 double complex vector_dot(const double complex *a, const double complex *b, int64_t count)

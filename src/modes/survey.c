@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define TOLERANCE 1e-4
+#define ROUGH_TOLERANCE 3e-2
 /* Arnoldi's method finds only one of several degenerate modes from one starting vector, so the
  * operator is perturbed by this much to split them. */
 #define UNEVENNESS 4e-3
@@ -21,7 +22,7 @@ static pthread_mutex_t arpack_lock = PTHREAD_MUTEX_INITIALIZER;
 typedef struct {
     const ModeOperator *op;
     Factors *factors;
-    double shift;
+    double shift, tolerance;
     int size, *places; /* the unknowns that are in use */
     double complex *in, *out;
 } ShiftInverse;
@@ -80,13 +81,13 @@ static int solve_sparse(const ShiftInverse *inverse, int count, int span, double
         do {
             if (task != 0)
                 operate(inverse, UNEVENNESS, exchange + at[0] - 1, exchange + at[1] - 1);
-            znaupd_c(&task, "I", size, "LM", count, TOLERANCE, start, span, vectors, size, options,
-                     at, exchange, work, work_size, real_work, &info);
+            znaupd_c(&task, "I", size, "LM", count, inverse->tolerance, start, span, vectors, size,
+                     options, at, exchange, work, work_size, real_work, &info);
         } while (task == 1 || task == -1);
         if (info >= 0 && options[4] > 0)
             zneupd_c(1, "A", chosen, values, vectors, size, 0, work + work_size, "I", size, "LM",
-                     count, TOLERANCE, start, span, vectors, size, options, at, exchange, work,
-                     work_size, real_work, &info);
+                     count, inverse->tolerance, start, span, vectors, size, options, at, exchange,
+                     work, work_size, real_work, &info);
         pthread_mutex_unlock(&arpack_lock);
         found = info == 0 ? MIN(options[4], count) : 0;
     }
@@ -139,12 +140,13 @@ static int sort_modes(const ShiftInverse *inverse, double complex *values, doubl
     return taken;
 }
 
-int operator_survey(const ModeOperator *op, Factors *factors, double shift, int count,
+int operator_survey(const ModeOperator *op, Factors *factors, double shift, int count, bool rough,
                     double complex *lambdas, double complex *vectors)
 {
     ShiftInverse inverse = {.op = op,
                             .factors = factors,
                             .shift = shift,
+                            .tolerance = rough ? ROUGH_TOLERANCE : TOLERANCE,
                             .places = calloc((size_t)op->size, sizeof(int)),
                             .in = vector_create(op->size),
                             .out = vector_create(op->size)};

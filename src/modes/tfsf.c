@@ -41,35 +41,65 @@ static int list_taps(const Section *s, int sign, int component, const int at[3],
     return count;
 }
 
-/* Returns how many taps there are in all. */
-static int64_t list_targets(ModeTfsf *tfsf, const Section *s, const ModePlane *plane)
+/* The samples around the boundary are numbered by component, then by cell. */
+static void candidate_box(const Section *s, int size[3])
+{
+    size[0] = s->aperture.count[0] + 2 * GHOSTS;
+    size[1] = s->aperture.count[1] + 2 * GHOSTS;
+    size[2] = TFSF_HALVES + 1;
+}
+
+static TfsfTarget candidate(const Section *s, int64_t n)
 {
     const Aperture *a = &s->aperture;
-    const int size[3] = {a->count[0] + 2 * GHOSTS, a->count[1] + 2 * GHOSTS, TFSF_HALVES + 1};
-    int64_t taps = 0;
-    tfsf->count = 0;
-    for (int component = 0; component < COMPONENTS; component++) {
-        tfsf->electric = component <= 3 ? tfsf->count : tfsf->electric;
-        for (int64_t n = 0; n < box_volume(size); n++) {
-            int at[3], cell[3];
-            cell_from_index(size, n, at);
-            cell[a->axis[0]] = a->low[0] - GHOSTS + at[0];
-            cell[a->axis[1]] = a->low[1] - GHOSTS + at[1];
-            cell[a->axis[2]] = SLAB_CENTRE - size[2] / 2 + at[2];
-            const int count = layout_contains(&s->model.layout, cell)
-                                  ? list_taps(s, plane->port->sign, component, cell,
-                                              tfsf->taps ? tfsf->taps + taps : NULL)
-                                  : 0;
-            taps += count;
-            if (count > 0 && tfsf->taps) {
-                cell[a->axis[2]] += plane->tfsf - SLAB_CENTRE;
-                tfsf->targets[tfsf->count] = (TfsfTarget){{cell[0], cell[1], cell[2]}, component};
-                tfsf->start[tfsf->count + 1] = taps;
-            }
-            tfsf->count += count > 0;
-        }
+    int size[3], at[3];
+    candidate_box(s, size);
+    TfsfTarget target = {.component = (int)(n / box_volume(size))};
+    cell_from_index(size, n % box_volume(size), at);
+    target.cell[a->axis[0]] = a->low[0] - GHOSTS + at[0];
+    target.cell[a->axis[1]] = a->low[1] - GHOSTS + at[1];
+    target.cell[a->axis[2]] = SLAB_CENTRE - size[2] / 2 + at[2];
+    return target;
+}
+
+/* Returns false if memory is out. */
+static bool list_targets(ModeTfsf *tfsf, const Section *s, const ModePlane *plane)
+{
+    int size[3];
+    candidate_box(s, size);
+    const int64_t candidates = COMPONENTS * box_volume(size);
+    const int sign = plane->port->sign;
+    uint8_t *counts = calloc((size_t)candidates, sizeof *counts);
+    if (!counts)
+        return false;
+    int64_t taps = 0, targets = 0;
+#pragma omp parallel for schedule(dynamic, 1024) reduction(+ : taps, targets) if (candidates > 8192)
+    for (int64_t n = 0; n < candidates; n++) {
+        const TfsfTarget at = candidate(s, n);
+        if (layout_contains(&s->model.layout, at.cell))
+            counts[n] = (uint8_t)list_taps(s, sign, at.component, at.cell, NULL);
+        taps += counts[n];
+        targets += counts[n] > 0;
     }
-    return taps;
+    tfsf->taps = calloc((size_t)taps + 1, sizeof *tfsf->taps);
+    tfsf->targets = calloc((size_t)targets + 1, sizeof *tfsf->targets);
+    tfsf->start = calloc((size_t)targets + 1, sizeof *tfsf->start);
+    const bool enough = tfsf->taps && tfsf->targets && tfsf->start;
+    for (int64_t n = 0; n < candidates && enough; n++)
+        if (counts[n] > 0) {
+            tfsf->targets[tfsf->count] = candidate(s, n);
+            tfsf->electric += tfsf->targets[tfsf->count].component < 3;
+            tfsf->start[tfsf->count + 1] = tfsf->start[tfsf->count] + counts[n];
+            tfsf->count++;
+        }
+    free(counts);
+#pragma omp parallel for schedule(dynamic, 256) if (candidates > 8192)
+    for (int64_t n = 0; n < tfsf->count; n++) {
+        TfsfTarget *at = &tfsf->targets[n];
+        list_taps(s, sign, at->component, at->cell, tfsf->taps + tfsf->start[n]);
+        at->cell[s->aperture.axis[2]] += plane->tfsf - SLAB_CENTRE;
+    }
+    return enough;
 }
 
 Status mode_tfsf_create(ModeTfsf *tfsf, const Scene *scene, const Grid *grid,
@@ -78,17 +108,9 @@ Status mode_tfsf_create(ModeTfsf *tfsf, const Scene *scene, const Grid *grid,
     Section section;
     *tfsf = (ModeTfsf){0};
     Status status = section_create(&section, scene, grid, plane, true, error);
-    if (status == STATUS_OK) {
-        section.aperture = plane->guide->aperture;
-        const int64_t taps = list_targets(tfsf, &section, plane);
-        tfsf->taps = calloc((size_t)taps + 1, sizeof *tfsf->taps);
-        tfsf->targets = calloc((size_t)tfsf->count + 1, sizeof *tfsf->targets);
-        tfsf->start = calloc((size_t)tfsf->count + 1, sizeof *tfsf->start);
-        if (tfsf->taps && tfsf->targets && tfsf->start)
-            list_targets(tfsf, &section, plane);
-        else
-            status = error_memory(error);
-    }
+    section.aperture = plane->guide->aperture;
+    if (status == STATUS_OK && !list_targets(tfsf, &section, plane))
+        status = error_memory(error);
     section_destroy(&section);
     return status;
 }

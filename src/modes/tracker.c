@@ -217,6 +217,36 @@ bool tracker_visit(ModeTracker *t, double frequency)
     return fine;
 }
 
+bool tracker_branch(ModeTracker *branch, const ModeTracker *t)
+{
+    *branch = *t;
+    branch->op = (ModeOperator){.size = t->op.size};
+    branch->inherited = t->count;
+    branch->lost = false;
+    branch->choice.factors = t->choice.factors ? factors_borrow(t->choice.factors) : NULL;
+    branch->sightings = calloc(MOST_SIGHTINGS, sizeof *t->sightings);
+    if (branch->sightings)
+        memcpy(branch->sightings, t->sightings, (size_t)t->count * sizeof *t->sightings);
+    return branch->sightings;
+}
+
+void tracker_end_branch(ModeTracker *branch)
+{
+    operator_destroy(&branch->op);
+    factors_destroy(branch->choice.factors);
+}
+
+void tracker_join(ModeTracker *t, ModeTracker *branch)
+{
+    for (int n = branch->inherited; n < branch->count; n++) {
+        if (t->count < MOST_SIGHTINGS)
+            t->sightings[t->count++] = branch->sightings[n];
+        else
+            free(branch->sightings[n].cluster.vectors);
+    }
+    free(branch->sightings);
+}
+
 void tracker_destroy(ModeTracker *t)
 {
     for (int n = 0; n < t->count; n++)

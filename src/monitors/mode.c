@@ -169,8 +169,7 @@ static Status result(const Recording *recording, const Simulation *sim, Results 
     free(waves);
     free(values);
     return status == STATUS_OK && profiles > 0
-               ? mode_profiles(sim->scene, sim->grid, &recording->plan->mode, profiles, results,
-                               error)
+               ? mode_profiles(&recording->plan->mode, profiles, results, error)
                : status;
 }
 
