@@ -149,7 +149,7 @@ void fdtd_plan_destroy(FdtdPlan *plan);
 
 typedef enum { FDTD_BACKEND_AUTO, FDTD_BACKEND_CUDA, FDTD_BACKEND_CPU } FdtdBackend;
 
-/* All zeros is the first GPU if there is one, and otherwise the CPU. */
+/* All zeros is the first GPU, or the CPU if there is none or the grid is too small to gain. */
 typedef struct {
     FdtdBackend backend;
     int card;
@@ -161,6 +161,13 @@ typedef struct {
     double free_bytes;
     double bandwidth; /* bytes read and written each second by a large copy */
 } FdtdDeviceMeasure;
+
+/* Optional, for a program that does one run. A GPU takes some tenths of a second to start, and the
+ * first call hides that behind the making of the plan: it starts the first GPU in another thread,
+ * if the scene is likely to need it. It sets CUDA_DEVICE_MAX_CONNECTIONS to 2, unless that is set.
+ * The second call must follow, in the same thread, before the program ends. */
+void fdtd_device_start(const FdtdScene *scene, FdtdBackend backend);
+void fdtd_device_await(void);
 
 /* Also tells the listener which device it is. */
 FdtdStatus fdtd_device_measure(FdtdDevice device, const FdtdListener *listener,

@@ -73,6 +73,12 @@ def test_host_sanitizers_with_every_feature(fdtd, kind):
     assert fdtd.run(scene, command=[BINARY.parent / "sanitized/fdtd"])["run"]["complete"] == 1
 
 
+@pytest.mark.cuda
+def test_a_tiny_grid_stays_on_the_cpu(fdtd):
+    for size, expected in [((33, 0, 0), "cpu"), ((17, 41, 75), "cuda")]:
+        assert f"Back end: {expected}" in fdtd.call("run", fdtd.write(ragged_scene(8, size)))
+
+
 TUNINGS = [
     dict(tile=[32, 5], march=3),
     dict(tile=[8, 1], march=50, slab=7, copies="async"),

@@ -89,6 +89,20 @@ SETUP_FN void count_set(const Assembly *as, int64_t index)
     as->set_start[index] = slot != NO_SLOT && as->slot_surface_cell[slot] == index;
 }
 
+/* Moves the sum of a sample's weights to its rates, and gives it the central weight of a plain
+ * cell, rounded just as `grade` would. */
+CELL_FN void store_central_weight(const Assembly *as, int64_t index, int component, double *weight)
+{
+    float single[7];
+    for (int n = 0; n < 7; n++)
+        single[n] = (float)weight[n];
+    precision_store(as->precision, as->rates,
+                    index * RATE_REALS + component * WEIGHTS + WEIGHT_SELF, weight[WEIGHT_SELF]);
+    weight[WEIGHT_SELF] = as->precision == PRECISION_DOUBLE
+                              ? CENTRAL_WEIGHT(weight[WEIGHT_SELF], weight)
+                              : CENTRAL_WEIGHT(single[WEIGHT_SELF], single);
+}
+
 /* Over the materials, then the surface cells: writes each distinct set in the run's precision. */
 SETUP_FN void store_set(const Assembly *as, int64_t index)
 {
@@ -102,12 +116,17 @@ SETUP_FN void store_set(const Assembly *as, int64_t index)
     } else {
         return;
     }
-    for (int n = 0; n < SET_REALS; n++)
-        precision_store(as->precision, as->sets, index * SET_REALS + n,
-                        ((const double *)set.rule)[n]);
     for (int n = 0; n < RATE_REALS && as->rates; n++)
         precision_store(as->precision, as->rates, index * RATE_REALS + n,
                         set.rate[n / WEIGHTS][n % WEIGHTS]);
+    for (int component = 0; component < COMPONENTS && as->rates; component++) {
+        double *weight = set.rule[component / 3].weight[component % 3];
+        if (weight[WEIGHT_FINAL] == 0)
+            store_central_weight(as, index, component, weight);
+    }
+    for (int n = 0; n < SET_REALS; n++)
+        precision_store(as->precision, as->sets, index * SET_REALS + n,
+                        ((const double *)set.rule)[n]);
     as->tags[index] = set.tags;
 }
 

@@ -152,7 +152,13 @@ struct Backend {
     Block *blocks;
 };
 
+/* A GPU's driver has this many hardware queues unless it is asked for more. A grid of up to so many
+ * cells takes the direct sweep when it shares a card, and that many such runs fill it. */
+enum { USUAL_QUEUES = 8, SHARED_DIRECT_CELLS = 300000 };
+
 int backend_cards(void);
+/* Where the choice is automatic, takes the CPU for a grid that is too small to gain from a GPU. */
+FdtdBackend backend_for_grid(FdtdBackend asked, const Grid *grid);
 
 Status backend_open(Backend **backend, FdtdDevice device, Precision precision, Error *error);
 /* Tells the listener which back end and device were opened. */

@@ -1,10 +1,22 @@
 /* Choosing and measuring a device. */
 #include "backend/parts.h"
 
+#include <pthread.h>
+#include <stdlib.h>
+
+/* One core steps this many cells, ghosts included, in the time that a GPU takes to launch a step.
+ */
+#define FEW_CELLS 4096
+
 #ifndef FDTD_CUDA
 int backend_cards(void)
 {
     return 0;
+}
+
+void cuda_start(int card)
+{
+    (void)card;
 }
 
 Status cuda_open(Backend **backend, FdtdDevice device, Error *error)
@@ -14,6 +26,40 @@ Status cuda_open(Backend **backend, FdtdDevice device, Error *error)
     return error_failed(error, "this build has no CUDA; put nvcc on the PATH and run make again");
 }
 #endif
+
+static pthread_t starter;
+static bool starting;
+
+static void *start_first_card(void *unused)
+{
+    cuda_start(0);
+    return unused;
+}
+
+/* A flat scene without ports is planned at once, and may turn out to be one for the CPU. */
+void fdtd_device_start(const Scene *scene, FdtdBackend backend)
+{
+    /* A run alone needs two of the driver's hardware queues, one to step and one to fetch. Each
+     * more adds to the time that the driver takes to start and to end. */
+    if (!starting)
+        setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+    if (!starting && backend != FDTD_BACKEND_CPU &&
+        (!domain_is_flat(&scene->domain) || scene->port_count > 0))
+        starting = pthread_create(&starter, NULL, start_first_card, NULL) == 0;
+}
+
+void fdtd_device_await(void)
+{
+    if (starting)
+        pthread_join(starter, NULL);
+    starting = false;
+}
+
+FdtdBackend backend_for_grid(FdtdBackend asked, const Grid *grid)
+{
+    const bool few = box_volume(layout_of_whole(grid).size) <= FEW_CELLS;
+    return asked == FDTD_BACKEND_AUTO && few ? FDTD_BACKEND_CPU : asked;
+}
 
 Status backend_open(Backend **backend, FdtdDevice device, Precision precision, Error *error)
 {

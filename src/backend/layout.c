@@ -113,6 +113,14 @@ void layout_interior(const Layout *layout, int interior[2])
         !plain ? 0 : owned->high - held->low + (owned->high == held->high ? MOST_MARCH : 0);
 }
 
+Stepped layout_stepped(const Layout *layout, const Grid *grid, int a)
+{
+    const Axis *axis = &grid->axis[a];
+    if (a > 0 && a == layout->cut)
+        return (Stepped){0, layout->size[a], 0};
+    return (Stepped){axis->first, axis->last + (axis->face[1] == FACE_PMC), axis->imaginary_offset};
+}
+
 double backend_grid_bytes(FdtdBackend type, const Grid *grid, const Partition *partition,
                           const Scene *scene)
 {

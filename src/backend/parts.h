@@ -14,6 +14,22 @@ Pml pml_create(Backend *backend, const SweepSetup *setup, int axis);
  * places are not contiguous. */
 void layout_interior(const Layout *layout, int interior[2]);
 
+/* The places along an axis that a step must update: from `first` to before `end`, and the same
+ * again `repeat` farther on unless that is zero. The rest are ghosts, which are overwritten. */
+typedef struct {
+    int first, end, repeat;
+} Stepped;
+
+Stepped layout_stepped(const Layout *layout, const Grid *grid, int axis);
+
+/* With the ghosts whose new values those cells read: so many before them, and so many after. */
+CELL_FN Stepped stepped_widen(Stepped own, int before, int after, int size)
+{
+    const Stepped wide = {MAX(own.first - before, 0), MIN(own.end + after, size - own.repeat),
+                          own.repeat};
+    return wide;
+}
+
 /* The CPU's arrays have a border of zeros: this many elements come before cell (0, 0, 0). */
 CELL_FN ptrdiff_t cpu_margin(const Layout *layout)
 {
@@ -22,5 +38,7 @@ CELL_FN ptrdiff_t cpu_margin(const Layout *layout)
 
 Status cpu_open(Backend **backend, Error *error);
 Status cuda_open(Backend **backend, FdtdDevice device, Error *error);
+/* Starts the driver and a card. A failure is left for cuda_open to report. */
+void cuda_start(int card);
 
 #endif

@@ -42,6 +42,7 @@ typedef struct {
     FdtdScene *scene;
     FdtdPlan *plan;
     FdtdComm *comm;
+    bool starts_device; /* while the scene is planned */
 } Job;
 
 /* From now on SIGTERM, SIGUSR1 and a first Ctrl-C stop the job at a checkpoint. */
@@ -74,10 +75,13 @@ static FdtdStatus perform(Job job, const char *ending, bool planned,
         job.output ? fdtd_scene_load(&job.scene, arguments->config, NULL, arguments->overrides,
                                      arguments->override_count, error)
                    : OUT_OF_MEMORY(error);
+    if (status == FDTD_OK && job.starts_device)
+        fdtd_device_start(job.scene, arguments->backend);
     if (status == FDTD_OK && planned)
         status = fdtd_plan_create(&job.plan, job.scene, error);
     if (status == FDTD_OK)
         status = work(&job, error);
+    fdtd_device_await();
     fdtd_plan_destroy(job.plan);
     fdtd_scene_destroy(job.scene);
     free(job.output);
@@ -106,7 +110,8 @@ FdtdStatus command_run(const Arguments *arguments, FdtdError *error)
     if (status != FDTD_OK)
         return status;
     const bool root = fdtd_comm_rank(comm) == 0;
-    status = perform((Job){arguments, .comm = comm}, ".out", true, run, error);
+    status =
+        perform((Job){arguments, .comm = comm, .starts_device = root}, ".out", true, run, error);
     fdtd_comm_close(comm, status, error);
     return status == FDTD_INTERRUPTED && !root ? FDTD_OK : status;
 }

@@ -23,7 +23,7 @@ static const char usage[] =
     "Options:\n"
     "  -o, --output DIR        the output folder (default: sim.out beside sim.cfg)\n"
     "  --set NAME=VALUE        set a parameter (r=0.6) or a path (solver.order=2); repeatable\n"
-    "  --backend auto|cuda|cpu where to run (default: auto, the GPU if there is one)\n"
+    "  --backend auto|cuda|cpu where to run (default: auto, a GPU unless the grid is tiny)\n"
     "  --force                 replace the folder's results instead of keeping them\n"
     "  --checkpoint-every S    seconds between checkpoints (default: 600; 0: only on a signal)\n"
     "  -h, --help              show this text\n"

@@ -161,7 +161,7 @@ static bool faces_are_clear(const Scene *scene)
     return room * face_media(scene, 0, 0).least >= LIGHT_SPEED / band_centre(&scene->band);
 }
 
-/* A real stretch needs the sweep for graded cells, which is slower. A large grid of equal cells
+/* A real stretch makes the layer's cells graded ones, which are slower. A large grid of equal cells
  * goes without, if only travelling waves reach its faces. */
 static bool needs_real_stretch(const Grid *grid, const Scene *scene)
 {

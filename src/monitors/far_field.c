@@ -204,7 +204,8 @@ static Status plan(MonitorPlan *own, Plan *whole, Error *error)
         TRY(check_enclosed(scene, monitor, l->low, l->high, l->line, error));
     for (const Object *o = scene->objects; o < scene->objects + scene->object_count; o++)
         TRY(check_enclosed(scene, monitor, o->shape.low, o->shape.high, o->line, error));
-    for (int64_t n = 0; n < (int64_t)monitor->theta.count * monitor->phi.count; n++) {
+    for (int64_t n = 0;
+         domain_is_flat(domain) && n < (int64_t)monitor->theta.count * monitor->phi.count; n++) {
         double frame[3][3];
         direction_frame(monitor, n, frame);
         for (int a = 0; a < 3; a++)
@@ -354,6 +355,7 @@ static Status radiate_all(Work *w, double complex *room, Error *error)
         backend_run(backend, PASS_radiate, radiation, count * each);
         backend_download(backend, w->sums, radiation->sums,
                          (size_t)(count * each) * sizeof *w->sums);
+#pragma omp parallel for if (count * radiation->directions > 4096)
         for (int64_t n = 0; n < count * radiation->directions; n++)
             combine(w, first + (int)(n / radiation->directions), (int)(n / radiation->directions),
                     n % radiation->directions);

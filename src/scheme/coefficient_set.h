@@ -49,11 +49,12 @@ typedef struct {
     uint32_t sample[COMPONENTS];
 } Tags;
 
-/* Graded grids. So that cells of different sizes can share a coefficient set, its link weights are
- * those of the largest cell, its central weight is the sum of all seven, and beside it are stored
- * its rates: the 1/(eps mu) of each link that is kept. Each index along an axis has the entries
- * below, from which `grade` in step.h gives the weights of any cell. A set on a curved surface is
- * unlikely to be shared, so it holds its own cell's weights instead, and is flagged as final. */
+/* Graded grids. So that cells of different sizes can share a coefficient set, its weights are those
+ * of a plain cell, which is one of the largest size among equal ones, outside any PML that
+ * lengthens cells. Beside it are stored its rates: the sum of all seven weights, and then the
+ * 1/(eps mu) of each link that is kept. Each index along an axis has the entries below, from which
+ * `grade` in step.h gives the weights of any cell. A set on a curved surface is unlikely to be
+ * shared, so it holds its own cell's weights instead, and is flagged as final. */
 enum {
     SPACING_SHARE = 0,
     SPACING_TIMING = 2,
@@ -65,7 +66,19 @@ enum { SPACING_BLOCK = 32 };
 
 typedef struct {
     const void *axis[3]; /* in the run's precision, for whole blocks of indices */
+    /* A box of plain cells, from [axis][0] to before [axis][1]. There `grade` would change no bit,
+     * so a sweep may leave it out. It extends far past any end of the arrays that it reaches. */
+    int plain[3][2];
 } Spacings;
+
+CELL_FN bool spacings_are_plain(const Spacings *spacings, int axis, int first, int last)
+{
+    return first >= spacings->plain[axis][0] && last < spacings->plain[axis][1];
+}
+
+/* The central weight that gives seven weights this sum, in the precision of the arguments. */
+#define CENTRAL_WEIGHT(sum, w) \
+    (((sum) - (((w)[3] + (w)[4]) + ((w)[5] + (w)[6]))) - ((w)[1] + (w)[2]))
 
 /* The offset of an entry, where `half` is 1 for samples that are staggered along the axis. The
  * order is [index][half][entry], except along x: vector loads read those, so each entry is
@@ -77,7 +90,8 @@ CELL_FN unsigned spacing_offset(int axis, int half, int entry, unsigned index)
            (half * SPACING_REALS + entry) * block;
 }
 
-/* A coefficient set as assembly computes it, before it is rounded to the run's precision. */
+/* A coefficient set as assembly computes it, before it is rounded to the run's precision. If it is
+ * to be graded, each central weight is as yet the sum of all seven. */
 typedef struct {
     ExactRule rule[2];
     Tags tags;

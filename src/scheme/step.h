@@ -75,9 +75,7 @@ CELL_FN void grade(real graded[7], const real weight[7], const real rate[7], con
     for (int link = 0; link < 6; link++)
         graded[1 + link] =
             multiply_add(weight[1 + link], share[link], rate[1 + link] * timing[link]);
-    graded[WEIGHT_SELF] =
-        (weight[WEIGHT_SELF] - ((graded[3] + graded[4]) + (graded[5] + graded[6]))) -
-        (graded[1] + graded[2]);
+    graded[WEIGHT_SELF] = CENTRAL_WEIGHT(rate[WEIGHT_SELF], graded);
 }
 
 /* One of the SPACING entries of coefficient_set.h, for a component at an index along an axis. */
@@ -87,22 +85,39 @@ CELL_FN real spacing_at(const Spacings *spacings, int axis, int component, int e
                 spacings->axis[axis])[spacing_offset(axis, stagger(component, axis), entry, index)];
 }
 
-CELL_FN void grade_cell(real graded[7], const real weight[WEIGHTS], const real rate[7],
+/* Whether a cell of a graded grid has other weights than these of its coefficient set. */
+CELL_FN bool cell_is_graded(const Spacings *spacings, const real weight[WEIGHTS], int i, int j,
+                            int k)
+{
+    return !(spacings_are_plain(spacings, 0, i, i) && spacings_are_plain(spacings, 1, j, j) &&
+             spacings_are_plain(spacings, 2, k, k)) &&
+           weight[WEIGHT_FINAL] == 0;
+}
+
+/* The shares and timings of a sample's two links along an axis. Except along x they are adjacent,
+ * and are one load. */
+typedef struct __attribute__((aligned(16))) {
+    real at[4];
+} LinkSpacings;
+
+CELL_FN void grade_cell(real graded[7], const real weight[7], const real rate[7],
                         const Spacings *spacings, int component, int i, int j, int k)
 {
     const int cell[3] = {i, j, k};
     real share[6], timing[6];
-    if (weight[WEIGHT_FINAL] != 0) {
-        for (int n = 0; n < 7; n++)
-            graded[n] = weight[n];
-        return;
-    }
     UNROLL
-    for (int link = 0; link < 6; link++) {
-        share[link] =
-            spacing_at(spacings, link / 2, component, SPACING_SHARE + link % 2, cell[link / 2]);
-        timing[link] =
-            spacing_at(spacings, link / 2, component, SPACING_TIMING + link % 2, cell[link / 2]);
+    for (int a = 0; a < 3; a++) {
+        const real *first =
+            (const real *)spacings->axis[a] + spacing_offset(a, stagger(component, a), 0, cell[a]);
+        const LinkSpacings apart = {{first[0], first[a ? 0 : SPACING_BLOCK],
+                                     first[a ? 0 : 2 * SPACING_BLOCK],
+                                     first[a ? 0 : 3 * SPACING_BLOCK]}};
+        const LinkSpacings own = a ? *(const LinkSpacings *)first : apart;
+        UNROLL
+        for (int side = 0; side < 2; side++) {
+            share[2 * a + side] = own.at[SPACING_SHARE + side];
+            timing[2 * a + side] = own.at[SPACING_TIMING + side];
+        }
     }
     grade(graded, weight, rate, share, timing);
 }

@@ -28,6 +28,7 @@ Status simulation_open(FdtdSimulation **simulation, const Plan *plan, Comm *comm
     s->kept = calloc((size_t)plan->monitor_count + 1, sizeof *s->kept);
     if (!s->sim.network || !s->kept)
         return error_memory(error);
+    device.backend = backend_for_grid(device.backend, &plan->grid);
     TRY(backend_open(&s->sim.backend, device, plan->scene.precision, error));
     backend_tell(s->sim.backend, listener);
     return simulation_fit_memory(&s->sim, error);
@@ -81,7 +82,7 @@ Status simulation_begin(FdtdSimulation *s, int round, Error *error)
     progress->round = round;
     progress->reason = FDTD_STOP_NOT_YET;
     progress->expected_steps = sim->plan->least_steps;
-    step_set_bloch_phases(s);
+    step_find_ghosts(s);
     if (!same_monitors)
         TRY(monitors_create(&s->monitors, sim, error));
     TRY(injection_create(&s->injection, sim, error));

@@ -49,8 +49,9 @@ Status simulation_result(FdtdSimulation *s, const Excitation *excitation, int mo
  */
 Status simulation_cut_short(FdtdSimulation *s, Error *error);
 
-/* step.c: advances the fields, and lets the monitors observe them. */
-void step_set_bloch_phases(FdtdSimulation *s);
+/* step.c. The ghosts are found for each round, since their Bloch phases may change. */
+void step_find_ghosts(FdtdSimulation *s);
+/* Advances the fields, and lets the monitors observe them. */
 Status step_take(FdtdSimulation *s, Error *error);
 
 /* record.c: what was run, where, and how it ended. `failure` may be null. */

@@ -2,41 +2,70 @@
 #include "model/lists/lists.h"
 #include "simulation/simulation.h"
 
-void step_set_bloch_phases(FdtdSimulation *s)
+/* Lists the planes of ghosts that this rank holds, and whose originals it holds too. */
+static void list_ghost_planes(GhostLayers *layers, const Simulation *sim, int a)
 {
-    for (int a = 0; a < 3; a++) {
-        const Axis *axis = &s->sim.grid->axis[a];
-        const double phase =
-            s->sim.excitation.launch.bloch[a] * axis->step * (axis_length(axis) / axis->pitch);
-        for (int n = -MOST_PERIODS; n <= MOST_PERIODS; n++)
-            s->ghosts.turn[a][MOST_PERIODS + n] = (Complex){cos(n * phase), sin(n * phase)};
+    const Axis *axis = &sim->grid->axis[a];
+    const Layout *layout = &sim->model.layout;
+    const int span = axis->last - axis->first;
+    const double phase =
+        sim->excitation.launch.bloch[a] * axis->step * (axis_length(axis) / axis->pitch);
+    for (int ghost = 0; ghost < axis_extent(axis) - span; ghost++) {
+        const int index = ghost + (ghost >= axis->first ? span : 0);
+        GhostPlane plane = {.place = layout_place(layout, a, index)};
+        bool held = plane.place >= 0;
+        for (int half = 0; half < 2; half++) {
+            int sign = 1;
+            const int folded = axis_fold(axis, index, half, &sign);
+            const int original = layout_place(layout, a, folded);
+            const int periods = axis->bloch ? (index - folded) / span : 0;
+            held &= original >= 0;
+            plane.back[half] = original - plane.place;
+            plane.sign[half] = (int8_t)(!half && axis_on_metal_wall(axis, folded) ? 0 : sign);
+            plane.turn = (Complex){cos(periods * phase), sin(periods * phase)};
+        }
+        if (held)
+            layers->planes[layers->count++] = plane;
     }
 }
 
-static void fill_ghosts(FdtdSimulation *s)
+/* A corner is filled with the last of its axes. */
+void step_find_ghosts(FdtdSimulation *s)
 {
     const Simulation *sim = &s->sim;
-    GhostFill *fill = &s->ghosts;
-    for (fill->axis = 0; fill->axis < 3; fill->axis++) {
-        const Axis *axis = &sim->grid->axis[fill->axis];
-        const int ghosts = axis_extent(axis) - (axis->last - axis->first);
-        if (ghosts == 0)
-            continue;
-        fill->model = sim->model;
-        const Layout *layout = &sim->model.layout;
-        int corner[3] = {0, 0, 0};
+    const Layout *layout = &sim->model.layout;
+    s->ghosts = (GhostFill){.stride = {1, layout->stride_y, layout->stride_z},
+                            .stride_c = layout->stride_c,
+                            .imaginary_offset = layout_imaginary_offset(layout, sim->grid)};
+    for (int a = 0; a < 3; a++) {
+        GhostLayers *layers = &s->ghosts.across[a];
+        list_ghost_planes(layers, sim, a);
         for (int b = 0; b < 3; b++) {
             const Axis *other = &sim->grid->axis[b];
-            const bool all = b < fill->axis || b == layout->cut;
-            corner[b] = b > fill->axis && !all ? other->first : 0;
-            fill->box[b] = b == fill->axis ? ghosts
-                           : all           ? layout->size[b] / (other->imaginary_offset ? 2 : 1)
-                                 : other->last - other->first + (other->face[1] == FACE_PMC);
+            const bool all = b < a || b == layout->cut;
+            layers->corner[b] = b > a && !all ? other->first : 0;
+            layers->box[b] = b == a ? layers->count
+                             : all  ? layout->size[b] / (other->imaginary_offset ? 2 : 1)
+                                    : other->last - other->first + (other->face[1] == FACE_PMC);
         }
-        fill->corner = OFFSET(*layout, 0, corner[0], corner[1], corner[2]);
-        fill->run = fill->axis > 0 && sim->backend->lanes == 1 ? fill->box[0] : 1;
-        fill->box[0] /= fill->run;
-        backend_run(sim->backend, PASS_fill_ghost, fill, box_volume(fill->box));
+        layers->run = a > 0 && sim->backend->lanes == 1 ? layers->box[0] : 1;
+        layers->box[0] /= layers->run;
+    }
+}
+
+/* A GPU saves launches by filling all at once. The CPU copies whole rows, one axis after another.
+ */
+static void fill_ghosts(FdtdSimulation *s)
+{
+    Backend *backend = s->sim.backend;
+    GhostFill *fill = &s->ghosts;
+    fill->fields = s->sim.model.fields;
+    for (fill->first_axis = 0; fill->first_axis < 3; fill->first_axis = fill->end_axis) {
+        fill->end_axis = backend->lanes > 1 ? 3 : fill->first_axis + 1;
+        int64_t count = 0;
+        for (int a = fill->first_axis; a < fill->end_axis; a++)
+            count += box_volume(fill->across[a].box);
+        backend_run(backend, PASS_fill_ghost, fill, count);
     }
 }
 

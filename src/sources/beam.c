@@ -239,7 +239,6 @@ static Status feed_sheet(Feed *feed, const Sheet *sheet, int64_t rows, Error *er
     }
     if (enough)
         *feed = (Feed){.readers = backend_copy(sim->backend, readers, count, sizeof *readers),
-                       .values = backend_allocate(sim->backend, count, sizeof *feed->values),
                        .reader_count = count,
                        .target_count = count,
                        .target = backend_copy(sim->backend, target, count, sizeof *target),

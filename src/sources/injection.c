@@ -36,18 +36,42 @@ Status injection_create(Injection *injection, Simulation *sim, Error *error)
 
 /* H's feed reads the incident E of the step before, and E's feed the incident H of half a step
  * before. */
-static void wave_drive(Wave *wave, const Simulation *sim, int field)
+static double feed_time(const Simulation *sim, int field, int64_t step)
+{
+    return ((double)step - (field == FIELD_H ? 1 : 0.5)) * sim->grid->dt;
+}
+
+/* Reads the table for the present step, and for as many more as it takes to fill the device. */
+static void read_ahead(Wave *wave, const Simulation *sim, int field)
 {
     const Waveform *waveform = &wave->source->waveform;
     Feed *feed = &wave->feed[field];
-    double time = ((double)sim->step - (field == FIELD_H ? 1 : 0.5)) * sim->grid->dt;
-    if (feed->target_count == 0 || (time > wave->end && waveform->type != WAVEFORM_SINE))
+    if (!feed->values) {
+        const int64_t steps = 4 * sim->backend->workers / MAX(feed->reader_count, 1);
+        feed->steps = (int)MAX(MIN(steps, MOST_FEED_STEPS), 1);
+        feed->values = backend_allocate(sim->backend, feed->steps * feed->reader_count,
+                                        (feed->imaginary_offset ? 2 : 1) * sizeof *feed->values);
+    }
+    feed->first_step = sim->step;
+    for (int n = 0; n < feed->steps; n++) {
+        double time = feed_time(sim, field, sim->step + n);
+        if (time > wave->end && waveform->type == WAVEFORM_SINE)
+            time = wave->end + fmod(time - wave->end, 1 / waveform->frequency);
+        feed->times[n] = time / wave->step;
+    }
+    backend_run(sim->backend, PASS_read_table, feed, feed->steps * feed->reader_count);
+}
+
+static void wave_drive(Wave *wave, const Simulation *sim, int field)
+{
+    Feed *feed = &wave->feed[field];
+    if (feed->target_count == 0 || (feed_time(sim, field, sim->step) > wave->end &&
+                                    wave->source->waveform.type != WAVEFORM_SINE))
         return;
-    if (time > wave->end)
-        time = wave->end + fmod(time - wave->end, 1 / waveform->frequency);
+    if (sim->step >= feed->first_step + feed->steps)
+        read_ahead(wave, sim, field);
     feed->fields = sim->model.fields;
-    feed->now = time / wave->step;
-    backend_run(sim->backend, PASS_read_table, feed, feed->reader_count);
+    feed->row = (int)(sim->step - feed->first_step);
     backend_run(sim->backend, PASS_feed_sample, feed, feed->target_count);
 }
 

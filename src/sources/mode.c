@@ -174,7 +174,6 @@ static Status feed_shapes(Feed *feed, const Launcher *l, int field, Error *error
     }
     if (enough)
         *feed = (Feed){.readers = backend_copy(backend, readers, shapes, sizeof *readers),
-                       .values = backend_allocate(backend, shapes, sizeof *feed->values),
                        .reader_count = shapes,
                        .target_count = count,
                        .target = backend_copy(backend, target, count, sizeof *target),

@@ -161,8 +161,6 @@ static void tfsf_list_taps(Tfsf *tfsf, Backend *backend)
     Feed *feed = &tfsf->feed;
     feed->reader_count = samples;
     feed->readers = backend_allocate(backend, samples, sizeof *feed->readers);
-    feed->values =
-        backend_allocate(backend, (feed->imaginary_offset ? 2 : 1) * samples, sizeof *feed->values);
     tfsf->target_start = backend_allocate(backend, samples + 1, sizeof *tfsf->target_start);
     tfsf->tap_start = backend_allocate(backend, samples + 1, sizeof *tfsf->tap_start);
     backend_run(backend, PASS_aim_reader, tfsf, samples);

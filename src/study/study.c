@@ -171,7 +171,9 @@ static int64_t points_taken(const Study *study)
 Status study_place(Study *study, Error *error)
 {
     Backend *backend;
-    const double to_fill = fmin(CELLS_TO_FILL / study->most_cells, MOST_SHARERS);
+    const double to_fill = study->most_cells <= SHARED_DIRECT_CELLS
+                               ? USUAL_QUEUES
+                               : fmin(CELLS_TO_FILL / study->most_cells, MOST_SHARERS);
     /* This starts the driver, which must know by then whether runs will share a card. */
     const FdtdDevice first = {study->options.backend, 0,
                               study->jobs ? study->jobs

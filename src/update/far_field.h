@@ -29,32 +29,50 @@ CELL_FN Complex radiation_turn(const Radiation *r, const Points *points, const d
     return complex_turn(-k * way[a] * axis_position(&r->grid.axis[a], points->first[a] + n));
 }
 
+/* sum += a b */
+CELL_FN void complex_accumulate(Complex *sum, Complex a, Complex b)
+{
+#ifdef __CUDA_ARCH__
+    sum->re = fma(a.re, b.re, fma(-a.im, b.im, sum->re));
+    sum->im = fma(a.re, b.im, fma(a.im, b.re, sum->im));
+#else
+    const Complex term = complex_product(a, b);
+    sum->re += term.re;
+    sum->im += term.im;
+#endif
+}
+
 /* Over the directions of each patch of each frequency. A patch is one plane of points, so the phase
- * factor separates by axis. It is summed in strips, whose rows all reuse the same factors. */
+ * factor separates by axis. It is summed in strips, whose rows all reuse the same factors, and
+ * several rows at a time, since those factors do not fit in registers. */
 CELL_FN void radiate(const Radiation *r, int64_t index)
 {
-    enum { STRIP = 48 };
+    enum { STRIP = 48, ROWS = 6 };
     const int64_t f = index / r->directions / r->patch_count;
     const Patch *patch = &r->patches[index / r->directions % r->patch_count];
     const Points *points = &patch->points;
     const double *way = r->ways + 3 * (index % r->directions), k = r->wave_numbers[f];
-    const int along = points->order[0], across = points->order[1], width = points->count[along];
+    const int along = points->order[0], across = points->order[1];
+    const int width = points->count[along], height = points->count[across];
     Complex sum = {0, 0}, turns[STRIP];
     for (int first = 0; first < width; first += STRIP) {
         const int count = MIN(STRIP, width - first);
-        const Complex *row = r->values + f * r->samples + patch->before + first;
+        const Complex *strip = r->values + f * r->samples + patch->before + first;
         for (int i = 0; i < count; i++)
             turns[i] = radiation_turn(r, points, way, k, along, first + i);
-        for (int j = 0; j < points->count[across]; j++, row += width) {
-            Complex part = {0, 0};
+        for (int j = 0; j < height; j += ROWS) {
+            Complex parts[ROWS] = {{0, 0}};
             for (int i = 0; i < count; i++) {
-                const Complex term = complex_product(row[i], turns[i]);
-                part.re += term.re;
-                part.im += term.im;
+                UNROLL
+                for (int n = 0; n < ROWS; n++)
+                    complex_accumulate(
+                        &parts[n], strip[(int64_t)MIN(j + n, height - 1) * width + i], turns[i]);
             }
-            part = complex_product(part, radiation_turn(r, points, way, k, across, j));
-            sum.re += part.re;
-            sum.im += part.im;
+            UNROLL
+            for (int n = 0; n < ROWS; n++)
+                if (j + n < height)
+                    complex_accumulate(&sum, parts[n],
+                                       radiation_turn(r, points, way, k, across, j + n));
         }
     }
     r->sums[index] = complex_product(sum, radiation_turn(r, points, way, k, points->order[2], 0));

@@ -19,26 +19,39 @@ typedef struct {
     float weight;
 } FeedTap;
 
+/* The table is read for up to this many steps at once. */
+enum { MOST_FEED_STEPS = 32 };
+
 /* The feed of one field, E or H. Target n takes the taps from start[n] to before start[n + 1]. */
 typedef struct {
     void *fields;
     ptrdiff_t imaginary_offset;
     const float *table; /* [row][real, and for complex fields imaginary][length] */
     int64_t length;
-    double now;
+    int64_t first_step;            /* of those that have been read for */
+    int steps, row;                /* how many they are, and which is the present one */
+    double times[MOST_FEED_STEPS]; /* of each, in samples of the table */
     TableReader *readers;
-    float *values; /* what the readers read: the real parts, then any imaginary ones */
+    float *values; /* what the readers read: [step][real, and any imaginary][reader] */
     int64_t reader_count, target_count;
     int64_t *target;
     uint32_t *start;
     FeedTap *taps;
 } Feed;
 
-/* Over a feed's readers: six-point Lagrange interpolation in time. */
-CELL_FN void read_table(const Feed *feed, int64_t index)
+CELL_FN float *feed_values(const Feed *feed, int64_t row)
 {
+    return feed->values + row * (feed->imaginary_offset ? 2 : 1) * feed->reader_count;
+}
+
+/* Over the readers of each of a feed's steps: six-point Lagrange interpolation in time. */
+CELL_FN void read_table(const Feed *feed, int64_t reading)
+{
+    const int64_t step = feed->steps > 1 ? (uint32_t)reading / (uint32_t)feed->reader_count : 0;
+    const int64_t index = reading - step * feed->reader_count;
+    float *values = feed_values(feed, step);
     const TableReader reader = feed->readers[index];
-    const double place = feed->now + reader.start;
+    const double place = feed->times[step] + reader.start;
     float re = 0, im = 0;
     if (place >= 2 && place < (double)(feed->length - 3)) {
         const int64_t below = (int64_t)place;
@@ -57,17 +70,17 @@ CELL_FN void read_table(const Feed *feed, int64_t index)
     }
     if (feed->imaginary_offset) {
         const float cosine = cosf(reader.phase), sine = sinf(reader.phase);
-        feed->values[feed->reader_count + index] = sine * re + cosine * im;
+        values[feed->reader_count + index] = sine * re + cosine * im;
         re = cosine * re - sine * im;
     }
-    feed->values[index] = re;
+    values[index] = re;
 }
 
 /* Over a feed's targets. */
 CELL_FN void feed_sample(const Feed *feed, int64_t index)
 {
     for (int part = 0; part < (feed->imaginary_offset ? 2 : 1); part++) {
-        const float *values = feed->values + part * feed->reader_count;
+        const float *values = feed_values(feed, feed->row) + part * feed->reader_count;
         float sum = 0;
         for (uint32_t t = feed->start[index]; t < feed->start[index + 1]; t++)
             sum += feed->taps[t].weight * values[feed->taps[t].reader];

@@ -3,66 +3,118 @@
 #ifndef FDTD_UPDATE_GHOSTS_H
 #define FDTD_UPDATE_GHOSTS_H
 
-#include "update/model.h"
+#include "grid/layout.h"
+#include "update/fields.h"
 
-/* A ghost is at most this many periods from its original. */
-enum { MOST_PERIODS = BLOCH_GHOSTS + 3 };
+#ifdef __CUDACC__
+#define IN_LANES
+#else
+#define IN_LANES _Pragma("omp simd")
+#endif
+
+/* One plane of ghosts. Its samples are those `back` planes away, times a sign and a Bloch phase;
+ * the second of each pair is for samples that are staggered along the axis. */
+typedef struct {
+    Complex turn;
+    int place, back[2];
+    int8_t sign[2];
+} GhostPlane;
+
+/* The planes across one axis, and the part of each that is filled. */
+typedef struct {
+    GhostPlane
+        planes[2 * BLOCH_GHOSTS + 3]; /* the padding before an imaginary part is filled too */
+    int count, corner[3], box[3];     /* box[axis] is the count */
+    int run;                          /* cells along x that each index of the pass fills */
+} GhostLayers;
 
 typedef struct {
-    Model model;
-    int axis, box[3]; /* the ghosts of both faces of one axis, without those of later axes */
-    int run;          /* cells along x that each index of the pass fills */
-    ptrdiff_t corner; /* of the box */
-    /* [axis][MOST_PERIODS + n]: the Bloch phase of n periods */
-    Complex turn[3][2 * MOST_PERIODS + 1];
+    void *fields;
+    ptrdiff_t stride[3], stride_c, imaginary_offset;
+    GhostLayers across[3];
+    int first_axis, end_axis; /* those whose ghosts this pass fills */
 } GhostFill;
 
-/* The sweep updates ghosts like any other cell, and this overwrites what it left in them. The axes
- * are filled in order, so a ghost in a corner is the image of another ghost. */
+CELL_FN void store_turned(void *fields, ptrdiff_t to, ptrdiff_t imaginary, real re, real im,
+                          real cosine, real sine)
+{
+    if (imaginary)
+        field_store(fields, to + imaginary, cosine * im + sine * re);
+    field_store(fields, to, cosine * re - sine * im);
+}
+
+/* Over the boxes of the axes in turn. A ghost in a corner is traced back along all of these axes,
+ * so the pass changes no sample that it copies. */
 CELL_FN void fill_ghost(const GhostFill *fill, int64_t n)
 {
-    const Model *model = &fill->model;
-    const int a = fill->axis;
-    const Axis *axis = &model->geometry.grid.axis[a];
-    const ptrdiff_t imaginary_offset =
-        layout_imaginary_offset(&model->layout, &model->geometry.grid);
-    const ptrdiff_t stride = a == 0 ? 1 : a == 1 ? model->layout.stride_y : model->layout.stride_z;
-    int ghost[3];
-    cell_from_index(fill->box, n, ghost);
-    const int span = axis->last - axis->first, stated = a == 0   ? ghost[0]
-                                                        : a == 1 ? ghost[1]
-                                                                 : ghost[2];
-    const int index = stated + (stated >= axis->first ? span : 0);
-    const int place = layout_place(&model->layout, a, index);
-    const ptrdiff_t start = fill->corner + OFFSET(model->layout, 0, ghost[0], ghost[1], ghost[2]) +
-                            (place - stated) * stride;
-    int signs[2] = {1, 1};
-    const int folded[2] = {axis_fold(axis, index, 0, &signs[0]),
-                           axis_fold(axis, index, 1, &signs[1])};
-    const int originals[2] = {layout_place(&model->layout, a, folded[0]),
-                              layout_place(&model->layout, a, folded[1])};
-    if (place < 0 || originals[0] < 0 || originals[1] < 0)
-        return;
-    signs[0] *= !axis_on_metal_wall(axis, folded[0]);
-    const Complex turn =
-        fill->turn[a][MOST_PERIODS + (axis->bloch ? (index - folded[0]) / span : 0)];
+    int own = fill->first_axis, at[3];
+    for (; n >= box_volume(fill->across[own].box); own++)
+        n -= box_volume(fill->across[own].box);
+    const GhostLayers *layers = &fill->across[own];
+    cell_from_index(layers->box, n, at);
+    ptrdiff_t start = 0, back[3][2] = {{0}};
+    int sign[3][2] = {{1, 1}, {1, 1}, {1, 1}};
+    Complex turn = {1, 0};
     UNROLL
-    for (int component = 0; component < COMPONENTS; component++) {
-        const bool half = stagger(component, a);
-        const int sign = half ? signs[1] : signs[0],
-                  back = (half ? originals[1] : originals[0]) - place;
-        const real cosine = (real)(sign * turn.re), sine = (real)(sign * turn.im);
-        const ptrdiff_t to = start + component * model->layout.stride_c, from = to + back * stride;
-        void *const fields = model->fields;
-        for (int i = 0; i < fill->run && back != 0; i++) {
-            const real re = sign ? field_load(fields, from + i) : 0,
-                       im = sign && imaginary_offset
-                                ? field_load(fields, from + i + imaginary_offset)
-                                : 0;
-            field_store(fields, to + i + imaginary_offset, cosine * im + sine * re);
-            field_store(fields, to + i, cosine * re - sine * im);
+    for (int a = 0; a < 3; a++) {
+        const GhostPlane *planes = fill->across[a].planes;
+        const int place = a == own ? planes[at[a]].place : layers->corner[a] + at[a];
+        const int count = a >= fill->first_axis && a < fill->end_axis ? fill->across[a].count : 0;
+        int found = a == own ? at[a] : 0;
+        while (found < count && planes[found].place != place)
+            found++;
+        start += place * fill->stride[a];
+        if (found == count)
+            continue;
+        turn = complex_product(turn, planes[found].turn);
+        for (int half = 0; half < 2; half++) {
+            back[a][half] = planes[found].back[half] * fill->stride[a];
+            sign[a][half] = planes[found].sign[half];
         }
     }
+    void *const fields = fill->fields;
+    const ptrdiff_t imaginary = fill->imaginary_offset;
+    ptrdiff_t from[COMPONENTS];
+    real cosine[COMPONENTS], sine[COMPONENTS];
+    UNROLL
+    for (int c = 0; c < COMPONENTS; c++) {
+        const int x = stagger(c, 0), y = stagger(c, 1), z = stagger(c, 2);
+        const int product = sign[0][x] * sign[1][y] * sign[2][z];
+        cosine[c] = (real)product * (real)turn.re;
+        sine[c] = (real)product * (real)turn.im;
+        /* An original on a metal wall is zero, and may lie past the end of the arrays. */
+        from[c] = start + c * fill->stride_c + (product ? back[0][x] + back[1][y] + back[2][z] : 0);
+    }
+#ifdef __CUDA_ARCH__
+    /* All loads come before the first store, so that they overlap. */
+    real re[COMPONENTS], im[COMPONENTS];
+    for (int c = 0; c < COMPONENTS; c++) {
+        re[c] = field_load(fields, from[c]);
+        im[c] = imaginary ? field_load(fields, from[c] + imaginary) : 0;
+    }
+    for (int c = 0; c < COMPONENTS; c++)
+        store_turned(fields, start + c * fill->stride_c, imaginary, re[c], im[c], cosine[c],
+                     sine[c]);
+#else
+    UNROLL
+    for (int c = 0; c < COMPONENTS; c++) {
+        const ptrdiff_t to = start + c * fill->stride_c;
+        if (layers->run == 1) {
+            store_turned(fields, to, imaginary, field_load(fields, from[c]),
+                         imaginary ? field_load(fields, from[c] + imaginary) : 0, cosine[c],
+                         sine[c]);
+        } else if (imaginary) {
+            IN_LANES
+            for (int i = 0; i < layers->run; i++)
+                store_turned(fields, to + i, imaginary, field_load(fields, from[c] + i),
+                             field_load(fields, from[c] + i + imaginary), cosine[c], sine[c]);
+        } else {
+            IN_LANES
+            for (int i = 0; i < layers->run; i++)
+                field_store(fields, to + i, cosine[c] * field_load(fields, from[c] + i));
+        }
+    }
+#endif
 }
 
 #endif

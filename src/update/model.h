@@ -54,12 +54,14 @@ CELL_FN void model_weights(const Model *model, int component, const int cell[3],
     const real *own = model_rule(model, component, cell)->weight[component % 3];
     for (int n = 0; n < 7; n++)
         weight[n] = own[n];
-    if (model->rates && layout_contains(&model->layout, cell))
+    const int j = layout_place(&model->layout, 1, cell[1]),
+              k = layout_place(&model->layout, 2, cell[2]);
+    if (model->rates && layout_contains(&model->layout, cell) &&
+        cell_is_graded(&model->spacings, own, cell[0], j, k))
         grade_cell(weight, own,
                    (const real *)model->rates +
                        ((ptrdiff_t)model_set_index(model, cell) * COMPONENTS + component) * WEIGHTS,
-                   &model->spacings, component, cell[0], layout_place(&model->layout, 1, cell[1]),
-                   layout_place(&model->layout, 2, cell[2]));
+                   &model->spacings, component, cell[0], j, k);
 }
 
 CELL_FN real model_filtered(const Model *model, int component, const int cell[3])

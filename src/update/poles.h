@@ -84,60 +84,96 @@ CELL_FN void relax_quad(const Model *model, int64_t index)
     }
 }
 
-/* Steps one branch, given the change in its D. Its states are its field, then those of its poles.
- * Returns a pointer past them. */
-CELL_FN real *branch_advance(const Model *model, const HalfEdge *half, int b, real change,
-                             real *field)
+/* The part of medium n in a branch. */
+CELL_FN real branch_share(const HalfEdge *half, int b, int n)
 {
-    real *state = field;
-    for (int round = 0; round < 2; round++) {
-        state = field + 1;
-        for (int n = 0; n < 2; n++) {
-            const real share = b == MIXTURE ? half->share[n] : (real)(b == n);
-            const Medium *medium = &model->geometry.media[half->medium[n]];
-            const real *pole = medium_pole_updates(model, medium);
-            for (uint32_t s = 0; s < medium->pole_count && share != 0; s++) {
-                const bool second = pole[STIFF] != 0;
-                const real u = second ? state[1] : 0;
-                if (round == 0) {
-                    change -= share * pole_current(pole, state[0], u);
-                } else {
-                    state[0] = pole_advance(pole, *field, state[0], u);
-                    state[second] += second ? state[0] : 0;
-                }
-                state += 1 + second;
-                pole += POLE_UPDATE_REALS;
-            }
-        }
-        if (round == 0)
-            *field = advance(*field, change, half->keep[b], half->gain[b]);
-    }
-    return state;
+    return b == MIXTURE ? half->share[n] : (real)(b == n);
 }
 
-/* Over the dispersive edges: steps each one's branches, and adds their fields to the constant part
- * that couple_edge stored. */
+/* A branch's states are its field, then those of its poles. */
+CELL_FN uint32_t branch_states(const Model *model, const HalfEdge *half, int b)
+{
+    uint32_t states = 1;
+    for (int n = 0; n < 2; n++)
+        states += branch_share(half, b, n) != 0 ? model->geometry.media[half->medium[n]].states : 0;
+    return half->weight[b][0] != 0 ? states : 0;
+}
+
+/* Steps one branch of an edge by the changes in D around it. Returns its field. */
+CELL_FN real branch_advance(const Model *model, const DispersiveEdge *edge, const HalfEdge *half,
+                            int b, real *states)
+{
+    const real *changes = (const real *)model->interfaces.change, *first[2], *end[2];
+    real change = half->weight[b][0] * changes[edge->edge];
+    for (int n = 0; n < 4; n++)
+        change += half->weight[b][1 + n] * changes[half->other[n]];
+    real *state = states + 1;
+    UNROLL
+    for (int n = 0; n < 2; n++) {
+        const Medium *medium = &model->geometry.media[half->medium[n]];
+        const real share = branch_share(half, b, n);
+        first[n] = medium_pole_updates(model, medium);
+        end[n] = first[n] + (share != 0 ? (ptrdiff_t)medium->pole_count * POLE_UPDATE_REALS : 0);
+        for (const real *pole = first[n]; pole < end[n]; pole += POLE_UPDATE_REALS) {
+            const real v = *state++, u = pole[STIFF] != 0 ? *state++ : 0;
+            change -= share * pole_current(pole, v, u);
+        }
+    }
+    const real field = advance(*states, change, half->keep[b], half->gain[b]);
+    state = states + 1;
+    UNROLL
+    for (int n = 0; n < 2; n++)
+        for (const real *pole = first[n]; pole < end[n]; pole += POLE_UPDATE_REALS) {
+            const bool second = pole[STIFF] != 0;
+            const real u = second ? state[1] : 0, v = pole_advance(pole, field, state[0], u);
+            *state++ = v;
+            if (second)
+                *state++ = u + v;
+        }
+    return *states = field;
+}
+
+/* On a GPU each branch has a thread, so that a warp reads few lines and none waits long. */
+enum { EDGE_BRANCHES = 2 * BRANCHES, WARP_LANES = 32, EDGES_PER_WARP = WARP_LANES / EDGE_BRANCHES };
+
+/* Over the dispersive edges, or on a GPU over a warp for every EDGES_PER_WARP of them: steps each
+ * one's branches, and adds their fields to the constant part that couple_edge stored. */
 CELL_FN void relax_dispersive_edge(const Model *model, int64_t index)
 {
     const Interfaces *list = &model->interfaces;
-    const DispersiveEdge *dispersive_edge = &list->dispersive_edges[index];
-    const real *change = (const real *)list->change;
-    real *state = (real *)list->states + dispersive_edge->state, sum = 0;
-    for (const HalfEdge *half = dispersive_edge->half; half < dispersive_edge->half + 2; half++) {
-        real around[5] = {change[dispersive_edge->edge]};
-        for (int n = 0; n < 4; n++)
-            around[1 + n] = change[half->other[n]];
+    real sum = 0;
+#ifdef __CUDA_ARCH__
+    const int lane = (int)(index % WARP_LANES), own = lane % EDGE_BRANCHES, b = own % BRANCHES;
+    const int64_t item = index / WARP_LANES * EDGES_PER_WARP + lane / EDGE_BRANCHES;
+    const bool live = lane < EDGES_PER_WARP * EDGE_BRANCHES && item < list->dispersive_edge_count;
+    const DispersiveEdge *edge = &list->dispersive_edges[live ? item : 0];
+    const HalfEdge *half = &edge->half[own / BRANCHES];
+    const uint32_t states = live ? branch_states(model, half, b) : 0;
+    const int64_t offset = list->offset[edge->edge];
+    real *state = (real *)list->states + edge->state;
+    for (int n = 0; n < EDGE_BRANCHES - 1; n++) {
+        const uint32_t before = __shfl_sync(~0U, states, lane - own + n);
+        state += n < own ? before : 0;
+    }
+    const real field = states ? branch_advance(model, edge, half, b, state) : 0;
+    for (int n = 0; n < EDGE_BRANCHES; n++)
+        sum += __shfl_sync(~0U, field, lane - own + n);
+    if (!live || own > 0)
+        return;
+#else
+    const DispersiveEdge *edge = &list->dispersive_edges[index];
+    const int64_t offset = list->offset[edge->edge];
+    real *state = (real *)list->states + edge->state;
+    for (const HalfEdge *half = edge->half; half < edge->half + 2; half++) {
+        UNROLL
         for (int b = 0; b < BRANCHES; b++) {
-            if (half->weight[b][0] == 0)
-                continue;
-            real driven = 0, *field = state;
-            for (int n = 0; n < 5; n++)
-                driven += half->weight[b][n] * around[n];
-            state = branch_advance(model, half, b, driven, field);
-            sum += *field;
+            const uint32_t states = branch_states(model, half, b);
+            sum += states ? branch_advance(model, edge, half, b, state) : 0;
+            state += states;
         }
     }
-    field_add(model->fields, list->offset[dispersive_edge->edge], sum);
+#endif
+    field_add(model->fields, offset, sum);
 }
 
 /* About the energy in the poles of one component of cell n of a quad. */

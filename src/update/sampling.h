@@ -336,7 +336,10 @@ CELL_FN bool sampler_sum_bulk(Sampler *s, const double index[3])
                 if (model->set_indices[at] != set_index)
                     return false;
                 real graded[7];
-                if (model->rates)
+                const bool plain =
+                    !model->rates ||
+                    !cell_is_graded(&model->spacings, links, low[0] + i, low[1] + j, low[2] + k);
+                if (!plain)
                     grade_cell(graded, links,
                                (const real *)model->rates +
                                    ((ptrdiff_t)set_index * COMPONENTS + s->component) * WEIGHTS,
@@ -347,7 +350,7 @@ CELL_FN bool sampler_sum_bulk(Sampler *s, const double index[3])
                     u[WEIGHT_LINK(a, 1)] = field_load(model->fields, origin + at + stride[a]);
                 }
                 sum += weight[0][i] * weight[1][j] * weight[2][k] *
-                       (u[0] + filter(model->rates ? graded : links, u));
+                       (u[0] + filter(plain ? links : graded, u));
             }
     s->sum = sum / 2;
     return true;

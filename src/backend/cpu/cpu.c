@@ -17,6 +17,7 @@ enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 typedef struct {
     Backend base;
     CpuSweep sweep;
+    Stepped stepped[2]; /* along y and z */
     Team team;
     bool begun;                /* sweep_interior has done part of this step */
     int done[2];               /* if so, the range of places along the cut where H is updated */
@@ -66,15 +67,28 @@ static void wait_for_nothing(Backend *backend)
 static void run(Backend *backend, Pass pass, const void *arguments, int64_t count)
 {
     Team *team = &((Cpu *)backend)->team;
-    const int callers = omp_get_max_threads();
-    omp_set_num_threads(team_take(team, count > cpu_serial_count(pass) ? callers : 1));
-    if (PASS_IS_SETUP(pass))
-        cpu_setup_pass(pass, arguments, count);
-    else if (backend->precision == PRECISION_DOUBLE)
-        cpu_field_pass_double(pass, arguments, count);
-    else
-        cpu_field_pass_single(pass, arguments, count);
-    omp_set_num_threads(callers);
+    const int threads = team_take(team, count > cpu_serial_count(pass) ? omp_get_max_threads() : 1);
+    CpuPassFunction *const function = PASS_IS_SETUP(pass) ? cpu_setup_pass
+                                      : backend->precision == PRECISION_DOUBLE
+                                          ? cpu_field_pass_double
+                                          : cpu_field_pass_single;
+    /* Even a team of one thread costs more than a short pass does. */
+    if (threads == 1) {
+        const uint64_t mode = cpu_flush_subnormals();
+        function(pass, arguments, 0, count);
+        cpu_restore_mode(mode);
+        team_review(team);
+        return;
+    }
+    const int64_t chunk = MIN(count / (16LL * threads) + 1, 8192);
+#pragma omp parallel num_threads(threads)
+    {
+        const uint64_t mode = cpu_flush_subnormals();
+#pragma omp for schedule(dynamic) nowait
+        for (int64_t first = 0; first < count; first += chunk)
+            function(pass, arguments, first, MIN(first + chunk, count));
+        cpu_restore_mode(mode);
+    }
     team_review(team);
 }
 
@@ -95,17 +109,23 @@ static void *sweep_create(Backend *backend, const SweepSetup *setup)
     const Model *model = setup->model;
     const Layout *layout = &model->layout;
     const size_t bytes = precision_bytes(backend->precision);
+    const int *plain = model->spacings.plain[0];
     CpuSweep *sweep = &((Cpu *)backend)->sweep;
     *sweep = (CpuSweep){.layout = *layout,
                         .sets = model->sets,
                         .rates = model->rates,
                         .spacings = model->spacings,
+                        .plain_vectors = {(int)round_up(MAX(plain[0], 0), CPU_LANES),
+                                          plain[1] / CPU_LANES * CPU_LANES},
                         .rows = cpu_plan_rows(backend, model),
+                        .link_z = axis_is_still(&setup->grid->axis[2]) ? 0 : layout->stride_z,
                         .order = setup->scene->order};
     for (int a = 0; a < 3; a++) {
         sweep->pml[a] = pml_create(backend, setup, a);
         sweep->courant[a] = grid_courant(&model->geometry.grid, a);
     }
+    for (int a = 1; a < 3; a++)
+        ((Cpu *)backend)->stepped[a - 1] = layout_stepped(layout, setup->grid, a);
     sweep->split_axis = layout->size[1] > 2 * layout->size[2] ? 1 : 2;
     const int64_t useful = MIN(box_volume(layout->size) / CELLS_PER_THREAD,
                                layout->size[sweep->split_axis] / SLICES_PER_THREAD);
@@ -128,7 +148,13 @@ static void sweep_between(Cpu *cpu, const int magnetic[2], const int electric[2]
     CpuSweep part = cpu->sweep;
     const int *size = part.layout.size, cut = part.layout.cut;
     for (int field = 0; field < 2; field++) {
-        part.range[field] = (Range){{0, 0}, {size[1], size[2]}};
+        for (int n = 0; n < 2; n++) {
+            const Stepped own = field == FIELD_E
+                                    ? cpu->stepped[n]
+                                    : stepped_widen(cpu->stepped[n], 2, 1, size[n + 1]);
+            part.range[field].from[n] = own.first;
+            part.range[field].to[n] = own.end;
+        }
         if (magnetic) {
             part.range[field].from[cut - 1] = (field == FIELD_H ? magnetic : electric)[0];
             part.range[field].to[cut - 1] = (field == FIELD_H ? magnetic : electric)[1];
@@ -140,6 +166,14 @@ static void sweep_between(Cpu *cpu, const int magnetic[2], const int electric[2]
     part.threads =
         MAX(1, MIN(part.threads, (part.split_axis == 1 ? rows : planes) / SLICES_PER_THREAD));
     part.threads = team_take(&cpu->team, part.threads);
+    cpu->step[cpu->base.precision](&part);
+    if (cpu->stepped[0].repeat + cpu->stepped[1].repeat == 0)
+        return;
+    for (Range *moved = part.range; moved < part.range + 2; moved++)
+        for (int n = 0; n < 2; n++) {
+            moved->from[n] += cpu->stepped[n].repeat;
+            moved->to[n] += cpu->stepped[n].repeat;
+        }
     cpu->step[cpu->base.precision](&part);
 }
 

@@ -32,9 +32,13 @@ typedef struct {
     void *fields;
     const void *sets, *rates;
     Spacings spacings;
-    const RowPlan *rows; /* [z][y] */
+    int plain_vectors[2]; /* Spacings.plain along x, narrowed to whole vectors */
+    const RowPlan *rows;  /* [z][y] */
     Pml pml[3];
     double courant[3];
+    /* From a sample to its neighbour along z. It is zero in 2D, where that link has no weight, so
+     * that the planes of zeros are not read. */
+    ptrdiff_t link_z;
     int order;
     /* The cells to update, by field. Where E's range is not within H's, H is updated already. */
     Range range[2];
@@ -57,7 +61,8 @@ typedef void CpuSweepFunction(const CpuSweep *sweep);
 CpuSweepFunction cpu_sweep_base_single, cpu_sweep_avx2_single, cpu_sweep_avx512_single;
 CpuSweepFunction cpu_sweep_base_double, cpu_sweep_avx2_double, cpu_sweep_avx512_double;
 
-typedef void CpuPassFunction(Pass pass, const void *arguments, int64_t count);
+/* Runs a pass for the indices from `first` to before `end`. */
+typedef void CpuPassFunction(Pass pass, const void *arguments, int64_t first, int64_t end);
 CpuPassFunction cpu_setup_pass, cpu_field_pass_single, cpu_field_pass_double;
 
 /* Subnormal numbers fill the space ahead of every wavefront, and cost a hundred cycles each. They
@@ -86,25 +91,14 @@ CELL_FN void cpu_restore_mode(uint64_t mode)
 }
 #endif
 
-/* The case of a switch that runs one pass. Short loops are not worth waking the threads for. */
-#define CPU_PASS_CASE(name, Arguments)                                                            \
-    case PASS_##name:                                                                             \
-        _Pragma("omp parallel if (count > cpu_serial_count(pass))")                               \
-        {                                                                                         \
-            const uint64_t mode = cpu_flush_subnormals();                                         \
-            _Pragma("omp for schedule(dynamic, cpu_chunk(count)) nowait") for (int64_t index = 0; \
-                                                                               index < count;     \
-                                                                               index++)           \
-                name((const Arguments *)arguments, index);                                        \
-            cpu_restore_mode(mode);                                                               \
-        }                                                                                         \
+/* The case of a switch that runs one pass. */
+#define CPU_PASS_CASE(name, Arguments)                    \
+    case PASS_##name:                                     \
+        for (int64_t index = first; index < end; index++) \
+            name((const Arguments *)arguments, index);    \
         break;
 
-CELL_FN int64_t cpu_chunk(int64_t count)
-{
-    return MIN(count / (16LL * omp_get_num_threads()) + 1, 8192);
-}
-
+/* Shorter loops than this are not worth waking the threads for. */
 CELL_FN int64_t cpu_serial_count(Pass pass)
 {
     return (pass >= PASS_sum_squares && pass < PASS_merge_energy_sums) || pass == PASS_find_taps

@@ -11,7 +11,7 @@
 #include "update/skin.h"
 #include "update/tfsf.h"
 
-void TYPED(cpu_field_pass)(Pass pass, const void *arguments, int64_t count)
+void TYPED(cpu_field_pass)(Pass pass, const void *arguments, int64_t first, int64_t end)
 {
     switch (pass) {
         FIELD_PASSES(CPU_PASS_CASE)

@@ -7,7 +7,7 @@
 #include "backend/cpu/cpu.h"
 #include "core/scan.h"
 
-void cpu_setup_pass(Pass pass, const void *arguments, int64_t count)
+void cpu_setup_pass(Pass pass, const void *arguments, int64_t first, int64_t end)
 {
     switch (pass) {
         SETUP_PASSES(CPU_PASS_CASE)

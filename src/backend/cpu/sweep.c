@@ -68,30 +68,51 @@ CELL_FN const real *spacings_along_x(const CpuSweep *sweep, int half, int entry,
     return (const real *)sweep->spacings.axis[0] + spacing_offset(0, half, entry, (unsigned)i);
 }
 
-/* Filters one component over one run of a row, on a graded grid. */
-CELL_FN void filter_graded(const CpuSweep *sweep, int component, const Span *run, ptrdiff_t first,
-                           int j, int k, const real *u, real *to, ptrdiff_t ahead)
+/* One component of a row that is being filtered. */
+typedef struct {
+    const CpuSweep *sweep;
+    int component, j, k;
+    const real *u;
+    real *to;
+    ptrdiff_t ahead;
+} Filtering;
+
+CELL_FN const real *set_weights(const CpuSweep *sweep, uint32_t set, int component)
 {
-    const ptrdiff_t y = sweep->layout.stride_y, z = sweep->layout.stride_z, room = SPACING_BLOCK;
-    real weight[7], rate[7], across[2][4];
-    memcpy(
-        weight,
-        ((const CoefficientSet *)sweep->sets)[run->set].rule[component / 3].weight[component % 3],
-        sizeof weight);
-    memcpy(rate, set_rates(sweep, run->set, component), sizeof rate);
-    for (int entry = 0; entry < 4; entry++) {
-        across[0][entry] = spacing_at(&sweep->spacings, 1, component, entry, j);
-        across[1][entry] = spacing_at(&sweep->spacings, 2, component, entry, k);
-    }
-    const bool final =
-        ((const CoefficientSet *)sweep->sets)[run->set].rule[0].weight[0][WEIGHT_FINAL] != 0;
-    for (ptrdiff_t i = first; i < run->index && final; i += CPU_LANES)
+    return ((const CoefficientSet *)sweep->sets)[set].rule[component / 3].weight[component % 3];
+}
+
+/* Filters the vectors from `first` to before `end`, whose cells all have these weights. */
+CELL_FN void filter_alike(const Filtering *f, const real *w, ptrdiff_t first, ptrdiff_t end)
+{
+    const ptrdiff_t y = f->sweep->layout.stride_y, z = f->sweep->link_z;
+    const real weight[7] = {w[0], w[1], w[2], w[3], w[4], w[5], w[6]}, *u = f->u;
+    real *to = f->to;
+    for (ptrdiff_t i = first; i < end; i += CPU_LANES) {
+        if (f->component < 3)
+            prefetch_lanes(u + i + z + f->ahead);
         EACH_LANE (n)
             to[i + n] = filter_at(weight, u + i + n, 1, y, z);
-    for (ptrdiff_t i = first, end = run->index; i < end && !final; i += CPU_LANES) {
-        if (component < 3)
-            prefetch_lanes(u + i + z + ahead);
-        const real *x = spacings_along_x(sweep, stagger(component, 0), 0, i);
+    }
+}
+
+/* The same for vectors of one coefficient set on a graded grid. */
+CELL_FN void filter_graded(const Filtering *f, uint32_t set, ptrdiff_t first, ptrdiff_t end)
+{
+    const CpuSweep *sweep = f->sweep;
+    const ptrdiff_t y = sweep->layout.stride_y, z = sweep->link_z, room = SPACING_BLOCK;
+    const real *u = f->u;
+    real weight[7], rate[7], across[2][4], *to = f->to;
+    memcpy(weight, set_weights(sweep, set, f->component), sizeof weight);
+    memcpy(rate, set_rates(sweep, set, f->component), sizeof rate);
+    for (int entry = 0; entry < 4; entry++) {
+        across[0][entry] = spacing_at(&sweep->spacings, 1, f->component, entry, f->j);
+        across[1][entry] = spacing_at(&sweep->spacings, 2, f->component, entry, f->k);
+    }
+    for (ptrdiff_t i = first; i < end; i += CPU_LANES) {
+        if (f->component < 3)
+            prefetch_lanes(u + i + z + f->ahead);
+        const real *x = spacings_along_x(sweep, stagger(f->component, 0), 0, i);
         /* With EACH_LANE's `omp simd`, GCC would keep the small arrays below in memory instead of
          * in registers. */
 #pragma GCC ivdep
@@ -109,70 +130,75 @@ CELL_FN void filter_graded(const CpuSweep *sweep, int component, const Span *run
     }
 }
 
-static void filter_graded_row(const CpuSweep *sweep, int field, int j, int k, real *out,
-                              ptrdiff_t ahead)
+/* The weights of a cell of the row: its set's own, or else graded ones in `room`. */
+CELL_FN const real *cell_weights(const Filtering *f, uint32_t set, int i, bool graded, real room[7])
 {
-    const Layout *layout = &sweep->layout;
+    const CpuSweep *sweep = f->sweep;
+    const real *own = set_weights(sweep, set, f->component);
+    if (!graded || !cell_is_graded(&sweep->spacings, own, i, f->j, f->k))
+        return own;
+    grade_cell(room, own, set_rates(sweep, set, f->component), &sweep->spacings, f->component, i,
+               f->j, f->k);
+    return room;
+}
+
+/* The part of a run that is plain along x has one set of weights, wherever the row lies. */
+CELL_FN void filter_run(const Filtering *f, const Span *run, int first, bool graded)
+{
+    const int *plain = f->sweep->plain_vectors;
+    const bool alike = !graded || set_weights(f->sweep, run->set, 0)[WEIGHT_FINAL] != 0;
+    const int from = alike ? first : MIN(MAX(plain[0], first), run->index);
+    const int to = alike ? run->index : MIN(MAX(plain[1], from), run->index);
+    real room[7];
+    if (first < from)
+        filter_graded(f, run->set, first, from);
+    if (from < to)
+        filter_alike(f, cell_weights(f, run->set, from, graded, room), from, to);
+    if (to < run->index)
+        filter_graded(f, run->set, to, run->index);
+}
+
+CELL_FN void filter_cells(const CpuSweep *sweep, int field, int j, int k, real *out,
+                          ptrdiff_t ahead, bool graded)
+{
+    const Layout layout = sweep->layout;
     const RowPlan plan = row_plan(sweep, j, k);
     const Span *odd = plan.spans + plan.runs;
-    for (int c = 0; c < 3; c++, out += layout->stride_y) {
-        const int component = 3 * field + c;
-        const real *u = (const real *)sweep->fields + OFFSET(*layout, component, 0, j, k);
-        ptrdiff_t first = 0;
+    const real *in = (const real *)sweep->fields + OFFSET(layout, 3 * field, 0, j, k);
+#pragma GCC unroll 3
+    for (int c = 0; c < 3; c++) {
+        const Filtering f = {
+            sweep, 3 * field + c, j, k, in + c * layout.stride_c, out + c * layout.stride_y, ahead};
+        int first = 0;
         for (const Span *run = plan.spans; run < odd; first = run++->index)
-            filter_graded(sweep, component, run, first, j, k, u, out, ahead);
+            filter_run(&f, run, first, graded);
         for (const Span *cell = odd; cell < odd + plan.odd; cell++) {
-            real graded[7];
-            grade_cell(graded,
-                       ((const CoefficientSet *)sweep->sets)[cell->set].rule[field].weight[c],
-                       set_rates(sweep, cell->set, component), &sweep->spacings, component,
-                       cell->index, j, k);
-            out[cell->index] =
-                filter_at(graded, u + cell->index, 1, layout->stride_y, layout->stride_z);
+            real room[7];
+            f.to[cell->index] = filter_at(cell_weights(&f, cell->set, cell->index, graded, room),
+                                          f.u + cell->index, 1, layout.stride_y, sweep->link_z);
         }
-        out[layout->size[0]] = 0;
+        f.to[layout.size[0]] = 0;
     }
 }
 
 static void filter_row(const CpuSweep *sweep, int field, int j, int k, real *out, ptrdiff_t ahead)
 {
-    const Layout layout = sweep->layout;
-    if (j < 0 || j >= layout.size[1] || k < 0 || k >= layout.size[2]) {
-        memset(out, 0, 3 * (size_t)layout.stride_y * sizeof *out);
+    const Layout *layout = &sweep->layout;
+    if (j < 0 || j >= layout->size[1] || k < 0 || k >= layout->size[2]) {
+        memset(out, 0, 3 * (size_t)layout->stride_y * sizeof *out);
         return;
     }
-    const CoefficientSet *sets = sweep->sets;
-    const RowPlan plan = row_plan(sweep, j, k);
-    const Span *odd = plan.spans + plan.runs;
-    const real *in = (const real *)sweep->fields + OFFSET(layout, 3 * field, 0, j, k);
+    /* Each call is compiled for its own constants. */
     if (field == FIELD_E)
         prefetch_sets(sweep, j, k);
-    if (sweep->rates) {
-        filter_graded_row(sweep, field, j, k, out, ahead);
-        return;
-    }
-    ptrdiff_t first = 0;
-    for (const Span *run = plan.spans; run < odd; first = run++->index)
-#pragma GCC unroll 3
-        for (int c = 0; c < 3; c++) {
-            const real *u = in + c * layout.stride_c, *w = sets[run->set].rule[field].weight[c];
-            const real weight[7] = {w[0], w[1], w[2], w[3], w[4], w[5], w[6]};
-            real *to = out + c * layout.stride_y;
-            for (ptrdiff_t i = first, end = run->index; i < end; i += CPU_LANES) {
-                if (field == FIELD_E)
-                    prefetch_lanes(u + i + layout.stride_z + ahead);
-                EACH_LANE (n)
-                    to[i + n] = filter_at(weight, u + i + n, 1, layout.stride_y, layout.stride_z);
-            }
-        }
-    for (const Span *cell = odd; cell < odd + plan.odd; cell++)
-#pragma GCC unroll 3
-        for (int c = 0; c < 3; c++)
-            out[c * layout.stride_y + cell->index] = filter_at(
-                sets[cell->set].rule[field].weight[c], in + c * layout.stride_c + cell->index, 1,
-                layout.stride_y, layout.stride_z);
-    for (int c = 0; c < 3; c++)
-        out[c * layout.stride_y + layout.size[0]] = 0;
+    if (field == FIELD_E && sweep->rates)
+        filter_cells(sweep, FIELD_E, j, k, out, ahead, true);
+    else if (field == FIELD_E)
+        filter_cells(sweep, FIELD_E, j, k, out, ahead, false);
+    else if (sweep->rates)
+        filter_cells(sweep, FIELD_H, j, k, out, ahead, true);
+    else
+        filter_cells(sweep, FIELD_H, j, k, out, ahead, false);
 }
 
 /* The offset to prefetch at: from a row to one that is updated a little later, in this plane of the
@@ -357,10 +383,10 @@ static void march_electric(March *march, int k)
     }
 }
 
-static March march_begin(const CpuSweep *sweep, int field, int first_row, int end_row)
+static March march_begin(const CpuSweep *sweep, int thread, int field, int first_row, int end_row)
 {
     const ptrdiff_t elements = cpu_scratch_elements(sweep);
-    real *work = (real *)sweep->scratch + omp_get_thread_num() * elements;
+    real *work = (real *)sweep->scratch + thread * elements;
     real *scratch =
         work + (WORK_ROWS + field * 6 * (sweep->block_rows + 1)) * sweep->layout.stride_y;
     return (March){sweep, work, scratch, first_row, end_row, -1};
@@ -368,14 +394,14 @@ static March march_begin(const CpuSweep *sweep, int field, int first_row, int en
 
 /* Updates H over one range and E over another. All of the H that this E reads must be in the first
  * range, or updated already. */
-static void sweep_range(const CpuSweep *sweep, Range magnetic, Range electric)
+static void sweep_range(const CpuSweep *sweep, int thread, Range magnetic, Range electric)
 {
     const int rows = sweep->block_rows;
     for (int top = MIN(magnetic.from[0], electric.from[0]);
          top < MAX(magnetic.to[0], electric.to[0] + 1); top += rows) {
-        March h = march_begin(sweep, FIELD_H, MAX(top, magnetic.from[0]),
+        March h = march_begin(sweep, thread, FIELD_H, MAX(top, magnetic.from[0]),
                               MIN(top + rows, magnetic.to[0]));
-        March e = march_begin(sweep, FIELD_E, MAX(top - 1, electric.from[0]),
+        March e = march_begin(sweep, thread, FIELD_E, MAX(top - 1, electric.from[0]),
                               MIN(top + rows - 1, electric.to[0]));
         for (int k = MIN(magnetic.from[1], electric.from[1]);
              k <= MAX(magnetic.to[1], electric.to[1]); k++) {
@@ -389,6 +415,12 @@ static void sweep_range(const CpuSweep *sweep, Range magnetic, Range electric)
 
 void EXPANDED_TYPED(SWEEP_NAME(INSTRUCTION_SET))(const CpuSweep *sweep)
 {
+    if (sweep->threads == 1) {
+        const uint64_t mode = cpu_flush_subnormals();
+        sweep_range(sweep, 0, sweep->range[FIELD_H], sweep->range[FIELD_E]);
+        cpu_restore_mode(mode);
+        return;
+    }
 #pragma omp parallel num_threads(sweep->threads)
     {
         const uint64_t mode = cpu_flush_subnormals();
@@ -403,12 +435,12 @@ void EXPANDED_TYPED(SWEEP_NAME(INSTRUCTION_SET))(const CpuSweep *sweep)
          * so E there is updated only after the barrier. */
         inner.from[split] = thread > 0 ? own.from[split] + 2 : inner.from[split];
         inner.to[split] = thread + 1 < threads ? own.to[split] - 1 : inner.to[split];
-        sweep_range(sweep, own, inner);
+        sweep_range(sweep, thread, own, inner);
 #pragma omp barrier
         inner.to[split] = inner.from[split];
         inner.from[split] = own.from[split] - 1;
         if (thread > 0)
-            sweep_range(sweep,
+            sweep_range(sweep, thread,
                         (Range){{inner.from[0], inner.from[1]}, {inner.from[0], inner.from[1]}},
                         inner);
         cpu_restore_mode(mode);

@@ -62,6 +62,7 @@ struct SweepArguments {
     CUtensorMap map[2]; /* of `in`, by field */
     Tiling tiling;
     int size[3];
+    Stepped stepped[3]; /* the cells of one launch of the direct sweep */
     Index stride_y, stride_z;
     const Vector *in[COMPONENTS];
     Vector *out[COMPONENTS];

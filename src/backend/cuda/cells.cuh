@@ -69,33 +69,31 @@ DEVICE Pack<real, N> spacings_of(const SweepArguments &s, const Tables &tables, 
         return load_constant<Pack<real, N>>(from);
 }
 
-/* The shares and timings of one component of a vector, on a graded grid. */
-struct Grading {
-    Vector x[4];
-    Pack<real, 4> y, z;
+/* Grades the weights of one component in lane n of a vector, or if EVEN in all of its lanes. */
+template <bool EVEN>
+DEVICE void grade_lane(real graded[7], const real weight[7], const real rate[7],
+                       const SweepArguments &s, const Tables &tables, int component, int n,
+                       int plane)
+{
+    const auto y = spacings_of<4>(s, tables, 1, stagger(component, 1), 0, plane),
+               z = spacings_of<4>(s, tables, 2, stagger(component, 2), 0, plane);
+    real x[4];
+    UNROLLED (entry, 4)
+        x[entry] =
+            !EVEN ? spacings_of<LANES>(s, tables, 0, stagger(component, 0), entry, plane).at[n]
+            : entry < SPACING_TIMING ? 1
+                                     : spacings_of<1>(s, tables, 0, 0, SPACING_TIMING, plane).at[0];
+    const real share[6] = {x[0], x[1], y.at[0], y.at[1], z.at[0], z.at[1]};
+    const real timing[6] = {x[2], x[3], y.at[2], y.at[3], z.at[2], z.at[3]};
+    grade(graded, weight, rate, share, timing);
+}
 
-    __device__ Grading(const SweepArguments &s, const Tables &tables, int component, int plane)
-        : y(spacings_of<4>(s, tables, 1, stagger(component, 1), 0, plane)),
-          z(spacings_of<4>(s, tables, 2, stagger(component, 2), 0, plane))
-    {
-        UNROLLED (entry, 4)
-            x[entry] = spacings_of<LANES>(s, tables, 0, stagger(component, 0), entry, plane);
-    }
-
-    __device__ void apply(real graded[7], const real weight[7], const real rate[7], int n) const
-    {
-        const real share[6] = {x[0].at[n], x[1].at[n], y.at[0], y.at[1], z.at[0], z.at[1]};
-        const real timing[6] = {x[2].at[n], x[3].at[n], y.at[2], y.at[3], z.at[2], z.at[3]};
-        grade(graded, weight, rate, share, timing);
-    }
-};
-
-/* Whether, for every thread of the warp, the cells around its vector are of equal size along x and
- * along y. The filter's weights are then the same in all lanes. */
-DEVICE bool is_even_across(const SweepArguments &s, const Tables &tables)
+/* Whether, for every thread of the warp, the cells around its vector are of equal size along x. The
+ * filter's weights are then the same in all lanes. */
+DEVICE bool is_even_along_x(const SweepArguments &s, const Tables &tables)
 {
     const Vector x = spacings_of<LANES>(s, tables, 0, 0, SPACING_EVEN, 0);
-    bool even = spacings_of<1>(s, tables, 1, 0, SPACING_EVEN, 0).at[0] != 0;
+    bool even = true;
     UNROLLED (n, LANES)
         even &= x.at[n] != 0;
     return __all_sync(~0U, even);
@@ -135,11 +133,10 @@ DEVICE const Bulk &bulk_of(const Tables &tables, Summary summary)
 }
 
 /* Corrects a result that was computed as bulk. It zeroes the components on a wall, and for each odd
- * cell calls redo(lane, part, set index), with the part of the cell's Rule that lies at
- * `offset`. */
-template <int FIELD, class Part, class Redo>
+ * cell calls redo(lane, set index, whether the lane before was odd and had the same set). */
+template <int FIELD, class Redo>
 DEVICE void amend(Vector out[3], const SweepArguments &s, const Tables &tables, Summary summary,
-                  size_t offset, Redo redo)
+                  Redo redo)
 {
     if (!(summary & UNUSUAL))
         return;
@@ -150,12 +147,11 @@ DEVICE void amend(Vector out[3], const SweepArguments &s, const Tables &tables, 
     if (!(summary & ODD_MASK))
         return;
     const int z = tables.lowest + (int)(summary >> PLANE_SHIFT);
-    const SetIndices set_indices = load_constant<SetIndices>(s.set_indices + tables.index(s, z));
+    const SetIndices sets = load_constant<SetIndices>(s.set_indices + tables.index(s, z));
     UNROLLED (n, LANES) {
-        const Rule *rule = &s.sets[set_indices.at[n]].rule[FIELD];
+        const int before = MAX(n - 1, 0);
         if (summary >> n & 1)
-            redo(n, load_constant<Part>(reinterpret_cast<const char *>(rule) + offset),
-                 set_indices.at[n]);
+            redo(n, sets.at[n], n > 0 && summary >> before & 1 && sets.at[before] == sets.at[n]);
     }
 }
 
@@ -197,8 +193,8 @@ DEVICE void filter_vector(Vector out[3], const SweepArguments &s, const Tables &
         left[c] = shifted<-1>(here[c]);
         right[c] = shifted<1>(here[c]);
     }
-    /* grade_lane(graded, weight, c, n) gives the weights of one cell. */
-    const auto filter_bulk = [&](auto grade_lane) {
+    /* weigh(graded, weight, c, n) gives the weights of one cell. */
+    const auto filter_bulk = [&](auto weigh) {
         UNROLLED (c, 3) {
             /* The two components across an axis have the same weight along it. Reading it from one
              * place lets the compiler grade it once for both. */
@@ -210,51 +206,56 @@ DEVICE void filter_vector(Vector out[3], const SweepArguments &s, const Tables &
             const Vector below = shared[c * plane - row], above = shared[c * plane + row];
             UNROLLED (n, LANES) {
                 real graded[7];
-                grade_lane(graded, weight, c, n);
+                weigh(graded, weight, c, n);
                 filter_cell(c, n, GRADED ? graded : weight, below.at[n], above.at[n]);
             }
         }
     };
-    const real r = GRADED ? bulk.update.at[BULK_RATE] : 0, rate[7] = {0, r, r, r, r, r, r};
+    /* A material's weights add up to 1, and those of PEC to 0. */
+    const real r = bulk.update.at[BULK_RATE], sum = bulk.update.at[BULK_H_GAIN] != 0;
+    const real rate[7] = {sum, r, r, r, r, r, r};
     if constexpr (!GRADED) {
         filter_bulk([](real *, const real *, int, int) {});
-    } else if (even && spacings_of<1>(s, tables, 2, 0, SPACING_EVEN, z).at[0] != 0) {
-        real share[6], timing[6];
-        UNROLLED (link, 6) {
-            share[link] = 1;
-            timing[link] = spacings_of<1>(s, tables, link / 2, 0, SPACING_TIMING, z).at[0];
-        }
-        filter_bulk([&](real *graded, const real *weight, int, int) {
-            grade(graded, weight, rate, share, timing);
+    } else if (even) {
+        filter_bulk([&](real *graded, const real *weight, int c, int n) {
+            grade_lane<true>(graded, weight, rate, s, tables, 3 * FIELD + c, n, z);
         });
     } else {
         filter_bulk([&](real *graded, const real *weight, int c, int n) {
-            Grading(s, tables, 3 * FIELD + c, z).apply(graded, weight, rate, n);
+            grade_lane<false>(graded, weight, rate, s, tables, 3 * FIELD + c, n, z);
         });
     }
+    /* Along an interface that is normal to y or z, one cell's weights serve the whole vector. */
     using Weights = Pack<real, 3 * WEIGHTS>;
-    const size_t offset = offsetof(Rule, weight);
-    amend<FIELD, Weights>(
-        out, s, tables, summary, offset, [&](int n, const Weights &weights, uint32_t set) {
-            Weights own = weights;
-            if (GRADED && weights.at[WEIGHT_FINAL] == 0)
+    Weights own = {};
+    amend<FIELD>(out, s, tables, summary, [&](int n, uint32_t set, bool repeated) {
+        if (!repeated || (GRADED && !even)) {
+            own = load_constant<Weights>(s.sets[set].rule[FIELD].weight);
+            const bool graded =
+                GRADED && cell_is_graded(&s.spacings, own.at, tables.column + n, tables.row, z);
+            /* Testing each component's own flag keeps the compiler from loading for all three at
+             * once, for which there are too few registers. */
+            if (graded)
                 UNROLLED (c, 3) {
+                    real *weight = own.at + c * WEIGHTS;
+                    if (weight[WEIGHT_FINAL] != 0)
+                        continue;
                     const auto rates = load_constant<Pack<real, WEIGHTS>>(
                         s.rates + (size_t)set * RATE_REALS + (3 * FIELD + c) * WEIGHTS);
                     int column = tables.column + n;
                     /* Hides the index from the compiler, which would otherwise keep the vector's
                      * spacings in registers for this rare case. */
                     asm volatile("" : "+r"(column));
-                    grade_cell(own.at + c * WEIGHTS, weights.at + c * WEIGHTS, rates.at,
-                               &s.spacings, 3 * FIELD + c, column, tables.row,
-                               min(max(z, 0), s.size[2] - 1));
+                    grade_cell(weight, weight, rates.at, &s.spacings, 3 * FIELD + c, column,
+                               tables.row, min(max(z, 0), s.size[2] - 1));
                 }
-            UNROLLED (c, 3) {
-                /* Reading these again costs less than the registers that would keep them. */
-                const volatile real *u = shared[c * plane].at + n;
-                filter_cell(c, n, own.at + c * WEIGHTS, u[-row * LANES], u[row * LANES]);
-            }
-        });
+        }
+        UNROLLED (c, 3) {
+            /* Reading these again costs less than the registers that would keep them. */
+            const volatile real *u = shared[c * plane].at + n;
+            filter_cell(c, n, own.at + c * WEIGHTS, u[-row * LANES], u[row * LANES]);
+        }
+    });
 }
 
 /* slope[a][which] is the difference along axis a of component a + 1 + which. */
@@ -283,13 +284,11 @@ DEVICE void update_vector(Vector out[3], const SweepArguments &s, const Tables &
                         bulk.at[FIELD == FIELD_H ? BULK_H_GAIN : BULK_E_GAIN]);
         }
     }
-    using KeepAndGain = Pack<real, 8>;
-    const size_t offset = offsetof(Rule, keep);
-    amend<FIELD, KeepAndGain>(
-        out, s, tables, summary, offset, [&](int n, const KeepAndGain &rule, uint32_t) {
-            UNROLLED (c, 3)
-                out[c].at[n] = advance(old[c].at[n], curled[c].at[n], rule.at[c], rule.at[4 + c]);
-        });
+    amend<FIELD>(out, s, tables, summary, [&](int n, uint32_t set, bool) {
+        const auto rule = load_constant<Pack<real, 8>>(s.sets[set].rule[FIELD].keep);
+        UNROLLED (c, 3)
+            out[c].at[n] = advance(old[c].at[n], curled[c].at[n], rule.at[c], rule.at[4 + c]);
+    });
 }
 
 /* Follows a vector's set indices from plane to plane, and reads them only where they change. */

@@ -235,6 +235,13 @@ int backend_cards(void)
     return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
 }
 
+void cuda_start(int card)
+{
+    cudaFuncAttributes kernel;
+    if (cudaSetDevice(card) == cudaSuccess)
+        cudaFuncGetAttributes(&kernel, nothing);
+}
+
 Status cuda_open(Backend **backend, FdtdDevice device, Error *error)
 {
     static const BackendOps ops = {
@@ -250,9 +257,8 @@ Status cuda_open(Backend **backend, FdtdDevice device, Error *error)
     cuda->number = device.card;
     cuda->pooled = device.sharers > 1;
     /* Streams that share one of the driver's hardware queues wait for each other, so ask for more
-     * queues. The driver reads this as it starts. Its default of 8 starts sooner, so a run alone
-     * keeps that. */
-    if (device.sharers > 1)
+     * queues. The driver reads this as it starts. Its default starts half a second sooner. */
+    if (device.sharers > USUAL_QUEUES)
         setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
     const Status status = find_card(cuda, error);
     /* There may be more waiting threads than cores, so they yield instead of spinning. */

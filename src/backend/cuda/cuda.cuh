@@ -23,6 +23,7 @@ struct Cuda {
     Backend base;
     Card card;
     bool is_hopper; /* or later: it has TMA, and can start a kernel before the last has ended */
+    bool is_small;  /* the grid is, so that a step is bound by its launches */
     cudaStream_t stream;
     Fence *fences;
     Replay *replay; /* null unless launches are gathered into graphs */

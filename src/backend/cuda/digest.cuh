@@ -45,7 +45,7 @@ DEVICE void condense(const Digest *d, int64_t material)
     bulk->update.at[BULK_H_GAIN] = rule[FIELD_H].gain[0];
     bulk->update.at[BULK_E_KEEP] = rule[FIELD_E].keep[0];
     bulk->update.at[BULK_E_GAIN] = rule[FIELD_E].gain[0];
-    for (int n = 0; n < WEIGHTS && d->rates; n++)
+    for (int n = WEIGHT_LINK(0, 0); n < WEIGHTS && d->rates; n++)
         bulk->update.at[BULK_RATE] =
             fmax(bulk->update.at[BULK_RATE], d->rates[material * RATE_REALS + n]);
 }

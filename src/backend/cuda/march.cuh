@@ -49,8 +49,8 @@ DEVICE void read_vectors(Vector to[3], const Vector *from, int plane)
 }
 
 /* One thread's part in the march. A digit after a field's name is how many planes it lies behind p
- * at order 4. */
-template <int ORDER, class Staging, bool GRADED> struct Marcher {
+ * at order 4. The grid is SPACED if it has Spacings, and a stage is GRADED if it uses them. */
+template <int ORDER, class Staging, bool SPACED> struct Marcher {
     /* How many planes H and E lag behind the one that arrives. The tile's halos along y and z
      * follow from these. */
     static constexpr int WIDE = ORDER == 4, H_LAG = 1 + WIDE, E_LAG = 1 + 2 * WIDE;
@@ -65,7 +65,7 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
                         seat.x, seat.y,           task.first - H_LAG};
     const ThreadPml thread_pml{s,        seat.x, seat.y, seat.inside, shared + t.psi + threadIdx.x,
                                t.threads};
-    const bool even = GRADED && is_even_across(s, tables);
+    const bool even = SPACED && is_even_along_x(s, tables);
 
     int stage = 0;
     Tracker tracker = {}; /* at p - 1 */
@@ -116,7 +116,7 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
         const int x = task.x - ROW_HALO, y = task.y - H_LAG, p = task.first - E_LAG + n;
         const Box box[2] = {{n < stages(), {x, y - WIDE, p}, t.e_plane, e_ring(n)},
                             {n < stages() && n >= E_LAG, {x, y, p - H_LAG}, t.plane, h_ring(n)}};
-        if (GRADED && threadIdx.x < PLANE_SPACINGS / LANES) {
+        if (SPACED && threadIdx.x < PLANE_SPACINGS / LANES) {
             const real *from = static_cast<const real *>(s.spacings.axis[2]) +
                                min(max(p, 0), s.size[2] - 1) * PLANE_SPACINGS;
             copy_once(shared + t.spacings + (p & (SPACING_PLANES - 1)) * (PLANE_SPACINGS / LANES) +
@@ -140,7 +140,7 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
         __syncthreads();
     }
 
-    __device__ void filter_electric(Vector e1[3], Vector E1[3]) const
+    template <bool GRADED> __device__ void filter_electric(Vector e1[3], Vector E1[3]) const
     {
         Vector E0[3];
         read_vectors(E0, staged(0), t.e_plane);
@@ -156,7 +156,7 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
         pass(PASSED_EZ, e1[2]);
     }
 
-    __device__ void update_magnetic(Vector H2[3], const Vector e1[3]) const
+    template <bool GRADED> __device__ void update_magnetic(Vector H2[3], const Vector e1[3]) const
     {
         const Vector *const ex = WIDE ? passed(1, PASSED_EX) : staged(1);
         const Vector *const ez = WIDE ? passed(1, PASSED_EZ) : staged(1) + 2 * t.e_plane;
@@ -182,7 +182,7 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
                 store_once(s.out[3 + c] + tables.index(s, z), H2[c]);
     }
 
-    __device__ void filter_magnetic(Vector h3[3], const Vector H2[3])
+    template <bool GRADED> __device__ void filter_magnetic(Vector h3[3], const Vector H2[3])
     {
         UNROLLED (c, 3)
             h3[c] = H2[c];
@@ -202,6 +202,7 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
     }
 
     /* In the plane before the task's first, this only starts the copy of that one's psi. */
+    template <bool GRADED>
     __device__ void update_electric(const Vector old[3], const Vector h3[3]) const
     {
         const int z = plane(E_LAG);
@@ -222,17 +223,17 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
 
     /* All that is read from shared memory before the barrier was written a stage earlier, so one
      * barrier is enough. */
-    __device__ void take_stage()
+    template <bool GRADED> __device__ void take_stage()
     {
         Vector E1[3], e1[3], H2[3], h3[3];
         staging.await(stage);
-        filter_electric(e1, E1);
-        update_magnetic(H2, e1);
-        filter_magnetic(h3, H2);
+        filter_electric<GRADED>(e1, E1);
+        update_magnetic<GRADED>(H2, e1);
+        filter_magnetic<GRADED>(h3, H2);
         copies_wait();
         __syncthreads();
         request(stage + 2);
-        update_electric(WIDE ? E3 : E1, h3);
+        update_electric<GRADED>(WIDE ? E3 : E1, h3);
         copies_end_group();
 
         UNROLLED (c, 3) {
@@ -248,6 +249,34 @@ template <int ORDER, class Staging, bool GRADED> struct Marcher {
             tracker.move_to(s, tables, seat.inside, plane(0), false);
         stage++;
     }
+
+    template <bool GRADED> __device__ void take_stages(int end)
+    {
+#pragma unroll 1
+        while (stage < end)
+            take_stage<GRADED>();
+    }
+
+    /* The stages that touch only plain cells take the loop for equal ones, which is much shorter.
+     */
+    __device__ void take_all_stages()
+    {
+        if constexpr (SPACED && WIDE) {
+            const int *plain = s.spacings.plain[2];
+            const bool across =
+                spacings_are_plain(&s.spacings, 0, task.x - H_LAG, task.x + t.width + WIDE) &&
+                spacings_are_plain(&s.spacings, 1, task.y - H_LAG, task.y + t.height + WIDE);
+            int graded_end = across ? min(plain[0] - plane(E_LAG), stages()) : stages();
+#pragma unroll 1
+            do {
+                take_stages<true>(graded_end);
+                take_stages<false>(min(plain[1] + 1 - task.first + E_LAG, stages()));
+                graded_end = stages();
+            } while (stage < stages());
+        } else {
+            take_stages<SPACED>(stages());
+        }
+    }
 };
 
 DEVICE bool is_interior(const SweepArguments &s, const Task &task)
@@ -257,7 +286,7 @@ DEVICE bool is_interior(const SweepArguments &s, const Task &task)
     return first - GHOSTS >= s.interior[0] && end + GHOSTS <= s.interior[1];
 }
 
-template <int ORDER, class Staging, bool USUAL, bool GRADED>
+template <int ORDER, class Staging, bool USUAL, bool SPACED>
 __global__ void __launch_bounds__(MOST_THREADS(ORDER), 1)
     march(const __grid_constant__ SweepArguments s)
 {
@@ -272,14 +301,12 @@ __global__ void __launch_bounds__(MOST_THREADS(ORDER), 1)
         return;
     }
     const Tiling usual = tiling_usual(ORDER, LANES);
-    Marcher<ORDER, Staging, GRADED> marcher{
+    Marcher<ORDER, Staging, SPACED> marcher{
         s, USUAL ? usual : s.tiling, reinterpret_cast<Vector *>(shared), s.tasks[blockIdx.x]};
     marcher.start();
     if (s.cycles && threadIdx.x == 0)
         s.cycles[blockIdx.x] = (uint32_t)clock();
-#pragma unroll 1
-    while (marcher.stage < marcher.stages())
-        marcher.take_stage();
+    marcher.take_all_stages();
     if (s.cycles && threadIdx.x == 0)
         s.cycles[blockIdx.x] = (uint32_t)clock() - s.cycles[blockIdx.x];
 }

@@ -1,11 +1,13 @@
-/* Launching kernels. Runs that share a card would contend for the driver at every launch. So they
- * buffer their launches, and a sequence that has occurred before is replayed as one CUDA graph. */
+/* Launching kernels. On a small grid a launch takes the host longer than its kernel takes the card,
+ * and runs that share a card would contend for the driver at every launch. So these buffer their
+ * launches, and a sequence that has occurred before is replayed as one CUDA graph. */
 #ifndef FDTD_BACKEND_CUDA_REPLAY_CUH
 #define FDTD_BACKEND_CUDA_REPLAY_CUH
 
 #include "backend/cuda/cuda.cuh"
 
-enum { GATHERED_STEPS = 32, MOST_GATHERED = 512, GATHERED_BYTES = 1 << 19, KEPT_GRAPHS = 8 };
+/* Longer sequences come in more variants, each of which takes long to build. */
+enum { GATHERED_STEPS = 4, MOST_GATHERED = 256, GATHERED_BYTES = 1 << 18, KEPT_GRAPHS = 48 };
 
 struct Sequence {
     Launch launches[MOST_GATHERED];
@@ -31,18 +33,23 @@ struct Replay {
     Graph graphs[KEPT_GRAPHS];
 };
 
+/* A block that starts early holds an SM that another run could use. */
+static bool starts_early(const Cuda *cuda)
+{
+    return cuda->is_hopper && cuda->base.sharers == 1;
+}
+
 static void launch_now(Cuda *cuda, Launch launch)
 {
     cudaLaunchAttribute early = {};
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early.val.programmaticStreamSerializationAllowed = 1;
-    /* A block that starts early holds an SM that another run could use. */
     const cudaLaunchConfig_t config = {dim3((unsigned)launch.blocks),
                                        dim3(launch.threads),
                                        (size_t)launch.shared_bytes,
                                        cuda->stream,
                                        &early,
-                                       cuda->is_hopper && cuda->base.sharers == 1};
+                                       starts_early(cuda)};
     void *parameters[] = {const_cast<void *>(launch.arguments), &launch.count};
     if (cuda->base.status == STATUS_OK)
         CUDA_TRY(cuda, cudaLaunchKernelExC(&config, launch.kernel, parameters));
@@ -67,6 +74,20 @@ static void graph_forget(Graph *graph)
     graph->own.used = 0;
 }
 
+/* Makes the second of two nodes follow the first. */
+static void graph_join(Cuda *cuda, cudaGraph_t graph, const cudaGraphNode_t nodes[2])
+{
+#if CUDART_VERSION >= 13000
+    cudaGraphEdgeData early = {};
+    early.from_port = cudaGraphKernelNodePortProgrammatic;
+    early.type = cudaGraphDependencyTypeProgrammatic;
+    CUDA_TRY(cuda, cudaGraphAddDependencies(graph, nodes, nodes + 1,
+                                            starts_early(cuda) ? &early : nullptr, 1));
+#else
+    CUDA_TRY(cuda, cudaGraphAddDependencies(graph, nodes, nodes + 1, 1));
+#endif
+}
+
 /* Builds the graph, or changes those of its arguments that differ. */
 static void graph_launch(Cuda *cuda, Graph *graph, const Sequence *wanted)
 {
@@ -81,8 +102,9 @@ static void graph_launch(Cuda *cuda, Graph *graph, const Sequence *wanted)
         if (!graph->ready) {
             sequence_add(&graph->own, launch);
             CUDA_TRY(cuda,
-                     cudaGraphAddKernelNode(&graph->nodes[n], graph->graph,
-                                            n ? &graph->nodes[n - 1] : nullptr, n > 0, &node));
+                     cudaGraphAddKernelNode(&graph->nodes[n], graph->graph, nullptr, 0, &node));
+            if (n > 0)
+                graph_join(cuda, graph->graph, graph->nodes + n - 1);
         } else if (memcmp(graph->own.launches[n].arguments, launch.arguments, launch.bytes) != 0) {
             memcpy(const_cast<void *>(graph->own.launches[n].arguments), launch.arguments,
                    launch.bytes);
@@ -139,7 +161,10 @@ void cuda_submit(Cuda *cuda, const Launch &launch)
  * repeat. */
 static void replay_step(Cuda *cuda)
 {
-    if (!cuda->replay && cuda->base.sharers > 1)
+    /* A run alone gains only if the kernels of a graph can start early too. */
+    const bool gains =
+        cuda->base.sharers > 1 || (cuda->is_small && cuda->is_hopper && CUDART_VERSION >= 13000);
+    if (!cuda->replay && gains)
         cuda->replay = static_cast<Replay *>(calloc(1, sizeof(Replay)));
     if (cuda->replay && cuda->replay->steps == GATHERED_STEPS)
         cuda_stream(cuda);

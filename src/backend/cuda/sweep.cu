@@ -14,6 +14,7 @@ namespace
 enum { BALANCING_ROUNDS = 4, TRIAL_STEPS = 10 };
 /* The direct sweep is tried on grids of fewer cells than this, or fewer rows or planes. */
 enum { SMALL_CELLS = 1 << 23, FLAT_CELLS = 16 };
+enum { LAUNCH_BOUND_CELLS = 1 << 19 };
 
 using Kernel = void (*)(SweepArguments);
 
@@ -136,8 +137,7 @@ void launch(Cuda *cuda, Sweep *sweep, uint32_t *cycles)
 {
     SweepArguments &s = sweep->arguments[cuda->up];
     if (sweep->direct) {
-        direct_half_step<FIELD_H>(cuda, s, cuda->schedule.order);
-        direct_half_step<FIELD_E>(cuda, s, cuda->schedule.order);
+        direct_step(cuda, s, cuda->schedule.order);
         return;
     }
     s.cycles = cycles;
@@ -183,15 +183,20 @@ double trial_seconds(Cuda *cuda, Sweep *sweep, bool direct)
 
 /* The tiled and the direct sweep give the same bits, so timing them to choose does not affect the
  * results. */
-void choose_sweep(Cuda *cuda, Sweep *sweep, const Scene *scene, const Layout &layout)
+void choose_sweep(Cuda *cuda, Sweep *sweep, const SweepSetup *setup)
 {
+    const Scene *scene = setup->scene;
+    const Layout &layout = setup->model->layout;
     const int *size = layout.size;
     const bool possible = cuda->schedule.slabs == 1 && layout.stride_c <= INT32_MAX;
     if (scene->tuning.sweep == SWEEP_DIRECT && !possible)
         backend_fail(&cuda->base, STATUS_BAD_INPUT,
                      "%s:%d: tuning.sweep: \"direct\" needs the grid in one slab; use \"auto\"",
                      scene->path, scene->tuning.line);
-    sweep->direct = scene->tuning.sweep == SWEEP_DIRECT;
+    /* Runs that share a card would upset each other's timings. */
+    sweep->direct = scene->tuning.sweep == SWEEP_DIRECT ||
+                    (scene->tuning.sweep == SWEEP_AUTO && possible && cuda->base.sharers > 1 &&
+                     grid_cells(setup->grid) <= SHARED_DIRECT_CELLS);
     if (scene->tuning.sweep == SWEEP_AUTO && possible && cuda->base.sharers == 1 &&
         (box_volume(size) < SMALL_CELLS || MIN(size[1], size[2]) < FLAT_CELLS)) {
         const double tiled = trial_seconds(cuda, sweep, false);
@@ -220,6 +225,7 @@ real *lay_out(Cuda *cuda, Sweep *sweep, const SweepSetup *setup, bool tma)
     for (int a = 0; a < 3; a++) {
         pml[a] = pml_create(&cuda->base, setup, a);
         s->size[a] = layout.size[a];
+        s->stepped[a] = layout_stepped(&layout, grid, a);
         s->courant[a] = (real)grid_courant(grid, a);
     }
     for (int a = 0; a < 2; a++)
@@ -270,7 +276,9 @@ void *TYPED(cuda_sweep_create)(Cuda *cuda, const SweepSetup *setup)
     backend_wait(&cuda->base, &error);
     if (cuda->schedule.may_balance)
         balance(cuda, sweep);
-    choose_sweep(cuda, sweep, setup->scene, setup->model->layout);
+    choose_sweep(cuda, sweep, setup);
+    cuda->is_small =
+        box_volume(setup->model->layout.size) < LAUNCH_BOUND_CELLS && !setup->model->layout.cut;
     return fields;
 }
 

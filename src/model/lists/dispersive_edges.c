@@ -2,6 +2,7 @@
  * passive branches to its field: see assembly/subpixel_dispersive.h and update/poles.h. The energy
  * of the branches is not summed. */
 #include "model/lists/type.h"
+#include "update/poles.h"
 
 #include <stdlib.h>
 
@@ -64,8 +65,9 @@ static int states(Model *model, size_t real_bytes, StateArray arrays[MOST_STATE_
 static void step(const Model *model, Backend *backend, CircuitDrive drive)
 {
     (void)drive;
+    const int64_t edges = model->interfaces.dispersive_edge_count;
     backend_run(backend, PASS_relax_dispersive_edge, model,
-                model->interfaces.dispersive_edge_count);
+                backend->lanes > 1 ? divide_up(edges, EDGES_PER_WARP) * WARP_LANES : edges);
 }
 
 static void add_half(ResponseRow *row, const Model *model, const HalfEdge *half, int64_t edge,
