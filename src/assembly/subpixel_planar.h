@@ -129,7 +129,8 @@ SETUP_FN bool edge_has_room(const Assembly *as, int c, const int cell[3], int ax
 }
 
 /* Whether the correction may join the sample in `cell` to the next, and has anything to do. Metal
- * must be two cells away, and a good conductor's field is not smooth. */
+ * must be two cells away, and a good conductor's field is not smooth. A sample beside a jump of its
+ * own component keeps its medium, by which probes know not to interpolate across. */
 SETUP_FN bool samples_may_shift(const Assembly *as, int c, const int cell[3], int axis)
 {
     Sample row[4];
@@ -147,7 +148,7 @@ SETUP_FN bool samples_may_shift(const Assembly *as, int c, const int cell[3], in
         cell_step(at, cell, axis, n);
         const double ratio = axis_pitch(along, at[axis] + 0.5) / axis_pitch(along, at[axis] - 0.5);
         if (sample->loss > sample->face || fmax(ratio, 1 / ratio) > MOST_UNEVEN ||
-            (sample->tag & TAG_MIXED && (sample->tag & TAG_JUMPS || edge_is_oblique(as, c, at))))
+            sample->tag & TAG_JUMPS || (sample->tag & TAG_MIXED && edge_is_oblique(as, c, at)))
             return false;
     }
     return true;
