@@ -25,3 +25,4 @@ dependencies:
   - matplotlib-base
   - pillow
   - gdstk
+  - scikit-rf

@@ -64,7 +64,7 @@ def film_errors(found, degrees, wave):
         (0, 1, 0, 0, "s"),
         (1, -1, 0, 0, "s"),
         (2, 1, 40, 0, "p"),
-        (2, -1, -50, 0, "s"),
+        pytest.param((2, -1, -50, 0, "s"), marks=pytest.mark.long),
         pytest.param((2, 1, 30, 90, "s"), marks=pytest.mark.long),
         pytest.param((0, -1, 35, 130, "p"), marks=pytest.mark.long),
     ],

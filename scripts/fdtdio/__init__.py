@@ -4,27 +4,39 @@ results = fdtdio.open("sim.out")
 results["rx"].Ez_f.sel(f=5e9, method="nearest")
 """
 
+from .arrays import PhasedArray
+from .circuits import deembed, mixed_mode, network, tdr
 from .config import config_text, write
 from .errors import FdtdError
 from .gds import gds_prisms
 from .plots import animate, plot, preview
+from .polarizations import polarization
 from .program import check, run, sweep
 from .results import Results, Sweep, open
 from .scene import Scene
+from .surveys import b_scan, band_diagram
 
 __all__ = [
     "FdtdError",
+    "PhasedArray",
     "Results",
     "Scene",
     "Sweep",
     "animate",
+    "b_scan",
+    "band_diagram",
     "check",
     "config_text",
+    "deembed",
     "gds_prisms",
+    "mixed_mode",
+    "network",
     "open",
     "plot",
+    "polarization",
     "preview",
     "run",
     "sweep",
+    "tdr",
     "write",
 ]

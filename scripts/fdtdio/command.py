@@ -12,12 +12,14 @@ import matplotlib.pyplot as plt
 from . import plots, results
 from .errors import FdtdError
 from .plots.axes import PREFIXES
+from .plots.views import VIEWS, suited
 
 EXAMPLES = """examples:
   fdtd-plot sim.cfg                          geometry, grid, sources and monitors
   fdtd-plot sim.out                          every result, into sim.plots/
   fdtd-plot sim.out near --at f=5GHz --at z=2mm --field Ez -o near.pdf
   fdtd-plot sim.out film --at d=150          a sweep, with one param held
+  fdtd-plot sim.out --view polarization      axial ratio, circular and cross-polar gain
 """
 
 
@@ -54,6 +56,7 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
         help="hold x, y, z, t, f, wavelength or a swept param; SI unless a unit follows",
     )
     add("--field", help="one component, such as Ez")
+    add("--view", choices=list(VIEWS), help="draw this, worked out from the results that suit it")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="as for fdtd run")
     add("--config", type=Path, help="the results' config, if it has moved")
     add("--show", action="store_true", help="open windows instead of writing files")
@@ -76,13 +79,23 @@ def draw(options: argparse.Namespace) -> Iterator[Path]:
         raise FdtdError(f"{path} is a config; to draw {names[0]}, name the output folder")
     if opened is not None and options.set:
         raise FdtdError("--set is for a config; to choose a point of a sweep, use --at")
+    if options.view and not names:
+        names = [] if opened is None else suited(opened, options.view)
+        if not names:
+            raise FdtdError(
+                f"{path} has no result that suits --view {options.view}; leave that out"
+            )
     names = ["layout"] if opened is None else names or list(opened)
     target = options.output or default_folder(path.absolute() if path.name in ("", "..") else path)
     single = target.suffix.lower() in (".png", ".pdf", ".svg", ".gif")
     if not names or (single and len(names) > 1):
         raise FdtdError(f"name one result to draw; {path} has: {' '.join(names) or 'none'}")
     for name in names:
-        file = target if single else target / f"{name}.{options.format}"
+        file = (
+            target
+            if single
+            else target / ".".join(filter(None, [name, options.view, options.format]))
+        )
         choices = {"at": at, "field": options.field, "config": options.config}
         moving = file.suffix.lower() == ".gif"
         if opened is None:
@@ -90,7 +103,7 @@ def draw(options: argparse.Namespace) -> Iterator[Path]:
                 raise FdtdError("only snapshots make a GIF; name a .png, .pdf or .svg file")
             figure = plots.preview(path, at=at, set=options.set)
         elif not moving:
-            figure = plots.plot(opened, name, **choices)
+            figure = plots.plot(opened, name, view=options.view, **choices)
         if options.show and not moving:
             continue
         file.parent.mkdir(parents=True, exist_ok=True)

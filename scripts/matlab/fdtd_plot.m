@@ -3,15 +3,23 @@ function handle = fdtd_plot(results, name, n)
 %   FDTD_PLOT(R, 'rx') draws what that monitor of R = FDTD_OPEN(...) calls for.
 %   FDTD_PLOT(R, 'near', N) chooses the Nth frequency or snapshot; by default the middle one.
 %   Of a sweep it draws the monitor's main spectrum, with a line for each point.
+%   FDTD_PLOT(D) or FDTD_PLOT(D, N) draws what a function such as FDTD_STEER or FDTD_TDR gave.
 %   After a run with an accuracy, a band around each line shows its error.
 %
 %   See also FDTD_OPEN.
 
-name = strrep(char(name), '-', '_');
-check_names({name}, setdiff(fieldnames(results), {'run', 'sweep'}));
-data = results.(name);
 if nargin < 3
     n = [];
+end
+if nargin < 2 || isnumeric(name)
+    if nargin == 2
+        n = name;
+    end
+    [data, name, results] = deal(results, '', struct());
+else
+    name = strrep(char(name), '-', '_');
+    check_names({name}, setdiff(fieldnames(results), {'run', 'sweep'}));
+    data = results.(name);
 end
 parts = intersect({'Ex', 'Ey', 'Ez', 'Hx', 'Hy', 'Hz'}, fieldnames(data));
 handle = figure('Name', name);
@@ -22,6 +30,14 @@ elseif isfield(data, 'files')
     part = strongest(frame, data.fields);
     draw_slice(frame, frame.(part), field_label(part, '%s'));
     title(describe('t', frame.t, 's'));
+elseif isfield(data, 'path')
+    draw_survey(data);
+elseif isfield(data, 'profile')
+    ohms = [data.impedance, data.profile];
+    ohms(ohms > 20 * data.reference) = NaN;
+    draw_lines(data, ohms, {'as measured', 'without multiple echoes'}, 'Impedance (ohms)', []);
+elseif isfield(data, 'axial_ratio') || isfield(data, 'scan_loss')
+    draw_cuts(data, choose(n, data.f));
 elseif isfield(data, 'theta')
     draw_pattern(data, choose(n, data.f));
 elseif isfield(data, 'S')
@@ -70,12 +86,6 @@ end
 
 function level = decibels(amplitude)
 level = 20 * log10(max(amplitude, 0));
-end
-
-function part = strongest(data, parts)
-parts = parts(strncmp(parts, parts{1}, 1));
-[~, n] = max(cellfun(@(name) max(abs(data.(name)(:))), parts));
-part = parts{n};
 end
 
 function label = field_label(part, form)
@@ -159,8 +169,12 @@ draw_lines(data, [real(data.n_eff), data.n_group], {'effective', 'group'}, 'Inde
 end
 
 function draw_sparams(data)
-[out, in] = ndgrid(data.out, data.in);
-names = arrayfun(@(i, j) sprintf('S%d%d', i, j), out(:), in(:), 'UniformOutput', false);
+[out, in] = ndgrid(1:numel(data.out), 1:numel(data.in));
+if iscell(data.out)
+    names = regexprep(strcat(data.out(out(:)), data.in(in(:))), '(\D)(\d+)(\D)', 'S$1$3$2');
+else
+    names = arrayfun(@(i, j) sprintf('S%d%d', data.out(i), data.in(j)), out(:), in(:), 'UniformOutput', false);
+end
 by_line = @(values) reshape(values, numel(out), []).';
 draw_lines(data, abs(by_line(data.S)), names, '|S| (dB)', by_line(errors_of(data, {'S'})), @decibels);
 end
@@ -200,13 +214,12 @@ kinds = {'rcs', 'RCS (m^2, or in 2D m)'; 'gain', 'Gain'; 'directivity', 'Directi
 kind = find(isfield(data, kinds(:, 1)), 1);
 pattern = data.(kinds{kind, 1})(:, :, n);
 [~, best] = max(max(pattern, [], 2));
-if isscalar(data.theta)
-    [angles, values, against] = deal(data.phi, pattern(:), '\phi');
-else
-    back = find(abs(exp(1i * data.phi) + exp(1i * data.phi(best))) < 1e-6, 1);
-    angles = [-flipud(repmat(data.theta, numel(back), 1)); data.theta];
-    values = [flipud(reshape(pattern(back, :), [], 1)); pattern(best, :).'];
-    against = ['\theta, at \phi = ' num2str(data.phi(best) * 180 / pi) ' degrees'];
+[values, angles, against] = cut_of(data, best, pattern);
+if isfield(data, 'efficiency') && numel(data.f) > 1
+    subplot(1, 2, 2);
+    draw_lines(data, [data.efficiency, data.total_efficiency], {'radiation', 'total'}, 'Efficiency', ...
+               errors_of(data, {'efficiency', 'total_efficiency'}));
+    subplot(1, 2, 1);
 end
 polar(angles, values); %#ok<POLAR> Octave has no polarplot.
 title([kinds{kind, 2} ' against ' against ', ' describe('f', data.f(n), 'Hz')]);

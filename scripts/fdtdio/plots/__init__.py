@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from ..errors import FdtdError, UnknownName
 from ..results import Results, Sweep
-from . import curves, fields, patterns, sweeps
+from . import curves, fields, patterns, sweeps, views
 from .axes import Request
 from .scene import preview
 
@@ -42,16 +42,24 @@ def prepare(
 
 
 def plot(
-    results: Results | Sweep,
-    name: str,
+    results: Results | Sweep | xr.Dataset,
+    name: str = "",
     *,
     at: Mapping[str, float] | None = None,
     field: str | None = None,
     config: FilePath | None = None,
+    view: str | None = None,
 ) -> Figure:
     """A figure of one result. `at` holds axes or swept params, in SI units, as in {"f": 2.4e9}.
-    `field` picks a component. `config` is needed for outlines only if that has moved."""
+    `field` picks a component. `config` is needed for outlines only if that has moved. `view` draws
+    something that is worked out from the result, such as "polarization" or "tdr". In place of
+    results it takes what a function such as `polarization` or `tdr` gave, with `name` as title."""
+    if not isinstance(results, Results | Sweep):
+        return views.draw(results, name, dict(at or {}))
     data, request = prepare(results, name, at, field, config)
+    if view:
+        derived = views.derive(results, name, view, request.at, field)
+        return views.draw(derived, "" if view == "bands" else name, request.at)
     if isinstance(results, Sweep):
         draw = sweeps.draw
     elif "step" in data.coords:

@@ -175,8 +175,12 @@ def port_lines(data: xr.Dataset) -> tuple[str, dict[str, xr.DataArray]]:
 
 
 def draw_ports(data: xr.Dataset, request: Request) -> Figure:
+    return draw_matrix(data, request.title())
+
+
+def draw_matrix(data: xr.Dataset, heading: str) -> Figure:
     x, count = spectral_axis(data), 2 if "n_eff" in data else 3 if "S" in data else 1
-    figure, axes = panels(1, count, request.title(), (4.6, 3.9))
+    figure, axes = panels(1, count, heading, (4.6, 3.9))
     title, lines = port_lines(data)
     draw_lines(axes[0], x, lines, title)
     if "n_eff" in data:

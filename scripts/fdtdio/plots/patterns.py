@@ -1,5 +1,8 @@
 """Far fields, as polar cuts."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
@@ -19,34 +22,46 @@ from .axes import (
     real_part,
     spectral_axis,
 )
+from .curves import MOST_LINES
 
+ANGLES = ["theta", "phi"]
 SPAN = 40  # dB
 LEAST_ANGLES = 7  # of a cut that is worth drawing
 
 
+def pattern_name(data: xr.Dataset) -> str:
+    if "rcs" in data:
+        return "rcs"
+    return "gain" if "gain" in data and peak(data["gain"]) > 0 else "directivity"
+
+
+def pattern_units(data: xr.Dataset, name: str) -> tuple[str, str]:
+    """Its title, and its units in dB."""
+    if name == "rcs":
+        return "RCS", "dB m" if data["rcs"].attrs["units"] == "m" else "dBsm"
+    return name.capitalize(), "dBi"
+
+
 def pattern_of(data: xr.Dataset, span: float = 100) -> tuple[str, xr.DataArray]:
     """Its title, and the pattern in dB."""
-    if "rcs" in data:
-        flat = data["rcs"].attrs["units"] == "m"
-        return "RCS", decibels(real_part(data, "rcs"), "dB m" if flat else "dBsm", span)
-    name = "gain" if "gain" in data and peak(data["gain"]) > 0 else "directivity"
-    return name.capitalize(), decibels(real_part(data, name), "dBi", span)
+    title, units = pattern_units(data, pattern_name(data))
+    return title, decibels(real_part(data, pattern_name(data)), units, span)
+
+
+def find_angle(angles: Any, angle: float) -> int | None:
+    found = np.flatnonzero(np.abs(np.exp(1j * angles) - np.exp(1j * angle)) < 1e-6)
+    return int(found[0]) if found.size else None
 
 
 def draw_elevation(axes: PolarAxes, pattern: xr.DataArray) -> None:
     """Through the z axis, with the half plane opposite on the left."""
     phi = pattern["phi"].values
-
-    def find(angle: float) -> int | None:
-        found = np.flatnonzero(np.abs(np.exp(1j * phi) - np.exp(1j * angle)) < 1e-6)
-        return int(found[0]) if found.size else None
-
-    chosen = [n for n in (find(0), find(np.pi / 2)) if n is not None] or [0]
+    chosen = [n for a in (0, np.pi / 2) if (n := find_angle(phi, a)) is not None] or [0]
     best = int(pattern.max("theta").argmax("phi"))
     if pattern.max() > pattern.isel(phi=chosen).max() + 1:
         chosen.append(best)
     for n in chosen:
-        cut, back = pattern.isel(phi=n), find(phi[n] + np.pi)
+        cut, back = pattern.isel(phi=n), find_angle(phi, phi[n] + np.pi)
         (line,) = axes.plot(cut["theta"], cut, label=describe(cut["phi"].rename("φ")))
         draw_band(axes, cut["theta"], cut, 1, line.get_color())
         if back is not None:
@@ -65,27 +80,48 @@ def draw_azimuth(axes: PolarAxes, pattern: xr.DataArray) -> None:
     axes.set_thetagrids(np.arange(0, 360, 30))
 
 
-def best_frequency(data: xr.Dataset, request: Request) -> int:
-    """Where an antenna is best matched, or else the middle of the band."""
-    asked = nearest(data, "f", request.at)
-    if asked is not None or "gain" not in data or "sparams" not in request.results:
-        return data.sizes["f"] // 2 if asked is None else asked
-    s = request.results["sparams"]["S"]
-    driven = s["port_in"].values
-    port = next((n for n in driven[1:] if request.name.endswith(f"_port{n}")), driven[0])
-    return int(abs(s.sel(port_out=port, port_in=port)).argmin("f"))
+def best_matched(data: xr.Dataset) -> int:
+    """The frequency at which an antenna takes most of what it is offered, or else the middle."""
+    if "active_S" in data:
+        back = abs(data["active_S"] * data["weights"]) ** 2
+        taken = -back.sum([axis for axis in back.dims if axis != "f"])
+    elif "total_efficiency" in data:
+        taken = data["total_efficiency"] / data["efficiency"]
+    else:
+        return int(data.sizes["f"] // 2)
+    return int(taken.fillna(-np.inf).argmax("f"))
 
 
 def draw(data: xr.Dataset, request: Request) -> Figure:
-    one = data.isel(f=best_frequency(data, request))
+    return draw_at(data, request.name, request.at)
+
+
+def band_curves(data: xr.Dataset) -> dict[str, dict[str, xr.DataArray]]:
+    """The lines of each panel against frequency, by its title."""
+    title, pattern = pattern_of(data)
+    groups = {f"{title}, at its peak": {title: largest(pattern, ANGLES)}}
+    if "efficiency" in data and peak(data["efficiency"]) > 0:
+        names = {"radiation": "efficiency", "total": "total_efficiency"}
+        groups["Efficiency"] = {label: real_part(data, name) for label, name in names.items()}
+    if "active_S" in data:
+        active = decibels(abs(data["active_S"].dropna("port_in", how="all")) ** 2)
+        ports = active["port_in"].values[:MOST_LINES]
+        groups["|Active S|"] = {f"port {n}": active.sel(port_in=n) for n in ports}
+    return groups
+
+
+def draw_at(data: xr.Dataset, name: str, at: Mapping[str, float]) -> Figure:
+    asked = nearest(data, "f", at)
+    one = data.isel(f=best_matched(data) if asked is None else asked)
     title, pattern = pattern_of(one, SPAN)
     units = pattern.attrs["units"]
     cuts = [("θ", draw_elevation)] * (data.sizes["theta"] >= LEAST_ANGLES)
     cuts += [("φ", draw_azimuth)] * (data.sizes["phi"] >= LEAST_ANGLES)
-    count = len(cuts) + (data.sizes["f"] > 1 or not cuts)
+    curves = band_curves(data) if data.sizes["f"] > 1 or not cuts else {}
     held = describe(one[spectral_axis(data).name]) if cuts else ""
     doubt = "" if one["converged"] else "not converged"
-    figure, axes = panels(1, count, request.title(held, doubt), (4.4, 4.4))
+    heading = ", ".join(filter(None, [name, held, doubt]))
+    figure, axes = panels(1, len(cuts) + len(curves), heading, (4.4, 4.4))
     top = 5 * np.ceil(float(pattern.max()) / 5 + 0.05)
     for n, (angle, draw_cut) in enumerate(cuts):
         place = axes[n].get_subplotspec()
@@ -98,7 +134,8 @@ def draw(data: xr.Dataset, request: Request) -> Figure:
         polar.set_rlabel_position(15 if angle == "θ" else 75)
         polar.grid(alpha=0.4)
         polar.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.07), ncols=3)
-    if count > len(cuts):
-        highest = largest(pattern_of(data)[1], ["theta", "phi"])
-        draw_lines(axes[-1], spectral_axis(data), {title: highest}, f"{title}, at its peak")
+    for panel, (label, lines) in zip(axes[len(cuts) :], curves.items(), strict=True):
+        draw_lines(panel, spectral_axis(data), lines, label)
+        if label == "Efficiency":
+            panel.set_ylim(0, 1.05)
     return figure
