@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from harness import C0, Runner, dipole, domain, monitor, peak_error
+from harness import C0, Runner, band, box, dipole, domain, monitor, peak_error
 from test_octave import octave
 
 fdtdio, plt = pytest.importorskip("fdtdio"), pytest.importorskip("matplotlib.pyplot")
@@ -155,6 +155,30 @@ def test_steering_and_scanning(results, figure):
     assert main([str(results.path), "far", "--view=polarization"]) == 0
     pictures = {path.name for path in results.path.with_suffix(".plots").iterdir()}
     assert pictures == {"far.scan.png", "far.polarization.png"}
+
+
+def test_guides_that_leave_by_one_face_radiate_what_they_accept(fdtd, figure):
+    scene = dict(
+        band=band(18, 20, 2),
+        domain=domain((-30, -36, 0), (15, 36, 0)),
+        objects=[box((-99, y - 1, -1), (0, y + 1, 1), "pec") for y in (-16, 0, 16)],
+        ports=[
+            dict(
+                type="mode",
+                min=(-25, y + 1, 0),
+                max=(-25, y + 15, 0),
+                direction="x",
+                polarization="z",
+            )
+            for y in (-16, 0)
+        ],
+        monitors=[monitor("far_field", "far")],
+    )
+    array = fdtdio.PhasedArray(fdtdio.open(fdtd.run(scene).folder), "far")
+    beams = [array.steer(np.pi / 2, np.radians(phi)) for phi in (0, 25)]
+    figure(
+        "Efficiency of an array of guides", max(abs(b.efficiency - 1).max() for b in beams), 0.02
+    )
 
 
 def test_what_an_array_refuses(results):

@@ -75,31 +75,32 @@ static void direction_frame(const Monitor *monitor, int64_t n, double frame[3][3
     cross(frame[0], frame[1], frame[2]);
 }
 
-/* The mode port or source that has its back to a face of the domain, or null. */
-static const Port *feed_behind(const Scene *scene, int axis, int side)
+/* Number n of the ports and then the sources, if it is a mode's and has its back to this face of
+ * the domain. Otherwise null. */
+static const Port *feed_behind(const Scene *scene, int n, int axis, int side)
 {
-    for (int n = 0; n < scene->port_count + scene->source_count; n++) {
-        const Port *port =
-            n < scene->port_count ? &scene->ports[n] : &scene->sources[n - scene->port_count].port;
-        if (port->type == PORT_MODE && port->axis == axis && (port->sign < 0) == side)
-            return port;
-    }
-    return NULL;
+    const Port *port =
+        n < scene->port_count ? &scene->ports[n] : &scene->sources[n - scene->port_count].port;
+    return port->type == PORT_MODE && port->axis == axis && (port->sign < 0) == side ? port : NULL;
 }
 
 /* Whether a guide that has these bounds may leave the box by a face: its window is left out. */
 static bool is_feed(const Scene *scene, const double low[3], const double high[3], int axis,
                     int side)
 {
-    const Port *port = feed_behind(scene, axis, side);
-    bool within = port != NULL, narrow = false;
-    for (int a = 0; a < 3 && within; a++) {
-        if (a == axis || domain_is_invariant(&scene->domain, a))
-            continue;
-        within = low[a] <= port->high[a] && high[a] >= port->low[a];
-        narrow |= port->low[a] > scene->domain.low[a] || port->high[a] < scene->domain.high[a];
+    for (int n = 0; n < scene->port_count + scene->source_count; n++) {
+        const Port *port = feed_behind(scene, n, axis, side);
+        bool within = port != NULL, narrow = false;
+        for (int a = 0; a < 3 && within; a++) {
+            if (a == axis || domain_is_invariant(&scene->domain, a))
+                continue;
+            within = low[a] <= port->high[a] && high[a] >= port->low[a];
+            narrow |= port->low[a] > scene->domain.low[a] || port->high[a] < scene->domain.high[a];
+        }
+        if (within && narrow)
+            return true;
     }
-    return within && narrow;
+    return false;
 }
 
 static Status check_enclosed(const Scene *scene, const Monitor *monitor, const double low[3],
@@ -248,10 +249,12 @@ static double wave_number(const Simulation *sim, int f)
 static void leave_out_feeds(const Recording *r, const Simulation *sim, double complex *values)
 {
     const Grid *grid = sim->grid;
-    for (int p = 0; p < r->dft.patch_count; p++) {
+    const int feeds = sim->scene->port_count + sim->scene->source_count;
+    for (int k = 0; k < r->dft.patch_count * feeds; k++) {
+        const int p = k / feeds;
         const Pair *pair = &r->pairs[p / 2];
-        const Port *port =
-            feed_behind(sim->scene, (pair->normal + grid->axis_shift) % 3, pair->outward > 0);
+        const Port *port = feed_behind(sim->scene, k % feeds, (pair->normal + grid->axis_shift) % 3,
+                                       pair->outward > 0);
         for (int64_t n = 0; port && n < box_volume(r->patches[p].points.count); n++) {
             double index[3];
             bool within = true;
