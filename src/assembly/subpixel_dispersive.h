@@ -47,15 +47,15 @@ CELL_FN void parts_of(Complex z, Complex a, Complex b, double parts[2])
 
 /* The slots of the two media that an edge steps. Among more, dielectrics are the first to go, and
  * then those whose excess has a phase between the others'. */
-CELL_FN void blend_choose(const Blend *all, const Medium *media, int kept[2])
+CELL_FN void blend_choose(const MediaShares *all, const Medium *media, int kept[2])
 {
-    double phase[MOST_BLENDED];
+    double phase[MOST_SHARES];
     kept[0] = 0;
     kept[1] = 1;
     if (!all->medium[2])
         return;
     int count = 0;
-    for (; count < MOST_BLENDED && all->medium[count]; count++) {
+    for (; count < MOST_SHARES && all->medium[count]; count++) {
         const Medium *m = &media[all->medium[count]];
         phase[count] = m->in_band > 0 ? -1 : atan2(medium_excess(m).im, medium_excess(m).re);
         kept[0] = phase[count] > phase[kept[0]] ? count : kept[0];
@@ -71,9 +71,9 @@ CELL_FN void blend_choose(const Blend *all, const Medium *media, int kept[2])
 SETUP_FN EdgeMixture mixture_of_means(const Mean *line, const Mean *face, double along,
                                       const Medium *media)
 {
-    Blend all = line->blend;
-    double across[MOST_BLENDED] = {0};
-    for (int n = 0; n < MOST_BLENDED && face->blend.medium[n]; n++)
+    MediaShares all = line->blend;
+    double across[MOST_SHARES] = {0};
+    for (int n = 0; n < MOST_SHARES && face->blend.medium[n]; n++)
         across[blend_add(&all, face->blend.medium[n], 0)] += face->blend.share[n];
     int kept[2];
     blend_choose(&all, media, kept);
@@ -86,7 +86,7 @@ SETUP_FN EdgeMixture mixture_of_means(const Mean *line, const Mean *face, double
                            line->dispersive || face->dispersive,
                            all.medium[2] != 0};
     const Medium *first = &media[mixture.medium[0]], *second = &media[mixture.medium[1]];
-    for (int n = 0; n < MOST_BLENDED && all.medium[n]; n++) {
+    for (int n = 0; n < MOST_SHARES && all.medium[n]; n++) {
         const Medium *m = &media[all.medium[n]];
         if (n == kept[0] || n == kept[1])
             continue;

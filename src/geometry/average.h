@@ -10,20 +10,20 @@
 /* A face that a curved surface cuts is integrated along this many lines, exactly along each. */
 enum { LINES_PER_FACE = 12 };
 
-enum { MOST_BLENDED = 4 };
+enum { MOST_SHARES = 4 };
 
 /* The media that have memory (poles or conductivity), and the fraction of each. Any further one is
  * counted as the last. */
 typedef struct {
-    uint32_t medium[MOST_BLENDED];
-    double share[MOST_BLENDED];
-} Blend;
+    uint32_t medium[MOST_SHARES];
+    double share[MOST_SHARES];
+} MediaShares;
 
 /* Returns the slot that the medium was counted in. */
-CELL_FN int blend_add(Blend *blend, uint32_t medium, double share)
+CELL_FN int blend_add(MediaShares *blend, uint32_t medium, double share)
 {
     int n = 0;
-    while (n < MOST_BLENDED - 1 && blend->medium[n] != 0 && blend->medium[n] != medium)
+    while (n < MOST_SHARES - 1 && blend->medium[n] != 0 && blend->medium[n] != medium)
         n++;
     blend->medium[n] = blend->medium[n] ? blend->medium[n] : medium;
     blend->share[n] += share;
@@ -38,7 +38,7 @@ typedef struct {
     double measure;      /* the total weight of what was averaged */
     Complex direct, inverse;
     double plain_inverse;   /* the part of the inverse from media that have no memory */
-    Blend blend;            /* the media that have memory */
+    MediaShares blend;      /* the media that have memory */
     double least, most;     /* of Re eps + Im eps */
     uint32_t medium;        /* the last one met, as in Sample.medium; PEC if none was */
     uint32_t inhomogeneous; /* an inhomogeneous medium that was met, or zero */
@@ -148,7 +148,7 @@ SETUP_FN Mean mean_over(const Nearby *nearby, int component, double centre_phase
         mean.inverse.re /= mean.measure;
         mean.inverse.im /= mean.measure;
         mean.plain_inverse /= mean.measure;
-        for (int n = 0; n < MOST_BLENDED; n++)
+        for (int n = 0; n < MOST_SHARES; n++)
             mean.blend.share[n] /= mean.measure;
     }
     return mean;

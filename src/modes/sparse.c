@@ -56,7 +56,11 @@ static inline void products_add(Products *sum, Parts a, Parts b)
 
 static inline double complex products_total(Products sum)
 {
-    return CMPLX(sum.straight[0] - sum.straight[1], sum.crossed[0] + sum.crossed[1]);
+    const union {
+        double parts[2];
+        double complex whole;
+    } total = {{sum.straight[0] - sum.straight[1], sum.crossed[0] + sum.crossed[1]}};
+    return total.whole;
 }
 
 void sparse_apply(const Sparse *m, double complex parameter, const double complex *in,

@@ -21,7 +21,7 @@ static void list_ghost_planes(GhostLayers *layers, const Simulation *sim, int a)
             const int periods = axis->bloch ? (index - folded) / span : 0;
             held &= original >= 0;
             plane.back[half] = original - plane.place;
-            plane.sign[half] = (int8_t)(!half && axis_on_metal_wall(axis, folded) ? 0 : sign);
+            plane.sign[half] = (int16_t)(!half && axis_on_metal_wall(axis, folded) ? 0 : sign);
             plane.turn = (Complex){cos(periods * phase), sin(periods * phase)};
         }
         if (held)

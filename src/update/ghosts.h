@@ -17,7 +17,7 @@
 typedef struct {
     Complex turn;
     int place, back[2];
-    int8_t sign[2];
+    int16_t sign[2];
 } GhostPlane;
 
 /* The planes across one axis, and the part of each that is filled. */
