@@ -251,7 +251,7 @@ def test_gds_layers_equal_the_boxes_that_they_draw():
         fdtdio.run(dict(scene, objects=objects), quiet=True)["m"].Ez.values
         for objects in (prisms, boxes, [])
     )
-    assert peak_error(found, expected) < 0.02 * peak_error(empty, expected)
+    assert peak_error(found, expected) < 1e-4 * peak_error(empty, expected)
     with pytest.raises(fdtdio.FdtdError, match=r"layer 3 is empty; the cell has \[\(1, 0\)"):
         fdtdio.gds_prisms("chip.gds", {3: ("glass", 0, 1)}, units="nm")
     with pytest.raises(fdtdio.FdtdError, match='did you mean "tooth"'):

@@ -156,7 +156,8 @@ CELL_FN bool side_is_cut(const Grid *grid, const Shape *shape, const double *a, 
 }
 
 /* The square of the distance to the polygon's nearest side, if that is within reach, and the way
- * from there. Of sides that are equally near, it takes the first. */
+ * from there. Of sides that are equally near, it takes the first. On the outline the way is the sum
+ * of the sides' normals, inwards or outwards. */
 CELL_FN double polygon_gap2(const Grid *grid, const Shape *shape, const Outline *outline,
                             const char *pool, const double at[2], double reach, double out[2])
 {
@@ -180,11 +181,13 @@ CELL_FN double polygon_gap2(const Grid *grid, const Shape *shape, const Outline 
                                       0, 1);
             const double gap[2] = {from[0] - part * edge[0], from[1] - part * edge[1]};
             const double square = gap[0] * gap[0] + gap[1] * gap[1];
-            if (!(square < nearest) || side_is_cut(grid, shape, a, b))
+            if (!(square < nearest || square <= TIE) || side_is_cut(grid, shape, a, b))
                 continue;
-            nearest = square;
-            out[0] = square > TIE ? gap[0] : edge[1];
-            out[1] = square > TIE ? gap[1] : -edge[0];
+            for (int c = 0; c < 2; c++)
+                out[c] = square > TIE ? gap[c]
+                                      : (nearest <= TIE) * out[c] +
+                                            (c ? -edge[0] : edge[1]) / hypot(edge[0], edge[1]);
+            nearest = fmin(nearest, square);
         }
     }
     return nearest;
@@ -205,8 +208,12 @@ SETUP_FN double prism_distance(const Grid *grid, const Shape *shape, const Outli
     double share[2];
     const double distance = slabs_distance(past, 2, share);
     normalise(out);
+    const double beside[3] = {at[0] + 1e-3 * out[0], at[1] + 1e-3 * out[1], 0};
+    const double outward = nearest > TIE                                         ? sign
+                           : polygon_cross(outline, pool, beside, way, &ignored) ? -1
+                                                                                 : 1;
     for (int c = 0; c < 3; c++)
-        normal[c] = sign * share[0] * (out[0] * shape->across[c] + out[1] * second[c]) +
+        normal[c] = outward * share[0] * (out[0] * shape->across[c] + out[1] * second[c]) +
                     (at[2] < 0 ? -share[1] : share[1]) * shape->axis[c];
     normalise(normal);
     return distance;
