@@ -12,9 +12,9 @@
 enum { OUTER_BINS = 10, MOST_BINS = CAPON_CYCLES + 2 * OUTER_BINS + 3 };
 /* Tikhonov's term, relative to the signals. It matters only where they hold no rounding noise. */
 #define RIDGE 1e-14
-enum { BLOCK = 8 };
+/* The sums of a block of columns stay in registers, and a run of rows in cache. */
+enum { BLOCK = 8, RUN = 48 };
 
-/* Inlined with a constant width, the sums stay in registers. */
 static inline void weigh_block(const double *values, ptrdiff_t stride, int64_t length,
                                const double complex *weights, int width, double complex by,
                                double complex *sums)
@@ -34,14 +34,17 @@ static inline void weigh_block(const double *values, ptrdiff_t stride, int64_t l
 void frames_weigh(Frames frames, int64_t length, const double complex *weights, int64_t columns,
                   double complex *sums)
 {
-    for (int part = 0; part < (frames.imaginary ? 2 : 1); part++) {
-        const double *values = frames.values + part * frames.imaginary;
-        int64_t c = 0;
-        for (; c + BLOCK <= columns; c += BLOCK)
-            weigh_block(values + c, frames.stride, length, weights, BLOCK, part ? I : 1, sums + c);
-        for (; c < columns; c++)
-            weigh_block(values + c, frames.stride, length, weights, 1, part ? I : 1, sums + c);
-    }
+    for (int part = 0; part < (frames.imaginary ? 2 : 1); part++)
+        for (int64_t row = 0; row < length; row += RUN) {
+            const double *values = frames.values + part * frames.imaginary + row * frames.stride;
+            const int64_t rows = MIN(RUN, length - row);
+            const double complex by = part ? I : 1;
+            int64_t c = 0;
+            for (; c + BLOCK <= columns; c += BLOCK)
+                weigh_block(values + c, frames.stride, rows, weights + row, BLOCK, by, sums + c);
+            for (; c < columns; c++)
+                weigh_block(values + c, frames.stride, rows, weights + row, 1, by, sums + c);
+        }
 }
 
 double columns_rms(const double complex *values, int64_t count)

@@ -72,7 +72,11 @@ Status ring_down_create(RingDown *ring, const Simulation *sim, Monitors *monitor
         return STATUS_OK;
     ring->count = sim->excitation.end_frequency - sim->excitation.first_frequency;
     ring->sums = calloc((size_t)(ring->count * judged_columns(&ring->sketch)), sizeof *ring->sums);
-    return ring->sums ? sketch_upload(&ring->sketch, sim, error) : error_memory(error);
+    ring->peaks = calloc((size_t)ring->sketch.panel_count + 1, sizeof *ring->peaks);
+    for (int64_t p = 0; p < ring->sketch.panel_count && ring->peaks; p++)
+        ring->peaks[p] = INFINITY;
+    return ring->sums && ring->peaks ? sketch_upload(&ring->sketch, sim, error)
+                                     : error_memory(error);
 }
 
 /* The sums' phase refers to the sketch's first frame. */
@@ -165,8 +169,45 @@ static void try_frequency(const Attempt *fit, const CaponBand *band, int f, doub
     }
 }
 
+static double panel_scale(const Attempt *fit, int64_t p, int f, double peak)
+{
+    const Sketch *sketch = &fit->ring->sketch;
+    return trend_scale(sketch->panels[p].trend, sketch->panels[p].group, f,
+                       fit->estimates[f * sketch->panel_count + p].size, peak);
+}
+
+/* The largest of the field's and the panels'. Until their peaks are known, the panels' are zero. */
+static double frequency_error(const Attempt *fit, int f)
+{
+    const int64_t panels = fit->ring->sketch.panel_count;
+    double error = fit->taper.error[f];
+    for (int64_t p = 0; p < panels; p++)
+        error = fmax(error, fit->estimates[f * panels + p].error /
+                                panel_scale(fit, p, f, fit->ring->peaks[p]));
+    return error;
+}
+
+/* Once every frequency has been tried: renews the peaks, and sets each frequency's whole error. */
+static void judge_panels(const Attempt *fit, double limit, int *failed)
+{
+    const RingDown *ring = fit->ring;
+    for (int64_t p = 0; p < ring->sketch.panel_count; p++) {
+        ring->peaks[p] = 0;
+        for (int f = 0; f < ring->count; f++)
+            if (is_driven(ring, f))
+                ring->peaks[p] = fmax(ring->peaks[p], panel_scale(fit, p, f, 0));
+    }
+    for (int f = 0; f < ring->count; f++) {
+        fit->taper.error[f] = is_driven(ring, f) ? frequency_error(fit, f) : INFINITY;
+        if (is_driven(ring, f) && fit->taper.error[f] > limit) {
+            limit = fit->taper.error[f];
+            *failed = f;
+        }
+    }
+}
+
 /* Tries the frequencies from `first` to before `end`, in the band that they share. Sets *failed to
- * the worst at which the field's error is over the limit, if it finds one, and then stops. */
+ * the worst at which the error is over the limit, if it finds one, and then stops. */
 static bool try_frequencies(const Attempt *fit, int first, int end, double limit, int *failed)
 {
     const Sketch *sketch = &fit->ring->sketch;
@@ -185,36 +226,14 @@ static bool try_frequencies(const Attempt *fit, int first, int end, double limit
             if (is_driven(fit->ring, first + n))
                 try_frequency(fit, &band, first + n, rooms + (size_t)n * room);
         for (int f = first; f < first + count; f++)
-            if (is_driven(fit->ring, f) && fit->taper.error[f] > limit) {
-                limit = fit->taper.error[f];
+            if (is_driven(fit->ring, f) && frequency_error(fit, f) > limit) {
+                limit = frequency_error(fit, f);
                 *failed = f;
             }
     }
     capon_band_destroy(&band);
     free(rooms);
     return enough;
-}
-
-/* Raises each frequency's error to the largest of any panel. */
-static void judge_panels(const Attempt *fit)
-{
-    const Sketch *sketch = &fit->ring->sketch;
-    for (int64_t p = 0; p < sketch->panel_count; p++) {
-        const Panel *panel = &sketch->panels[p];
-        double peak = 0;
-        for (int pass = 0; pass < 2; pass++)
-            for (int f = 0; f < fit->ring->count; f++) {
-                const Estimate *estimate = &fit->estimates[f * sketch->panel_count + p];
-                if (!is_driven(fit->ring, f))
-                    continue;
-                const double size =
-                    trend_scale(panel->trend, panel->group, f, estimate->size, peak);
-                if (pass == 0)
-                    peak = fmax(peak, size);
-                else
-                    fit->taper.error[f] = fmax(fit->taper.error[f], estimate->error / size);
-            }
-    }
 }
 
 /* Most fits fail, so the frequency at which the last one did is tried first. */
@@ -230,7 +249,7 @@ static bool try_all(const Attempt *fit, double limit, int *failed)
         enough = try_frequencies(fit, first, end, limit, failed);
     }
     if (enough && *failed < 0)
-        judge_panels(fit);
+        judge_panels(fit, limit, failed);
     return enough;
 }
 
@@ -260,13 +279,10 @@ static bool fit_taper(RingDown *ring, const Simulation *sim, double limit)
     const bool enough =
         fit.estimates && taper_allocate(&fit.taper, ring->count) && try_all(&fit, limit, &failed);
     ring->hardest = failed < 0 ? ring->hardest : failed;
-    bool good = enough && failed < 0, driven = false;
-    for (int f = 0; f < ring->count && good; f++) {
+    bool driven = false;
+    for (int f = 0; f < ring->count; f++)
         driven |= is_driven(ring, f);
-        good = fit.taper.error[f] <= limit;
-        fit.taper.error[f] = is_driven(ring, f) ? fit.taper.error[f] : INFINITY;
-    }
-    if (good && driven)
+    if (enough && failed < 0 && driven)
         ring->taper = fit.taper;
     else
         taper_destroy(&fit.taper);
@@ -375,6 +391,7 @@ Status ring_down_checkpoint(RingDown *ring, Simulation *sim, Checkpoint *checkpo
     CHECKPOINT_VALUE(checkpoint, "taper_first", taper->first);
     CHECKPOINT_VALUE(checkpoint, "taper_length", taper->length);
     CHECKPOINT_ARRAY(checkpoint, "sums", ring->sums, ring->count * judged_columns(&ring->sketch));
+    CHECKPOINT_ARRAY(checkpoint, "peaks", ring->peaks, ring->sketch.panel_count);
     if (taper->length > 0) {
         if (!taper->weights && !taper_allocate(taper, ring->count))
             return error_memory(error);
@@ -394,5 +411,6 @@ void ring_down_destroy(RingDown *ring, Backend *backend)
     sketch_destroy(&ring->sketch);
     taper_destroy(&ring->taper);
     free(ring->sums);
+    free(ring->peaks);
     *ring = (RingDown){0};
 }

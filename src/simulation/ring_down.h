@@ -11,6 +11,7 @@ typedef struct {
     double complex *sums; /* [frequency][column]: of the frames that the sketch has forgotten */
     int64_t next_fit;     /* in frames */
     int hardest;          /* the frequency at which the last fit failed */
+    double *peaks;        /* of each panel's spectra, by the last fit that tried every frequency */
     Taper taper;          /* the simulation's, once it has been adopted */
 } RingDown;
 
