@@ -47,7 +47,7 @@ def measure(binary: Path, name: str, folder: Path, backend: str, limit: float) -
     path.write_text(SCENES[name].read_text())
     if name == "rough_soil":
         write_soil(folder / "soil.h5")
-    verb = "sweep" if "\nsweep" in path.read_text() else "run"
+    verb = "sweep" if name == "pillar_library" else "run"
     start = time.perf_counter()
     try:
         subprocess.run(
