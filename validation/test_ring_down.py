@@ -11,7 +11,6 @@ from test_ranks import assert_same_results, over
 TOLERANCE = 1e-4
 
 
-
 def spectra(data):
     """Of one file, as [frequency][value], with H in the units of E."""
     names = [n for n, v in data.items() if np.iscomplexobj(v) and n[0] in "EHS"]

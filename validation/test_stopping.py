@@ -88,7 +88,7 @@ def test_growth_ends_the_run_and_is_located(fdtd):
             domain=domain((-2, -6, -6), (2, 6, 6)),
             boundaries=dict(pml_cells=1),
             stop=dict(steps=50_000),
-            materials=[dict(name="m", drude=[dict(frequency=1e7, gamma=0)])],
+            materials=[dict(name="m", drude=[dict(frequency=7e6, gamma=0)])],
             objects=[box((-9, -3, -2), (9, 3, 2), "m")],
             sources=[dipole((0.5, 0.3, 0), (1, 1, 1))],
             monitors=probes([(1, 1, 0)]),
@@ -145,7 +145,9 @@ def test_a_sharp_peak_is_found_or_flagged(fdtd, seed):
     assert np.all(found["balance"][converged] < 4e-4)
     if converged.all():
         expected = stack(found["f"], 0, "s", (1, 1), layers)[1]
-        assert half_width(found["f"], found["T"]) == pytest.approx(half_width(found["f"], expected), rel=0.1)
+        assert half_width(found["f"], found["T"]) == pytest.approx(
+            half_width(found["f"], expected), rel=0.1
+        )
 
 
 @pytest.mark.parametrize("seed", seeds(2, 30))

@@ -95,7 +95,7 @@ static Status result(void *state, const Simulation *sim, const MonitorPlan *own,
     const Monitor *probe = &own->monitor;
     const int64_t count = scene_frequencies(sim->scene), point = monitor_original(sim, own);
     const int64_t steps = sim->step < EXTRA_STEPS ? 0 : simulation_reported_step(sim) + 1;
-    double *buffer = calloc((size_t)MAX(steps, 2 * count), sizeof *buffer);
+    double *buffer = calloc((size_t)MAX(steps, 2 * count) + 1, sizeof *buffer);
     if (!buffer)
         return error_memory(error);
     results_even_axis(results, "t", 0, sim->grid->dt, steps, "s");

@@ -235,7 +235,7 @@ static Status look(DftRecorder *recorder, const Simulation *sim, bool whole_span
         TRY(backend_status(sim->backend, error));
         comm_merge(sim->comm, r->picked, (size_t)(t->pick_count * count) * sizeof *r->picked);
         double complex *newest = trend_advance(&r->trend);
-        bool magnetic[MOST_PICKS];
+        bool magnetic[MOST_PICKS] = {false};
         for (int64_t pick = 0; pick < t->pick_count; pick++)
             magnetic[pick] = patch_of(r, dft_pick(t, pick))->component >= 3;
         for (int f = 0; f < count; f++) {

@@ -49,11 +49,9 @@ static void *stored_frame(const Recording *r, const Simulation *sim, int64_t fra
 static void weigh_block(DftRecorder *recorder, const Simulation *sim, int64_t first, int64_t end)
 {
     const int64_t block = first / FRAMES * FRAMES, every = sim->frame_steps;
-    double size[FRAMES];
-    for (int64_t n = block; n < block + FRAMES; n++)
-        size[n - block] = n >= first && n < end
-                              ? (double)every * steady_weight(recorder, sim, (n + 1) * every)
-                              : 0;
+    double size[FRAMES] = {0};
+    for (int64_t n = first; n < MIN(end, block + FRAMES); n++)
+        size[n - block] = (double)every * steady_weight(recorder, sim, (n + 1) * every);
     for (int f = 0; f < round_frequencies(sim); f++) {
         const double complex turn = cexp(I * turning(sim, f) * (double)every);
         double complex phase = cexp(I * turning(sim, f) * (double)((block + 1) * every)) /

@@ -152,8 +152,14 @@ static void try_frequency(const Attempt *fit, const CaponBand *band, int f, doub
     /* The residual goes on adding to the series for as long as it lives. The filter cannot tell a
      * shorter time than its own length. Near a resonance it is the area of the taper, but only for
      * the resonance's own part of the residual, whose share of the tail is the same everywhere. */
-    const double lasting = fmax(cabs(lifetime), (double)length);
-    const double missing = lasting * columns_rms(residuals, TRIED_COLUMNS);
+    const double seen = fmax(cabs(lifetime), (double)length),
+                 field_residual = columns_rms(residuals, TRIED_COLUMNS);
+    /* In so far as the filter has not explained the tail, it may last as long as the energy does.
+     */
+    const double unexplained = fmin(seen * field_residual / columns_rms(tails, TRIED_COLUMNS), 1);
+    const double lasting =
+        fmax(seen, unexplained * fit->sim->outlook.lifetime / (double)fit->sim->frame_steps);
+    const double missing = lasting * field_residual;
     const double error = missing / columns_rms(spectra, TRIED_COLUMNS),
                  share = missing / columns_rms(tails, TRIED_COLUMNS);
     fit->taper.error[f] = isnan(error) ? INFINITY : error / FIELD_SLACK;
@@ -213,7 +219,7 @@ static bool try_frequencies(const Attempt *fit, int first, int end, double limit
     const Sketch *sketch = &fit->ring->sketch;
     const size_t room = (size_t)(3 * judged_columns(sketch) + sketch->changes.rows);
     CaponBand band;
-    double complex *rooms = malloc((size_t)MIN(BATCH, end - first) * room * sizeof *rooms);
+    double complex *rooms = malloc(((size_t)MIN(BATCH, end - first) * room + 1) * sizeof *rooms);
     const bool enough =
         capon_band_create(&band, sketch_frames(sketch, sketch->first_frame, 0), FITTED_COLUMNS,
                           fit->taper.length, frame_frequency(fit->sim, first),
