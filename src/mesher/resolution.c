@@ -22,9 +22,6 @@
  * and a slab's transmittance by the second times kappa^3 times its severity. */
 #define DISPERSION_ERROR 1e-3
 #define INTERFACE_ERROR 0.08
-/* In a periodic cell a body fills only a part of the period, and holds waves of several phases,
- * whose fringes do not add. It has this part of a layer's. */
-#define FRINGES_OF_GRATING 0.5
 /* Finer cells gain little at curved interfaces, and cost the fourth power in 3D. So for interfaces
  * they may take the work up by this factor, or the grid up to this size, which runs in moments. */
 #define MOST_INTERFACE_COST 1.25
@@ -66,15 +63,13 @@ static double interface_severity(const Scene *scene, const Object *object, doubl
 {
     const double ratio = cabs(index) / lightest, k = 2 * PI * scene->band.high / LIGHT_SPEED;
     double across = INFINITY;
-    bool grating = false;
+
     for (int a = 0; a < 3; a++)
         if (object->shape.low[a] > scene->domain.low[a] &&
-            object->shape.high[a] < scene->domain.high[a]) {
+            object->shape.high[a] < scene->domain.high[a])
             across = fmin(across, object->size[a]);
-            grating |= scene->domain.face[a][0] == FACE_PERIODIC;
-        }
     const double survives = isinf(across) ? 0 : exp(-2 * k * cimag(index) * across);
-    const double fringes = (grating ? FRINGES_OF_GRATING : 1) * survives * (ratio - 1 / ratio) / 2;
+    const double fringes = survives * (ratio - 1 / ratio) / 2;
     return (1 - 1 / (ratio * ratio)) * (0.7 + fringes);
 }
 

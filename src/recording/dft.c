@@ -209,15 +209,13 @@ static Status begin(void *state, const Simulation *sim, Error *error)
 /* Small entries of S are judged against the largest. */
 static void weigh_ports(const DftRecorder *recorder)
 {
+    Recording *end = recorder->recordings + recorder->count;
     double largest = 0;
-    for (int pass = 0; pass < 2; pass++)
-        for (Recording *r = recorder->recordings; r < recorder->recordings + recorder->count; r++) {
-            const double root = sqrt((double)r->trend.width);
-            if (r->plan->port >= 0 && pass == 0)
-                largest = fmax(largest, trend_peak(&r->trend, 0) / root);
-            else if (r->plan->port >= 0)
-                r->trend.least_size = fmax(r->trend.least_size, largest * root);
-        }
+    for (const Recording *r = recorder->recordings; r < end; r++)
+        if (r->plan->port >= 0)
+            largest = fmax(largest, trend_peak(&r->trend, 0) / sqrt((double)r->trend.width));
+    for (Recording *r = recorder->recordings; r < end; r++)
+        r->trend.largest_port = r->plan->port >= 0 ? largest : 0;
 }
 
 /* Reads back the picks. A change over less than a whole span would understate the error of

@@ -8,6 +8,9 @@
 #define WEAKEST_FILTER 0.05
 /* Errors are relative to the spectrum, or to this fraction of its peak if that is more. */
 #define SMALLEST_OF_PEAK 1e-2
+/* A taper judges a port against the largest. Plain sums are judged against this part of it, since
+ * their changes understate the slow tail of a line's lowest frequencies up to tenfold. */
+#define SMALLEST_OF_PORTS 0.05
 /* A taper that leaves more error than this is no better than none. */
 #define WORST_TAPER 0.1
 /* The sin^4 taper lets through half of a term that turns by this much over its length. */
@@ -66,6 +69,7 @@ void trend_checkpoint(Trend *trend, Checkpoint *checkpoint)
     CHECKPOINT_ARRAY(checkpoint, "spectrum_sums", trend->spectrum_sums, values);
     CHECKPOINT_ARRAY(checkpoint, "change_sums", trend->change_sums, values);
     CHECKPOINT_ARRAY(checkpoint, "means", trend->means, values);
+    CHECKPOINT_VALUE(checkpoint, "largest_port", trend->largest_port);
     CHECKPOINT_VALUE(checkpoint, "block", trend->block);
 }
 
@@ -142,7 +146,8 @@ double trend_scale(const Trend *trend, int64_t group, int f, double rms, double 
 {
     const double root = sqrt((double)trend->width);
     const double size = rms >= 2 * trend->incident ? rms : group_size(trend, group, f) / root;
-    return fmax(size, fmax(SMALLEST_OF_PEAK * peak, trend->least_size / root));
+    return fmax(fmax(size, trend->largest_port),
+                fmax(SMALLEST_OF_PEAK * peak, trend->least_size / root));
 }
 
 /* If the changes from one check to the next shrink by a complex ratio r, as those of one ringing
@@ -172,14 +177,15 @@ void trend_judge(Trend *trend, const Simulation *sim, int64_t step, int64_t span
     const double fading = sim->outlook.lifetime > 0 ? exp(-age / sim->outlook.lifetime) : 1;
     for (int64_t group = 0; group < trend->columns / trend->width; group++) {
         const double peak = trend_peak(trend, group);
+        const double least = fmax(trend->least_size, SMALLEST_OF_PORTS * trend->largest_port *
+                                                         sqrt((double)trend->width));
         for (int f = 0; f < trend->count; f++) {
             Verdict *verdict = &trend->verdicts[group * trend->count + f];
             const Squares sum = take_newest(trend, group, f, weight, place == length);
             const double last = sqrt(sum.change);
-            const double size =
-                trend->driven[f] && peak > 0
-                    ? fmax(sqrt(sum.value), fmax(SMALLEST_OF_PEAK * peak, trend->least_size))
-                    : NAN;
+            const double size = trend->driven[f] && peak > 0
+                                    ? fmax(sqrt(sum.value), fmax(SMALLEST_OF_PEAK * peak, least))
+                                    : NAN;
             if (place == length)
                 verdict->tapered = sum.value > 0 ? sqrt(sum.mean_change) : INFINITY;
             const double series = last * fmax(1, last / sqrt(sum.bend));

@@ -26,6 +26,7 @@ typedef struct {
     bool *driven;          /* whether the source is strong enough at a frequency to divide by */
     Verdict *verdicts;     /* [group][frequency] */
     double least_size;     /* errors are relative to no less than this */
+    double largest_port;   /* if it is a port's: the RMS of the largest port's spectra */
     double incident;       /* the RMS of what has been subtracted from the columns */
 
     /* The spectra and their changes are also averaged under a taper, over blocks of checks. These
