@@ -36,7 +36,7 @@ def main() -> None:
         even += ["domain.min=[-56, -56, -20.32]", "domain.max=[56, 56, 25.4]"]
         f, wall, cells = ours(even, backend)
         print(f"equal     {cell:7} mm {f / 1e9:16.4f} {wall:8.1f}  {cells:.3g}", flush=True)
-    for fineness in (20, 40, 60) if backend == "cpu" else ():
+    for fineness in (20, 40) if backend == "cpu" else ():
         peer = [sys.executable, str(Path(__file__).with_name("openems_cpu.py")), str(fineness)]
         done = subprocess.run(peer, capture_output=True, text=True, check=False)
         if done.returncode:

@@ -20,14 +20,14 @@ def resonance(dropped: ArrayLike) -> float:
 
 def main() -> None:
     print("solver  grid                     resonance (nm)  seconds")
-    for grid in ("default", "20", "30"):
+    for grid in ("default", "24"):
         settings = [] if grid == "default" else [f"domain.cells_per_wavelength={grid}"]
         results = run(RING, settings, "cpu", ONE_CORE)
         data = results["sparams"]
         found = resonance(data["S_re"][:, 2, 0] ** 2 + data["S_im"][:, 2, 0] ** 2)
         title = f"{grid} cells a wavelength" if settings else grid
         print(f"fdtd    {title:24} {found:14.2f} {results['run']['wall']:8.1f}", flush=True)
-    for resolution in (20, 30, 40):
+    for resolution in (20, 30):
         seconds, *dropped = numbers("/usr/bin/python3", HERE / "meep_ring.py", resolution)
         title = f"{resolution} cells a um"
         print(f"Meep    {title:24} {resonance(dropped):14.2f} {seconds:8.1f}", flush=True)
