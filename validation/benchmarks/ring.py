@@ -27,7 +27,7 @@ def main() -> None:
         found = resonance(data["S_re"][:, 2, 0] ** 2 + data["S_im"][:, 2, 0] ** 2)
         title = f"{grid} cells a wavelength" if settings else grid
         print(f"fdtd    {title:24} {found:14.2f} {results['run']['wall']:8.1f}", flush=True)
-    for resolution in (20, 30):
+    for resolution in (20, 30, 40):
         seconds, *dropped = numbers("/usr/bin/python3", HERE / "meep_ring.py", resolution)
         title = f"{resolution} cells a um"
         print(f"Meep    {title:24} {resonance(dropped):14.2f} {seconds:8.1f}", flush=True)
