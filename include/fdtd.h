@@ -123,7 +123,7 @@ void fdtd_scene_destroy(FdtdScene *scene);
 typedef struct FdtdPlan FdtdPlan;
 
 typedef struct {
-    int64_t cells;    /* any PML included */
+    int64_t cells;    /* that are stepped: any PML included, and mirror images left out */
     double time_step; /* in seconds */
     int rounds;
     bool by_port;   /* the rounds are by driven port, not by frequency */

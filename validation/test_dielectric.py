@@ -200,7 +200,7 @@ def test_mirror_planes_equal_the_whole(fdtd):
     scene = dict(
         band=band(24, 60),
         domain=domain(-9, 9),
-        solver=dict(precision="double"),
+        solver=dict(precision="double", symmetry=False),
         stop=dict(steps=400),
         materials=[dict(name="m", eps=6)],
         objects=[sphere((0, 0, 0), 5.4, "m")],

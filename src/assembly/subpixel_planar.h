@@ -129,14 +129,18 @@ SETUP_FN bool edge_has_room(const Assembly *as, int c, const int cell[3], int ax
 }
 
 /* Whether the correction may join the sample in `cell` to the next, and has anything to do. Metal
- * must be two cells away, and a good conductor's field is not smooth. A sample beside a jump of its
+ * must be two cells away, but for a wall, through which the field goes on as its image. A good
+ * conductor's field is not smooth. A sample beside a jump of its
  * own component keeps its medium, by which probes know not to interpolate across. */
 SETUP_FN bool samples_may_shift(const Assembly *as, int c, const int cell[3], int axis)
 {
     Sample row[4];
     for (int n = 0; n < 4; n++) {
-        row[n] = sample_beside(as, c, cell, axis, n - 1);
-        if (row[n].tag & (TAG_DEAD | TAG_CUT))
+        int at[3];
+        cell_step(at, cell, axis, n - 1);
+        row[n] = sample_at(as, c, at);
+        const bool in_wall = n % 3 == 0 && grid_fold(&as->geometry.grid, c, at) == 0;
+        if (row[n].tag & (TAG_DEAD | TAG_CUT) && !in_wall)
             return false;
     }
     if (tag_is_pure(row[1].tag | row[2].tag) && tag_medium(row[1].tag) == tag_medium(row[2].tag))

@@ -131,6 +131,16 @@ void *backend_copy(Backend *backend, const void *from, int64_t count, size_t siz
     return to;
 }
 
+Grid backend_copy_grid(Backend *backend, const Grid *grid)
+{
+    Grid copy = *grid;
+    for (Axis *axis = copy.axis; axis < copy.axis + 3; axis++)
+        if (axis->planes)
+            axis->planes =
+                backend_copy(backend, axis->planes, axis->high - axis->low + 1, sizeof(double));
+    return copy;
+}
+
 void *backend_copy_reals(Backend *backend, const double *from, int64_t count)
 {
     const size_t bytes = precision_bytes(backend->precision);

@@ -234,6 +234,8 @@ void backend_release_after(Backend *backend, const void *memory);
 void backend_keep(Backend *backend, const void *memory);
 /* Allocates and uploads. */
 void *backend_copy(Backend *backend, const void *from, int64_t count, size_t size);
+/* The same grid, with its planes in the back end's memory. */
+Grid backend_copy_grid(Backend *backend, const Grid *grid);
 /* The same for numbers, which it rounds to the run's precision. */
 void *backend_copy_reals(Backend *backend, const double *from, int64_t count);
 void backend_upload(Backend *backend, void *to, const void *from, size_t bytes);

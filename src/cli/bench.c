@@ -12,6 +12,7 @@ typedef struct {
     const char *title, *settings;
     int real_bytes;
     int pml_cells; /* on each face */
+    const char *solver;
 } Case;
 
 #define SPHERE                                                                                 \
@@ -20,10 +21,10 @@ typedef struct {
     "material = \"glass\"; });"
 
 static const Case cases[] = {
-    {"vacuum in a PEC box", "boundaries = { all = \"pec\"; };", sizeof(float), 0},
-    {"sphere and PML", SPHERE, sizeof(float), 10},
-    {"the same at order 2", SPHERE "solver = { order = 2; };", sizeof(float), 10},
-    {"the same in double", SPHERE "solver = { precision = \"double\"; };", sizeof(double), 10},
+    {"vacuum in a PEC box", "boundaries = { all = \"pec\"; };", sizeof(float), 0, ""},
+    {"sphere and PML", SPHERE, sizeof(float), 10, ""},
+    {"the same at order 2", SPHERE, sizeof(float), 10, "order = 2;"},
+    {"the same in double", SPHERE, sizeof(double), 10, "precision = \"double\";"},
 };
 
 static FdtdStatus time_case(const Case *c, FdtdBackend backend, int size, double *rate,
@@ -35,8 +36,9 @@ static FdtdStatus time_case(const Case *c, FdtdBackend backend, int size, double
              "domain = { min = [0, 0, 0]; max = [\"n\", \"n\", \"n\"]; cell = 1; };"
              "sources = ({ type = \"dipole\"; position = [\"n/8\", \"n/2\", \"n/2\"]; direction = "
              "\"z\"; });"
-             "%s",
-             size - 2 * c->pml_cells, backend == FDTD_BACKEND_CUDA ? 256 : 40, c->settings);
+             "solver = { symmetry = false; %s }; %s",
+             size - 2 * c->pml_cells, backend == FDTD_BACKEND_CUDA ? 256 : 40, c->solver,
+             c->settings);
     FdtdScene *scene;
     FdtdPlan *plan = NULL;
     FdtdSimulation *simulation = NULL;

@@ -82,7 +82,7 @@ CELL_FN double axis_confine(const Axis *axis, double x)
 {
     if (axis->invariant)
         return 0;
-    return axis_is_periodic(axis) ? x : clamp(x, 0, axis_length(axis));
+    return axis_objects_repeat(axis) ? x : clamp(x, 0, axis_objects_length(axis));
 }
 
 /* What is at a point: a material and, in voxels of continuous values, the body and the voxel. */

@@ -71,15 +71,32 @@ SETUP_FN bool nearby_gradient(const Nearby *nearby, int field, const double poin
     return normalise(normal) > 1e-6 * own;
 }
 
-/* Nothing varies through a PML, and a mirror plane is met at a right angle. */
+/* Where two surfaces are equally near, as at a crease, neither may be favoured. This gives the main
+ * axis of the two normals, which lies across a narrow gap and out of a shallow crease. */
+CELL_FN void normal_share(double normal[3], const double other[3])
+{
+    const double sign = dot(normal, other) < -TIE ? -1 : 1;
+    for (int a = 0; a < 3; a++)
+        normal[a] += sign * other[a];
+    normalise(normal);
+}
+
+/* Nothing varies through a PML, and on a mirror a surface is as near as its image. */
 CELL_FN void normal_flatten(const Grid *grid, const double point[3], double normal[3])
 {
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &grid->axis[a];
-        const bool flat = axis_confine(axis, point[a] - HAIR) != point[a] - HAIR ||
-                          axis_confine(axis, point[a] + HAIR) != point[a] + HAIR;
-        normal[a] = flat || fabs(normal[a]) < TIE ? 0 : normal[a];
+        const int side = point[a] > axis_length(axis) - HAIR;
+        const bool outside = (side || point[a] < HAIR) && !axis_is_periodic(axis);
+        double image[3] = {normal[0], normal[1], normal[2]};
+        image[a] = -normal[a];
+        if (axis->invariant || (outside && axis->face[side] == FACE_PML))
+            normal[a] = 0;
+        else if (outside)
+            normal_share(normal, image);
     }
+    for (int a = 0; a < 3; a++)
+        normal[a] = fabs(normal[a]) < TIE ? 0 : normal[a];
     normalise(normal);
 }
 
@@ -95,7 +112,7 @@ SETUP_FN void nearby_normal(const Nearby *nearby, int field, const double point[
         confined[a] = axis_confine(&grid->axis[a], point[a]);
         normal[a] = 0;
     }
-    bool hidden = false, metal = nearby->beneath == MATERIAL_PEC;
+    bool hidden = false, curved = false, metal = nearby->beneath == MATERIAL_PEC;
     for (int n = nearby->count - 1; n >= 0; n--) {
         const Body *body = nearby_body(nearby, n);
         double outward[3], foot[3];
@@ -105,16 +122,21 @@ SETUP_FN void nearby_normal(const Nearby *nearby, int field, const double point[
                 !nearby_gradient(nearby, field, confined, reach, outward))
                 continue;
         } else {
-            const double distance = body_distance(nearby->geometry, body, confined, reach, outward);
+            const double tie = curved && body->shape.type != SHAPE_BOX ? HAIR / 100 : -TIE;
+            const double distance =
+                body_distance(nearby->geometry, body, confined, reach + fmax(tie, 0.0), outward);
             for (int a = 0; a < 3; a++)
                 foot[a] = confined[a] - distance * outward[a];
-            if (fabs(distance) > reach - TIE)
+            if (fabs(distance) > reach + tie)
                 continue;
             if (!nearby_parts_media(nearby, field, foot, outward)) {
                 hidden |= field == FIELD_E && body->shape.type >= SHAPE_PRISM;
                 continue;
             }
+            if (fabs(distance) > reach - tie)
+                normal_share(outward, normal);
             reach = fabs(distance);
+            curved = body->shape.type != SHAPE_BOX;
             if (nearby->count > 1 && body->shape.type == SHAPE_BOX)
                 nearby_weigh_faces(nearby, field, foot, outward);
         }

@@ -35,9 +35,10 @@ CELL_FN void solid_offset(const Grid *grid, const Shape *shape, const double poi
 {
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &grid->axis[a];
-        const bool free = axis_is_periodic(axis) || fabs(shape->axis[a]) == 1;
-        offset[a] = (free ? point[a] : clamp(point[a], 2 * FLUSH, axis_length(axis) - 2 * FLUSH)) -
-                    shape->center[a];
+        const bool free = axis_objects_repeat(axis) || fabs(shape->axis[a]) == 1;
+        offset[a] =
+            (free ? point[a] : clamp(point[a], 2 * FLUSH, axis_objects_length(axis) - 2 * FLUSH)) -
+            shape->center[a];
     }
 }
 
@@ -46,9 +47,9 @@ CELL_FN void solid_offset(const Grid *grid, const Shape *shape, const double poi
 CELL_FN bool solid_is_cut(const Grid *grid, const Shape *shape, int a, double low, double high)
 {
     const Axis *axis = &grid->axis[a];
-    const double length = axis_length(axis);
+    const double length = axis_objects_length(axis);
     if (axis->invariant ||
-        (axis_is_periodic(axis) && shape->high[a] - shape->low[a] < length - FLUSH))
+        (axis_objects_repeat(axis) && shape->high[a] - shape->low[a] < length - FLUSH))
         return false;
     return shape->center[a] + high < FLUSH || shape->center[a] + low > length - FLUSH;
 }

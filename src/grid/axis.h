@@ -14,6 +14,9 @@ typedef struct {
     bool invariant; /* the geometry does not vary along it, and lengths along it count as 1 m */
     bool collapsed; /* it is invariant in a plane wave's 1D grid, but not in the scene's */
     bool bloch;     /* it is periodic or invariant, and the fields have a Bloch phase along it */
+    /* It is the low half of the scene's axis, and that is periodic. The objects go on past its
+     * walls as they do in the whole. */
+    bool folded, folded_period;
     /* Complex fields are stored as two real copies of the grid, side by side along one axis. On
      * that axis this is the distance in cells from the real part to the imaginary; elsewhere it is
      * 0. */
@@ -176,6 +179,17 @@ CELL_FN double axis_measure(const Axis *axis, double index)
 CELL_FN double axis_length(const Axis *axis)
 {
     return axis_position(axis, axis->high);
+}
+
+/* Whether the objects repeat along it, and the length over which they are placed. */
+CELL_FN bool axis_objects_repeat(const Axis *axis)
+{
+    return axis_is_periodic(axis) || axis->folded_period;
+}
+
+CELL_FN double axis_objects_length(const Axis *axis)
+{
+    return (axis->folded ? 2 : 1) * axis_length(axis);
 }
 
 CELL_FN bool axis_ends_on_metal(const Axis *axis, int side)

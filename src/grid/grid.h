@@ -95,17 +95,32 @@ CELL_FN int grid_fold(const Grid *grid, int component, int cell[3])
     return sign;
 }
 
+/* Whether a sample is zero only since it lies in a PEC wall that stands for a fold. */
+CELL_FN bool grid_is_odd_at(const Grid *grid, int component, const int cell[3])
+{
+    bool odd = false;
+    for (int a = 0; a < 3; a++) {
+        const Axis *axis = &grid->axis[a];
+        if (stagger(component, a) || !axis_on_metal_wall(axis, cell[a]))
+            continue;
+        if (!axis->folded || !(cell[a] == axis->last || axis->folded_period))
+            return false;
+        odd = true;
+    }
+    return odd;
+}
+
 /* Brings a point that lies past a mirror into the domain. Returns the sign between the two. */
 CELL_FN int grid_reflect(const Grid *grid, int component, double index[3])
 {
     int sign = 1;
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &grid->axis[a];
-        const int side = index[a] > axis->last;
-        if (axis_is_periodic(axis) || (!side && index[a] >= axis->first))
-            continue;
-        index[a] = 2 * (side ? axis->last : axis->first) - index[a];
-        sign *= (axis->face[side] == FACE_PMC) == stagger(component, a) ? -1 : 1;
+        while (!axis_is_periodic(axis) && (index[a] > axis->last || index[a] < axis->first)) {
+            const int side = index[a] > axis->last;
+            index[a] = 2 * (side ? axis->last : axis->first) - index[a];
+            sign *= (axis->face[side] == FACE_PMC) == stagger(component, a) ? -1 : 1;
+        }
     }
     return sign;
 }

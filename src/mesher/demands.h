@@ -37,6 +37,7 @@ typedef struct {
     int support;      /* how many objects want this same place */
     int line;         /* of the config, for one of them */
     double thickness; /* if all of them are foils, the way to their other face; otherwise zero */
+    double turn;      /* among anchors that are alike, the least is settled first */
 } Anchor;
 
 /* No cell from low to high is to be larger. */
@@ -49,6 +50,7 @@ typedef struct {
     double low, high, cell; /* of the domain, and its largest cell */
     Reason reason;          /* for that cell */
     bool periodic;
+    bool mirrored; /* the planes should be their own image in the middle */
     Anchor *anchors;
     Limit *limits;
     int64_t anchor_count, limit_count;

@@ -12,12 +12,16 @@
 /* In equal cells: a dipole's current is spread over this many. */
 #define BESIDE_FACE 4.0
 
-static double equal_cells(const Domain *domain, int a, const Resolution *resolution)
+/* A mirror needs an even number, but a stated cell is kept. */
+static double equal_cells(const Domain *domain, int a, const Resolution *resolution,
+                          const Margins *margins)
 {
     const double cell =
         domain->cell[a] > 0 ? domain->cell[a] : resolution->shortest / resolution->per_wavelength;
     const double cells = fmax(1, ceil((domain->high[a] - domain->low[a]) / cell - 1e-6));
-    return domain_is_invariant(domain, a) ? 1 : ceil(cells * domain->finer - 1e-6);
+    const double finer = ceil(cells * domain->finer - 1e-6);
+    const bool even = margins->mirrored[a] && domain->cell[a] == 0 && finer > 2 * GHOSTS;
+    return domain_is_invariant(domain, a) ? 1 : even ? 2 * ceil(finer / 2) : finer;
 }
 
 static void demand_refinements(Demands demands[3], const Domain *domain)
@@ -90,10 +94,11 @@ static bool dipole_is_beside_layer(const Scene *scene, const Resolution *resolut
 /* Gathers the demands, and finds planes for them unless equal cells will plainly serve. Sets
  * *wanted if those planes are to be used. */
 static Status grade(Division divisions[3], Demands demands[3], const Scene *scene,
-                    const Resolution *resolution, bool waves, bool *wanted, Error *error)
+                    const Resolution *resolution, const Margins *margins, bool *wanted,
+                    Error *error)
 {
     const Domain *domain = &scene->domain;
-    const bool automatic = domain->cells_per_wavelength > 0;
+    const bool automatic = domain->cells_per_wavelength > 0, waves = margins->waves;
     /* A face between planes has an error that depends on where it lies, and so is erratic from one
      * grid to the next, and of first order in a lossy medium. The coarser cells of 3D also put it
      * into the field of a dipole beside that face. */
@@ -101,6 +106,12 @@ static Status grade(Division divisions[3], Demands demands[3], const Scene *scen
         automatic && (domain_is_flat(domain) ? scene_asks_accuracy(scene)
                                              : !waves && dipole_is_beside_layer(scene, resolution));
     demand_materials(demands, scene, resolution);
+    for (int a = 0; a < 3; a++) {
+        demands[a].mirrored = margins->mirrored[a];
+        if (margins->mirrored[a])
+            demand_plane(&demands[a], (domain->low[a] + domain->high[a]) / 2, RANK_REGION,
+                         domain->line);
+    }
     demand_refinements(demands, domain);
     demand_features(demands, scene);
     *wanted = demand_strips(demands, scene) || domain->grading == GRADING_ALWAYS ||
@@ -108,9 +119,9 @@ static Status grade(Division divisions[3], Demands demands[3], const Scene *scen
     for (int a = 0; a < 3; a++) {
         if (demands[a].out_of_memory)
             return error_memory(error);
-        *wanted |=
-            !domain_is_invariant(domain, a) &&
-            needs_grading(&demands[a], equal_cells(domain, a, resolution), automatic, exacting);
+        *wanted |= !domain_is_invariant(domain, a) &&
+                   needs_grading(&demands[a], equal_cells(domain, a, resolution, margins),
+                                 automatic, exacting);
     }
     double saving = 1;
     for (int a = 0; a < 3 && (*wanted || (automatic && !waves)); a++) {
@@ -125,14 +136,14 @@ static Status grade(Division divisions[3], Demands demands[3], const Scene *scen
         const int layers = (domain->pml_cells > 0 ? domain->pml_cells : PML_LEAST_CELLS) *
                            ((domain->face[a][0] == FACE_PML) + (domain->face[a][1] == FACE_PML));
         divisions[a].cells = (int)cells;
-        saving *= (equal_cells(domain, a, resolution) + layers) / (cells + layers);
+        saving *= (equal_cells(domain, a, resolution, margins) + layers) / (cells + layers);
     }
     *wanted |= saving >= WORTHWHILE_SAVING;
     return STATUS_OK;
 }
 
-Status divide_domain(Division divisions[3], const Scene *scene, double wavelength, bool waves,
-                     Error *error)
+Status divide_domain(Division divisions[3], const Scene *scene, double wavelength,
+                     const Margins *margins, Error *error)
 {
     const Resolution chosen = resolution_choose(scene, wavelength), *resolution = &chosen;
     Demands demands[3] = {{0}};
@@ -141,9 +152,9 @@ Status divide_domain(Division divisions[3], const Scene *scene, double wavelengt
         divisions[a] = (Division){.cells = 1};
     Status status = scene->domain.grading == GRADING_NEVER
                         ? STATUS_OK
-                        : grade(divisions, demands, scene, resolution, waves, &graded, error);
+                        : grade(divisions, demands, scene, resolution, margins, &graded, error);
     for (int a = 0; a < 3; a++) {
-        const double cells = equal_cells(&scene->domain, a, resolution);
+        const double cells = equal_cells(&scene->domain, a, resolution, margins);
         demands_destroy(&demands[a]);
         if (!graded && status == STATUS_OK && !(cells <= MOST_CELLS_ON_AXIS))
             status = refuse_count(scene, a, cells, error);

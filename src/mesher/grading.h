@@ -12,7 +12,7 @@ typedef struct {
 
 /* For each of the user's axes. The wavelength is the shortest. The caller frees the planes, unless
  * this fails. */
-Status divide_domain(Division divisions[3], const Scene *scene, double wavelength, bool waves,
-                     Error *error);
+Status divide_domain(Division divisions[3], const Scene *scene, double wavelength,
+                     const Margins *margins, Error *error);
 
 #endif

@@ -202,7 +202,7 @@ Status grid_create(Grid *grid, Reason finest[3], const Scene *scene, const Margi
     Division divisions[3];
     *grid = (Grid){.unit = INFINITY};
     TRY(survey(scene, &densest, &grid->fastest, error));
-    TRY(divide_domain(divisions, scene, densest.wavelength[0], margins->waves, error));
+    TRY(divide_domain(divisions, scene, densest.wavelength[0], margins, error));
 
     Axis user[3];
     int longest = 0;

@@ -24,8 +24,10 @@ OpticalSize optical_size(const Scene *scene);
 
 /* What the sources ask of the grid. */
 typedef struct {
-    int cells[3][2]; /* between each face of the domain and its PML, in which a wave is launched */
-    bool waves;      /* a plane wave or a beam comes in through one of them */
+    int cells[3][2];  /* between each face of the domain and its PML, in which a wave is launched */
+    bool waves;       /* a plane wave or a beam comes in through one of them */
+    bool mirrored[3]; /* the fields may be even or odd about the middle, so a plane is wanted there
+                       */
 } Margins;
 
 /* Cells that the surface of a flux monitor needs between it and a dipole. */

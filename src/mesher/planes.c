@@ -27,7 +27,8 @@ void demand_face(Demands *d, double at, Rank rank, int line, double thickness)
 {
     if (!(at > d->low && at < d->high))
         return;
-    ARRAY_APPEND(d->anchors, d->anchor_count, ((Anchor){at, rank, 1, line, thickness}),
+    const double turn = d->mirrored ? -fabs(2 * at - d->low - d->high) : at;
+    ARRAY_APPEND(d->anchors, d->anchor_count, ((Anchor){at, rank, 1, line, thickness, turn}),
                  d->out_of_memory);
 }
 
@@ -232,7 +233,7 @@ static int compare_anchors(const void *left, const void *right)
     const Anchor *a = left, *b = right;
     return a->rank != b->rank         ? (a->rank > b->rank ? 1 : -1)
            : a->support != b->support ? b->support - a->support
-                                      : compare_places(a, b);
+                                      : compare_places(&a->turn, &b->turn);
 }
 
 /* A foil's face may yield to its other one only if nothing but a dielectric shares it. */
@@ -242,7 +243,7 @@ static Anchor anchors_merged(const Anchor *a, const Anchor *b, double slack)
         a->rank >= RANK_DIELECTRIC                                                ? b->thickness
         : b->rank >= RANK_DIELECTRIC || fabs(a->thickness - b->thickness) < slack ? a->thickness
                                                                                   : 0;
-    return (Anchor){a->at, MIN(a->rank, b->rank), a->support + 1, a->line, thickness};
+    return (Anchor){a->at, MIN(a->rank, b->rank), a->support + 1, a->line, thickness, a->turn};
 }
 
 /* Makes planes of the anchors, in order of rank. One that is within `slack` cells of a plane is

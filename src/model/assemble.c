@@ -19,10 +19,7 @@ static Geometry upload_geometry(Backend *backend, const Placement *placement)
 {
     Geometry g = placement->geometry;
     const int64_t bricks = box_volume(g.bricks), entries = g.brick_start[bricks];
-    for (Axis *axis = g.grid.axis; axis < g.grid.axis + 3; axis++)
-        if (axis->planes)
-            axis->planes =
-                backend_copy(backend, axis->planes, axis->high - axis->low + 1, sizeof(double));
+    g.grid = backend_copy_grid(backend, &g.grid);
     g.media = backend_copy(backend, g.media, g.material_count, sizeof *g.media);
     g.bodies = backend_copy(backend, g.bodies, placement->body_count, sizeof *g.bodies);
     g.brick_start = backend_copy(backend, g.brick_start, bricks + 1, sizeof *g.brick_start);

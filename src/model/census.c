@@ -119,3 +119,12 @@ void placement_take_census(Placement *placement, const Scene *scene)
     census->coupled_edges = fmin(census->coupled_edges, 3 * census->surface_cells);
     census->dispersive_edges = fmin(census->dispersive_edges, census->coupled_edges);
 }
+
+void census_divide(Census *census, int by)
+{
+    double *counts[] = {&census->curved_cells,  &census->surface_cells,    &census->own_sets,
+                        &census->coupled_edges, &census->dispersive_edges, &census->pole_cells,
+                        &census->pole_states,   &census->drained_cells};
+    for (int n = 0; n < COUNT_OF(counts); n++)
+        *counts[n] /= by;
+}

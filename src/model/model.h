@@ -59,6 +59,7 @@ Status placement_create(Placement *placement, const Scene *scene, Warnings *warn
                         const Grid *grid, Error *error);
 /* Adds to the census, which is otherwise empty. */
 void placement_take_census(Placement *placement, const Scene *scene);
+void census_divide(Census *census, int by);
 void placement_destroy(Placement *placement);
 
 /* Whether metal surrounds a position, in metres on the user's axes. */

@@ -28,9 +28,11 @@ static void list_taps(TapList *list, const Simulation *sim)
         const LumpedPlace *place = lumped ? &placement->lumped_places[n++] : NULL;
         for (int64_t k = 0; place && k < place->count; k++) {
             const LumpedEdge *edge = &placement->lumped.edges[place->first + k];
-            if (layout_owns(&sim->model.layout, edge->cell))
-                *next++ = (Tap){CELL_OFFSET(sim->model.layout, edge->component, edge->cell),
-                                edge_weight(sim->grid, &scene->ports[p], place, edge)};
+            int cell[3] = {edge->cell[0], edge->cell[1], edge->cell[2]};
+            const int sign = grid_fold(sim->stepped, edge->component, cell);
+            if (sign != 0 && layout_owns(&sim->model.layout, cell))
+                *next++ = (Tap){CELL_OFFSET(sim->model.layout, edge->component, cell),
+                                sign * edge_weight(sim->grid, &scene->ports[p], place, edge)};
         }
         int64_t voltage = 0;
         if (place && place->count == 0 && sim->model.subcells.voltages)

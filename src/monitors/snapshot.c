@@ -156,7 +156,7 @@ static Status create(void *state, const Simulation *sim, Error *error)
             TRY(folder_make(movie->folder, error));
         }
         const Points points = region_points(&movie->region, sim->grid);
-        distribution_add_points(&movie->distribution, &points, sim->grid, &sim->model.layout);
+        distribution_add_points(&movie->distribution, &points, sim->stepped, &sim->model.layout);
         movie->selection = distribution_select(&movie->distribution, sim->backend);
         movie->component_bytes =
             (size_t)movie->distribution.held * precision_bytes(movie->series.precision);

@@ -95,7 +95,7 @@ static Status recording_create(Recording *r, const Simulation *sim, Error *error
         return error_memory(error);
     t->patches = backend_copy(backend, r->patches, t->patch_count, sizeof *r->patches);
     for (int n = 0; n < t->patch_count; n++)
-        distribution_add_points(&r->distribution, &r->patches[n].points, sim->grid,
+        distribution_add_points(&r->distribution, &r->patches[n].points, sim->stepped,
                                 &sim->model.layout);
     t->selection = distribution_select(&r->distribution, backend);
     if (r->wants_rules && !collect_rules(r, sim))

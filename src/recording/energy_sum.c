@@ -35,7 +35,7 @@ Status energy_sum_read(EnergySumBuffers *energy_sum, const Simulation *sim, bool
     for (int64_t n = 0; n < groups; n++)
         energy_merge(total, &merged[n]);
     int cell[3];
-    const Layout whole = layout_of_whole(sim->grid);
+    const Layout whole = layout_of_whole(sim->stepped);
     layout_locate(&sim->model.layout, total->where, cell);
     total->where = CELL_OFFSET(whole, 0, cell);
 
@@ -49,5 +49,7 @@ Status energy_sum_read(EnergySumBuffers *energy_sum, const Simulation *sim, bool
     for (int rank = 1; rank < ranks; rank++)
         energy_merge(total, &all[rank]);
     free(all);
+    total->electric *= sim->plan->fold.copies;
+    total->magnetic *= sim->plan->fold.copies;
     return STATUS_OK;
 }

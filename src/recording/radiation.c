@@ -274,7 +274,7 @@ static void run_sums(const Sum *s, double complex *fields)
     const bool layered = radiator->layers->normal >= 0;
     const int64_t all = s->count * s->direction_count;
     const int64_t profiles = s->ring_count * s->count * PROFILES * radiator->stretch_count;
-    Radiation radiation = {.grid = sim->model.geometry.grid,
+    Radiation radiation = {.grid = sim->device_grid,
                            .patches = t->patches,
                            .patch_count = t->patch_count,
                            .samples = t->samples,

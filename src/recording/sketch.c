@@ -41,7 +41,7 @@ static int random_cell(const Axis *axis, uint64_t random)
 
 void sketch_scatter(Sketch *sketch, const Simulation *sim)
 {
-    const Grid *grid = sim->grid;
+    const Grid *grid = sim->stepped;
     const int64_t sums = MAX(LEAST_SUMS, MIN(grid_cells(grid) / CELLS_A_SUM, MOST_SUMS));
     uint64_t drawn = 0;
     while (sketch->requests < sums && add_request(sketch)) {
@@ -75,10 +75,10 @@ void sketch_add_witness(Sketch *sketch, const Simulation *sim, int component, co
 {
     double at[3] = {index[0], index[1], index[2]};
     int cell[3];
-    grid_reflect(sim->grid, component, at);
+    grid_reflect(sim->stepped, component, at);
     for (int a = 0; a < 3; a++)
         cell[a] = (int)floor(at[a] + 0.5 - 0.5 * stagger(component, a));
-    grid_fold(sim->grid, component, cell);
+    grid_fold(sim->stepped, component, cell);
     if (!add_request(sketch))
         return;
     add_tap(sketch, sim, component, cell, 1);

@@ -375,7 +375,7 @@ typedef struct FdtdScene {
     int order, solver_line;
     Precision precision;
     double courant;
-    bool use_symmetry;   /* to drive fewer ports */
+    bool use_symmetry;   /* to drive fewer ports, and to step fewer cells */
     bool differentiated; /* even if it has no objective */
     int background;
     double background_resistance; /* in a plan, as Object.resistance */

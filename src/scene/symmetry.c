@@ -31,9 +31,13 @@ static double centred(const Domain *domain, int a, double x)
     return x - (domain->low[a] + domain->high[a]) / 2;
 }
 
-static double centred_within(const Domain *domain, int a, double x)
+/* A face of a box, cut off at the domain unless it comes in again at the other end of a period. */
+static double centred_face(const Domain *domain, int a, const double *const box[2], int side)
 {
-    return centred(domain, a, clamp(x, domain->low[a], domain->high[a]));
+    const bool wraps = domain->face[a][0] == FACE_PERIODIC && !domain_is_invariant(domain, a) &&
+                       box[1][a] - box[0][a] < (1 - 1e-9) * (domain->high[a] - domain->low[a]);
+    return centred(domain, a,
+                   wraps ? box[side][a] : clamp(box[side][a], domain->low[a], domain->high[a]));
 }
 
 bool symmetry_maps_box(const Symmetry *symmetry, const Domain *domain, const double *const from[2],
@@ -41,8 +45,8 @@ bool symmetry_maps_box(const Symmetry *symmetry, const Domain *domain, const dou
 {
     for (int n = 0; n < 6; n++) {
         const int a = n / 2, b = symmetry->to[a], sign = symmetry->sign[a];
-        if (fabs(sign * centred_within(domain, a, from[n % 2][a]) -
-                 centred_within(domain, b, onto[n % 2 != (sign < 0)][b])) > slack)
+        if (fabs(sign * centred_face(domain, a, from, n % 2) -
+                 centred_face(domain, b, onto, n % 2 != (sign < 0))) > slack)
             return false;
     }
     return true;
@@ -236,8 +240,9 @@ static bool maps_shape(const Trial *t, const Shape *from, const Shape *onto)
 
 static void box_centre(const Domain *domain, const double *low, const double *high, double *centre)
 {
+    const double *const box[2] = {low, high};
     for (int a = 0; a < 3; a++)
-        centre[a] = (centred_within(domain, a, low[a]) + centred_within(domain, a, high[a])) / 2;
+        centre[a] = (centred_face(domain, a, box, 0) + centred_face(domain, a, box, 1)) / 2;
 }
 
 static void object_centre(const Trial *t, int side, int64_t item, double centre[3])

@@ -18,6 +18,17 @@ static void describe_fit(const Material *m, const FdtdListener *listener)
          m->origin ? ", from " : "", m->origin ? m->origin : "");
 }
 
+static void describe_fold(const Plan *plan, const FdtdListener *listener)
+{
+    const Domain *domain = &plan->scene.domain;
+    const Grid *stepped = plan_stepped(plan);
+    for (int u = 0; u < 3; u++)
+        if (stepped->axis[grid_axis(stepped, u)].folded)
+            tell(listener, FDTD_NOTE, "  Halved by a %s mirror at %c = %g %s",
+                 stepped->axis[grid_axis(stepped, u)].face[1] == FACE_PMC ? "PMC" : "PEC", 'x' + u,
+                 (domain->low[u] + domain->high[u]) / 2 / plan->scene.unit, plan->scene.unit_name);
+}
+
 void plan_tell_summary(const Plan *plan, const FdtdListener *listener)
 {
     const Scene *scene = &plan->scene;
@@ -35,6 +46,7 @@ void plan_tell_summary(const Plan *plan, const FdtdListener *listener)
     }
     tell(listener, FDTD_NOTE, "Grid: %d x %d x %d = %lld cells, any PML included, of %s %s",
          cells[0], cells[1], cells[2], (long long)grid_cells(&plan->grid), sizes, scene->unit_name);
+    describe_fold(plan, listener);
     tell(listener, FDTD_NOTE, "Scheme: order %d, %s precision, time step %.6g s%s", scene->order,
          scene->precision == PRECISION_DOUBLE ? "double" : "single", plan->grid.dt,
          plan->grid.conformal  ? ", with conformal metal"

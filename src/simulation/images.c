@@ -12,14 +12,15 @@
 /* Counterparts are looked for among every pair of monitors, and so only among so many. */
 enum { MOST_MAPPED_MONITORS = 2000 };
 
-static bool maps_grid(const Symmetry *on_grid, const Grid *grid)
+bool images_maps_grid(const Symmetry *symmetry, const Grid *grid)
 {
+    const Symmetry on_grid = symmetry_on_grid(symmetry, grid);
     bool same = true;
     for (int a = 0; a < 3; a++) {
-        const Axis *own = &grid->axis[a], *other = &grid->axis[on_grid->to[a]];
+        const Axis *own = &grid->axis[a], *other = &grid->axis[on_grid.to[a]];
         const int nodes[2][4] = {{own->first, own->pml[0], own->pml[1], own->last},
                                  {other->first, other->pml[0], other->pml[1], other->last}};
-        const bool turned = on_grid->sign[a] < 0;
+        const bool turned = on_grid.sign[a] < 0;
         same &= own->high - own->low == other->high - other->low;
         for (int n = 0; n < 4; n++)
             same &= nodes[0][n] - own->low ==
@@ -49,8 +50,7 @@ static int place_image(const Symmetry *on_grid, const Grid *grid, const Aperture
                : other * onto->cells + q * onto->count[0] + p;
 }
 
-/* 1 if the image of one port's mode is the other's, -1 if it is its negative, and otherwise 0. */
-static int mode_sign(const Plan *plan, const Symmetry *symmetry, const ModePlane *from,
+int images_mode_sign(const Plan *plan, const Symmetry *symmetry, const ModePlane *from,
                      const ModePlane *onto)
 {
     const Symmetry on_grid = symmetry_on_grid(symmetry, &plan->grid);
@@ -95,8 +95,9 @@ static int port_sign(const Plan *plan, const Symmetry *symmetry, int from, int o
     const int sign = own->sign * symmetry->sign[own->axis] * other->sign;
     if (own->type == PORT_LUMPED)
         return own->impedance == other->impedance ? sign : 0;
-    return sign > 0 ? mode_sign(plan, symmetry, &plan->port_modes[from], &plan->port_modes[onto])
-                    : 0;
+    return sign > 0
+               ? images_mode_sign(plan, symmetry, &plan->port_modes[from], &plan->port_modes[onto])
+               : 0;
 }
 
 static bool map_ports(const Plan *plan, Image *image)
@@ -151,8 +152,7 @@ static int earlier_drive(const Plan *plan, const Image *image, int drive)
  */
 static int first_served(const Plan *plan, Image *image)
 {
-    const Symmetry on_grid = symmetry_on_grid(&image->symmetry, &plan->grid);
-    if (!maps_grid(&on_grid, &plan->grid) || !map_ports(plan, image))
+    if (!images_maps_grid(&image->symmetry, &plan->grid) || !map_ports(plan, image))
         return plan->drive_count;
     bool useful = false;
     for (int drive = 1; drive < plan->drive_count; drive++)

@@ -11,22 +11,22 @@ enum { LANE_REALS = 80 };
 Needs plan_needs(const Plan *plan, FdtdBackend type, const Partition *partition, int ranks)
 {
     const Scene *scene = &plan->scene;
+    const Placement *stepped = &plan->fold.placement;
     const Excitation first = plan_excitation(plan, 0);
     Needs needs = monitors_needs(plan, &first, plan->least_steps);
     needs.disk *= MAX(scene_drives(scene), 1);
     needs.device += needs.distributed / ranks +
-                    backend_grid_bytes(type, &plan->grid, partition, scene) + sources_bytes(plan);
+                    backend_grid_bytes(type, plan_stepped(plan), partition, scene) +
+                    sources_bytes(plan);
     /* A GPU's direct sweep keeps a drain for each sample whose poles it does not step itself. */
-    const double drains = type == FDTD_BACKEND_CUDA ? 3 * plan->placement.census.drained_cells : 0;
-    const double lanes =
-        type == FDTD_BACKEND_CPU ? LANE_REALS * plan->placement.census.curved_cells : 0;
-    needs.device += (model_bytes(&plan->placement, scene->precision) +
+    const double drains = type == FDTD_BACKEND_CUDA ? 3 * stepped->census.drained_cells : 0;
+    const double lanes = type == FDTD_BACKEND_CPU ? LANE_REALS * stepped->census.curved_cells : 0;
+    needs.device += (model_bytes(stepped, scene->precision) +
                      (drains + lanes) * (double)precision_bytes(scene->precision)) /
                     ranks;
-    needs.device = fmax(needs.device, model_assembly_bytes(&plan->placement, scene) / ranks);
-    needs.device = fmax(needs.device, (wide_fit_bytes(&plan->placement) +
-                                       model_bytes(&plan->placement, scene->precision)) /
-                                          ranks);
+    needs.device = fmax(needs.device, model_assembly_bytes(stepped, scene) / ranks);
+    needs.device = fmax(needs.device,
+                        (wide_fit_bytes(stepped) + model_bytes(stepped, scene->precision)) / ranks);
     if (type == FDTD_BACKEND_CPU)
         needs.device = needs.host = needs.device + needs.host;
     return needs;
@@ -45,7 +45,8 @@ Status simulation_fit_memory(Simulation *sim, Error *error)
     const Backend *backend = sim->backend;
     Partition *partition = &sim->partition;
     const int ranks = comm_size(sim->comm);
-    const Layout layout = backend_layout(backend->type, sim->grid, partition, HALO_PLANES, scene);
+    const Layout layout =
+        backend_layout(backend->type, sim->stepped, partition, HALO_PLANES, scene);
     const bool may_thin = backend->type == FDTD_BACKEND_CUDA && partition->slab == 0;
     Needs needs = plan_needs(plan, backend->type, partition, ranks);
     while (may_thin && needs.device > 0.95 * backend->free_bytes &&
@@ -61,7 +62,7 @@ Status simulation_fit_memory(Simulation *sim, Error *error)
                        "%.3g cells and their monitors need %.3g GB of memory over %.3g steps, and "
                        "%s has %.3g GB; use a coarser cell, a smaller domain, single precision or "
                        "smaller monitors",
-                       (double)grid_cells(sim->grid),
+                       (double)grid_cells(sim->stepped),
                        (device_short ? needs.device : needs.host) / 1e9, (double)plan->least_steps,
                        device_short ? backend->device : "the host",
                        (device_short ? backend->free_bytes : host_memory_bytes()) / 1e9);

@@ -151,6 +151,7 @@ static Status plan_grid(Plan *plan, const Grid *given, Error *error)
     for (bool again = true; again;) {
         plan->warnings = before;
         grid_destroy(&plan->grid);
+        fold_find_mirrors(plan);
         TRY(given ? copy_grid(&plan->grid, given, error)
                   : grid_create(&plan->grid, plan->finest, &plan->scene, &plan->margins,
                                 &plan->warnings, error));
@@ -214,6 +215,7 @@ static Status finish_plan(Plan *plan, Error *error)
     TRY(monitors_plan(plan, error));
     TRY(check_guides_clear_designs(plan, error));
     TRY(images_plan(plan, error));
+    TRY(fold_plan(plan, error));
     monitors_name_results(plan);
     return plan_steps(plan, error);
 }
@@ -246,6 +248,7 @@ void fdtd_plan_destroy(Plan *plan)
     free(plan->sources);
     free(plan->port_modes);
     images_destroy(plan);
+    fold_destroy(&plan->fold);
     guides_destroy(&plan->guides);
     placement_destroy(&plan->placement);
     grid_destroy(&plan->grid);
@@ -255,7 +258,7 @@ void fdtd_plan_destroy(Plan *plan)
 
 FdtdPlanSummary fdtd_plan_summary(const Plan *plan)
 {
-    return (FdtdPlanSummary){.cells = grid_cells(&plan->grid),
+    return (FdtdPlanSummary){.cells = grid_cells(plan_stepped(plan)),
                              .time_step = plan->grid.dt,
                              .rounds = plan->rounds,
                              .by_port = scene_drives(&plan->scene) > 0,
@@ -310,7 +313,7 @@ Excitation plan_excitation(const Plan *plan, int round)
 
 Partition plan_partition(const Plan *plan, int rank, int ranks)
 {
-    Partition partition = grid_partition(&plan->grid, rank, ranks);
+    Partition partition = grid_partition(plan_stepped(plan), rank, ranks);
     partition.slab = plan->scene.tuning.slab;
     return partition;
 }

@@ -17,6 +17,17 @@ Partition plan_partition(const Plan *plan, int rank, int ranks);
 /* images.c: lists the drives, and takes from the rounds those that symmetry gives. */
 Status images_plan(Plan *plan, Error *error);
 void images_destroy(Plan *plan);
+/* Whether a symmetry takes the grid's planes onto themselves. */
+bool images_maps_grid(const Symmetry *symmetry, const Grid *grid);
+/* 1 if the image of one mode is the other, -1 if it is its negative, and otherwise 0. */
+int images_mode_sign(const Plan *plan, const Symmetry *symmetry, const ModePlane *from,
+                     const ModePlane *onto);
+
+/* fold.c. Before there is a grid, sets Margins.mirrored. Once the drives are listed, sets the fold.
+ */
+void fold_find_mirrors(Plan *plan);
+Status fold_plan(Plan *plan, Error *error);
+void fold_destroy(Fold *fold);
 
 /* needs.c. Of one rank, for the least steps. On the CPU, the device's bytes are the host's too. */
 Needs plan_needs(const Plan *plan, FdtdBackend type, const Partition *partition, int ranks);

@@ -7,6 +7,7 @@ static void record_grid(Results *results, const Simulation *sim)
 {
     results_number(results, "dt", sim->grid->dt, "s");
     results_integer(results, "cells", grid_cells(sim->grid));
+    results_integer(results, "stepped_cells", grid_cells(sim->stepped));
     for (int u = 0; u < 3; u++) {
         const Axis *axis = &sim->grid->axis[grid_axis(sim->grid, u)];
         results_integer(results, (char[]){'n', (char)('x' + u), '\0'}, axis->last - axis->first);

@@ -22,8 +22,8 @@ static Status checkpoint_run(FdtdSimulation *s, Checkpoint *checkpoint, Error *e
     Status status = stopping_checkpoint(&s->stopping, sim, checkpoint, error);
     if (status == STATUS_OK)
         status = band_rounds_checkpoint(&s->band, sim, &s->stopping.ring_down, checkpoint, error);
-    lists_checkpoint(&sim->model, sim->grid, checkpoint);
-    checkpoint_sweep(checkpoint, &sim->model, sim->grid);
+    lists_checkpoint(&sim->model, sim->stepped, checkpoint);
+    checkpoint_sweep(checkpoint, &sim->model, sim->stepped);
     if (status == STATUS_OK)
         status = monitors_checkpoint(&s->monitors, sim, checkpoint, error);
     free(checkpoint->buffer);

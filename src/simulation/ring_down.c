@@ -345,7 +345,7 @@ Status ring_down_try(RingDown *ring, Simulation *sim, Monitors *monitors, int64_
         quiet < LEAST_FRAMES)
         return STATUS_OK;
     const double spacing =
-        (double)grid_cells(sim->grid) > LARGE_GRID ? LARGE_GRID_SPACING : SMALL_GRID_SPACING;
+        (double)grid_cells(sim->stepped) > LARGE_GRID ? LARGE_GRID_SPACING : SMALL_GRID_SPACING;
     ring->next_fit = frames + (int64_t)ceil(spacing * (double)frames);
     const int64_t reach = sim->plan->kept_frames + latest_step / sim->frame_steps - frames;
     const int64_t most = MIN(reach, sim->plan->taper_frames);

@@ -180,7 +180,7 @@ static Status simulate(Run *run, Error *error)
     tell_warnings(&run->options.listener, &s->warnings, &run->told);
     TRY(status);
     restart_remove(s->sim.folder);
-    const double cell_steps = (double)grid_cells(s->sim.grid) * (double)progress->all_steps;
+    const double cell_steps = (double)grid_cells(s->sim.stepped) * (double)progress->all_steps;
     *run->outcome = (RunOutcome){.stepped = true, .cell_steps = cell_steps};
     if (s->audit.check[0])
         tell(&run->options.listener, FDTD_NOTE, "Self-check: the largest residual is %.2g (%s)",
@@ -290,7 +290,7 @@ static Status perform(Run *run, FdtdDevice device, Error *error)
 {
     const Plan *plan = run->plan;
     const FdtdListener *listener = &run->options.listener;
-    const int started = comm_size(run->comm), ranks = grid_most_ranks(&plan->grid, started);
+    const int started = comm_size(run->comm), ranks = grid_most_ranks(plan_stepped(plan), started);
     bool finished;
     TRY(run_check_finished(plan, run->comm, &run->options, &finished, error));
     if (finished || !comm_narrow(run->comm, ranks))

@@ -21,6 +21,7 @@ Status simulation_open(FdtdSimulation **simulation, const Plan *plan, Comm *comm
                           .scene = &plan->scene,
                           .grid = &plan->grid,
                           .placement = &plan->placement,
+                          .stepped = plan_stepped(plan),
                           .comm = comm,
                           .partition = plan_partition(plan, comm_rank(comm), comm_size(comm)),
                           .network = calloc(1, sizeof(Network)),
@@ -29,7 +30,7 @@ Status simulation_open(FdtdSimulation **simulation, const Plan *plan, Comm *comm
     s->kept = calloc((size_t)plan->monitor_count + 1, sizeof *s->kept);
     if (!s->sim.network || !s->kept)
         return error_memory(error);
-    device.backend = backend_for_grid(device.backend, &plan->grid);
+    device.backend = backend_for_grid(device.backend, plan_stepped(plan));
     TRY(backend_open(&s->sim.backend, device, plan->scene.precision, error));
     backend_tell(s->sim.backend, listener);
     return simulation_fit_memory(&s->sim, error);
@@ -38,19 +39,18 @@ Status simulation_open(FdtdSimulation **simulation, const Plan *plan, Comm *comm
 Status simulation_assemble(FdtdSimulation *s, Error *error)
 {
     Simulation *sim = &s->sim;
-    TRY(model_assemble(&sim->model, sim->backend, sim->placement, sim->scene, &sim->partition,
-                       error));
-    TRY(wide_fit(&sim->model, sim->backend, sim->placement, sim->scene, &sim->partition, sim->comm,
+    const Placement *stepped = &sim->plan->fold.placement;
+    sim->device_grid = backend_copy_grid(sim->backend, sim->grid);
+    TRY(model_assemble(&sim->model, sim->backend, stepped, sim->scene, &sim->partition, error));
+    TRY(wide_fit(&sim->model, sim->backend, stepped, sim->scene, &sim->partition, sim->comm,
                  error));
     TRY(network_create(sim->network, sim->plan, error));
     s->energy_sum = energy_sum_create(sim);
     TRY(backend_status(sim->backend, error));
-    const SweepSetup setup = {&sim->model, sim->grid, sim->scene,
-
-                              sim->partition.slab};
+    const SweepSetup setup = {&sim->model, sim->stepped, sim->scene, sim->partition.slab};
     sim->model.fields = sim->backend->ops->sweep_create(sim->backend, &setup);
     TRY(backend_status(sim->backend, error));
-    TRY(halo_create(&sim->halo, sim->comm, sim->backend, sim->grid, &sim->model,
+    TRY(halo_create(&sim->halo, sim->comm, sim->backend, sim->stepped, &sim->model,
                     lists_halo_states(&sim->model, sim->scene->precision), error));
     TRY(wide_prove(s, error));
     s->lasting = backend_allocate(sim->backend, 1, 1);

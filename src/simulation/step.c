@@ -6,7 +6,7 @@
 /* Lists the planes of ghosts that this rank holds, and whose originals it holds too. */
 static void list_ghost_planes(GhostLayers *layers, const Simulation *sim, int a)
 {
-    const Axis *axis = &sim->grid->axis[a];
+    const Axis *axis = &sim->stepped->axis[a];
     const Layout *layout = &sim->model.layout;
     const int span = axis->last - axis->first;
     const double phase =
@@ -37,12 +37,12 @@ void step_find_ghosts(FdtdSimulation *s)
     const Layout *layout = &sim->model.layout;
     s->ghosts = (GhostFill){.stride = {1, layout->stride_y, layout->stride_z},
                             .stride_c = layout->stride_c,
-                            .imaginary_offset = layout_imaginary_offset(layout, sim->grid)};
+                            .imaginary_offset = layout_imaginary_offset(layout, sim->stepped)};
     for (int a = 0; a < 3; a++) {
         GhostLayers *layers = &s->ghosts.across[a];
         list_ghost_planes(layers, sim, a);
         for (int b = 0; b < 3; b++) {
-            const Axis *other = &sim->grid->axis[b];
+            const Axis *other = &sim->stepped->axis[b];
             const bool all = b < a || b == layout->cut;
             layers->corner[b] = b > a && !all ? other->first : 0;
             layers->box[b] = b == a ? layers->count

@@ -40,7 +40,7 @@ static Status report_growth(const Simulation *sim, const EnergySum *total, const
     int cell[3];
     double at[3];
     bool in_pml = false;
-    const Layout whole = layout_of_whole(sim->grid);
+    const Layout whole = layout_of_whole(sim->stepped);
     layout_locate(&whole, total->where, cell);
     for (int u = 0; u < 3; u++) {
         const int a = grid_axis(sim->grid, u);

@@ -66,10 +66,10 @@ static int add_entries(Entry *entries, const Simulation *sim, Tap tap, int sourc
     const Layout *layout = &sim->model.layout;
     int cell[3];
     double phase = 0;
-    const Layout whole = layout_of_whole(sim->grid);
+    const Layout whole = layout_of_whole(sim->stepped);
     const int component = layout_locate(&whole, tap.offset, cell);
     const int ghost[3] = {cell[0], cell[1], cell[2]};
-    grid_fold(sim->grid, component, cell);
+    grid_fold(sim->stepped, component, cell);
     for (int a = 0; a < 3; a++)
         phase += sim->excitation.launch.bloch[a] * sim->grid->axis[a].step *
                  axis_span(&sim->grid->axis[a], ghost[a], cell[a]);
@@ -87,7 +87,9 @@ static Status weigh_taps(const Currents *currents, const Simulation *sim, const 
                          Entry *entries, int64_t *count, Error *error)
 {
     const Scene *scene = sim->scene;
-    const double unit = sim->grid->dt / (EPS0 * grid_cell_volume(sim->grid) * sim->plan->scale);
+    /* In a fold, a dipole and its images all come to the same taps. */
+    const double unit = sim->grid->dt / (EPS0 * grid_cell_volume(sim->grid) * sim->plan->scale) /
+                        sim->plan->fold.copies;
     for (int s = 0; s < currents->count; s++) {
         const Source *source = currents->dipoles[s];
         const int64_t *start = list->start + 3 * (ptrdiff_t)s;

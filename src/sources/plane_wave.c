@@ -126,6 +126,7 @@ static void tfsf_lay(Tfsf *tfsf, const Simulation *sim, const SourcePlan *source
     for (int u = 0; u < 3; u++) {
         const int a = grid_axis(sim->grid, u);
         const Axis *axis = &sim->grid->axis[a];
+        const int extent = axis_extent(&sim->stepped->axis[a]);
         for (int side = 0; side < 2; side++) {
             const int way = 2 * side - 1;
             const bool open = axis->face[side] == FACE_PML && (!cell || side == wave_side(source));
@@ -136,8 +137,8 @@ static void tfsf_lay(Tfsf *tfsf, const Simulation *sim, const SourcePlan *source
                                  ? (int)(side ? floor(stated) + 1 : floor(stated))
                                  : (int)stated + way * TFSF_GAP;
             (side ? tfsf->high : tfsf->low)[a] = face;
-            outer[side][a] = MAX(0, MIN(face + way * TFSF_REACH, axis_extent(axis)));
-            inner[side][a] = MAX(0, MIN(face - way * TFSF_REACH, axis_extent(axis)));
+            outer[side][a] = MAX(0, MIN(face + way * TFSF_REACH, extent));
+            inner[side][a] = MAX(0, MIN(face - way * TFSF_REACH, extent));
         }
         inner[1][a] = MAX(inner[0][a], inner[1][a]);
         const Layout *layout = &sim->model.layout;

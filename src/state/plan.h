@@ -87,6 +87,13 @@ typedef struct {
     Launch launch;
 } Excitation;
 
+/* The part of the grid that is stepped, which is all of it unless mirrors give the rest
+ * (simulation/fold.c). */
+typedef struct {
+    Placement placement; /* on that part; all but its lumped edges is borrowed from the whole */
+    int copies;          /* of the part in the whole */
+} Fold;
+
 typedef struct FdtdPlan {
     /* The scene as it is solved: its conductors are what the grid can hold, and a slanted wave has
      * set its Bloch vector. All but its materials and objects is borrowed. */
@@ -96,6 +103,7 @@ typedef struct FdtdPlan {
     Grid grid;
     Reason finest[3]; /* what sets the smallest cell along x, y and z */
     Placement placement;
+    Fold fold;
 
     Guides guides;
     ModePlane *port_modes; /* of each port */
@@ -130,5 +138,10 @@ typedef struct FdtdPlan {
     bool lingers;         /* the ring-down is wanted in time, so a taper does not cut it short */
     Warnings warnings;
 } Plan;
+
+CELL_FN const Grid *plan_stepped(const Plan *plan)
+{
+    return &plan->fold.placement.geometry.grid;
+}
 
 #endif

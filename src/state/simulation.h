@@ -43,9 +43,11 @@ typedef struct {
 /* The handle of fdtd.h holds this, and the sources and monitors themselves. */
 typedef struct {
     const Plan *plan;
-    const Scene *scene; /* the plan's, as are the next two */
+    const Scene *scene; /* the plan's, as are the next three */
     const Grid *grid;
     const Placement *placement;
+    const Grid *stepped; /* the part of the grid that the model holds */
+    Grid device_grid;    /* the whole, with its planes in the back end's memory */
 
     Comm *comm;
     Partition partition;

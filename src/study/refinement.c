@@ -351,7 +351,7 @@ static Status refine(Ladder *l, Error *error)
     if (finished)
         return STATUS_OK;
     const int started = comm_size(l->comm);
-    if (!comm_narrow(l->comm, grid_most_ranks(&plan->grid, started)))
+    if (!comm_narrow(l->comm, grid_most_ranks(plan_stepped(plan), started)))
         return STATUS_OK;
     run_warn_of_idle_ranks(plan, comm_size(l->comm), started, &l->warnings);
     tell_warnings(&l->options.listener, &plan->warnings, &(Told){0});

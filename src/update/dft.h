@@ -82,6 +82,9 @@ CELL_FN void read_rule(const RuleReading *reading, int64_t index)
         own.keep = (float)rule->keep[component % 3];
         own.gain = (float)rule->gain[component % 3];
         own.tag = model_tag(&t->model, component, cell);
+    } else if (grid_is_odd_at(grid, component, cell)) {
+        own.keep = 1;
+        own.tag = 0;
     }
     reading->rules[index] = own;
 }
