@@ -109,7 +109,7 @@ Status study_check(Study *study, bool all, Error *error)
             status = list_results(study, plan, &cause);
         if (status == STATUS_OK) {
             study->points[n] = (Point){.fingerprint = scene->fingerprint,
-                                       .cells = (double)grid_cells(&plan->grid),
+                                       .cells = (double)grid_cells(plan_stepped(plan)),
                                        .cell = plan->grid.unit,
                                        .lead = plan_excitation(plan, plan->rounds - 1).launch.lead};
             const double growth = scene->accuracy.error > 0

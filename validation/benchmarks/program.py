@@ -28,7 +28,7 @@ def sweep_rate(config: str, settings: Iterable[str]) -> float:
         wall, work = time.perf_counter() - start, 0.0
         for record in path.with_suffix(".out").glob("point_*/run.h5"):
             with h5py.File(record) as file:
-                work += float(file["cells"][()]) * float(file["steps"][()])
+                work += float(file["stepped_cells"][()]) * float(file["steps"][()])
     return work / wall / 1e9
 
 
@@ -59,5 +59,6 @@ def run(
             with h5py.File(output) as file:
                 results[output.stem] = {name: file[name][()] for name in file}
     record = results["run"]
-    record.update(wall=wall, rate=record["cells"] * record["steps"] / record["step_seconds"] / 1e9)
+    work = record["stepped_cells"] * record["steps"]
+    record.update(wall=wall, rate=work / record["step_seconds"] / 1e9)
     return results
