@@ -9,7 +9,8 @@ from scenes import RAGGED_SIZES, RICH, ragged_scene, rich_scene
 
 ROUNDING = dict(single=2e-5, double=1e-9)
 # A small grid is swept cell by cell unless a march is asked for.
-MARCHING = dict(sweep="direct", march=5)
+MARCHING = dict(sweep="direct", march=5, along="z", ahead=2)
+SIDEWAYS = dict(sweep="direct", march=7, along="y", ahead=1)
 SIZES = list(enumerate(RAGGED_SIZES))
 
 
@@ -33,8 +34,8 @@ def assert_same(first, second, tolerance):
 @pytest.mark.parametrize("seed, size", SIZES, ids=str)
 def test_gpu_equals_cpu(fdtd, seed, size, order, precision):
     scene = ragged_scene(seed, size, order=order, precision=precision)
-    tunings = [dict(sweep="tiled"), MARCHING, dict(copies="async"), dict(sweep="direct")]
-    scene["tuning"] = tunings[(seed + order + (precision == "double")) % 4]
+    tunings = [dict(sweep="tiled"), MARCHING, dict(copies="async"), dict(sweep="direct"), SIDEWAYS]
+    scene["tuning"] = tunings[(seed + order + (precision == "double")) % len(tunings)]
     assert_same(fdtd.run(scene), fdtd.run(scene, backend="cpu"), ROUNDING[precision])
 
 
@@ -54,8 +55,13 @@ def assert_same_spectra(first, second, tolerance):
 @pytest.mark.cuda
 @pytest.mark.parametrize(
     "precision, tuning",
-    [("single", dict(sweep="tiled")), ("single", MARCHING), ("double", dict(sweep="direct"))],
-    ids=["tiled", "marching", "cellwise"],
+    [
+        ("single", dict(sweep="tiled")),
+        ("single", MARCHING),
+        ("single", SIDEWAYS),
+        ("double", dict(sweep="direct")),
+    ],
+    ids=["tiled", "marching", "sideways", "cellwise"],
 )
 @pytest.mark.parametrize("kind", RICH)
 def test_gpu_equals_cpu_with_every_feature(fdtd, kind, precision, tuning):
@@ -91,6 +97,8 @@ TUNINGS = [
     dict(sweep="tiled"),
     dict(sweep="direct"),
     MARCHING,
+    SIDEWAYS,
+    dict(sweep="direct", march=2, along="y", ahead=2),
 ]
 
 
@@ -124,7 +132,7 @@ def test_all_sweeps_step_poles_alike(fdtd, seed, size, precision):
     scene = with_poles(ragged_scene(seed, size, precision=precision))
     scene["sources"][0]["position"] = scene["monitors"][0]["position"]
     direct = fdtd.run({**scene, "tuning": dict(sweep="direct")})
-    for tuning in (dict(slab=7), MARCHING):
+    for tuning in (dict(slab=7), MARCHING, SIDEWAYS):
         assert_same(fdtd.run({**scene, "tuning": tuning}), direct, 0)
     assert_same(direct, fdtd.run(scene, backend="cpu"), ROUNDING[precision])
 

@@ -186,8 +186,14 @@ static FdtdStatus dispatch(int count, char **words, Arguments *arguments, FdtdEr
                   words[optind]);
 }
 
+/* Null unless the BLAS is OpenBLAS. */
+void openblas_set_num_threads(int count) __attribute__((weak));
+
 int main(int count, char **words)
 {
+    /* The matrices are small and are solved side by side, so its threads would only spin. */
+    if (openblas_set_num_threads)
+        openblas_set_num_threads(1);
     /* A size limit or a closed pipe then fails a write, which is reported or does no harm. */
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);

@@ -82,12 +82,15 @@ static void read_stop(Reader *r, Setting *root)
 
 static void read_tuning(Reader *r, Setting *root)
 {
-    Setting *group = read_group(r, member(root, "tuning"), "tile march slab copies sweep");
+    Setting *group =
+        read_group(r, member(root, "tuning"), "tile march along ahead slab copies sweep");
     Tuning *tuning = &r->scene->tuning;
     for (int n = 0; n < 2 && member(group, "tile"); n++)
         tuning->tile[n] =
             (int)value_whole(r, value_item(r, member(group, "tile"), n, 2, false), 1, 4096);
     tuning->march = (int)read_whole(r, group, "march", 1, MOST_MARCH, 0);
+    tuning->along = read_choice(r, group, "along", "auto y z", 0);
+    tuning->ahead = (int)read_whole(r, group, "ahead", 1, 2, 0);
     tuning->slab = (int)read_whole(r, group, "slab", 1, 1 << 20, 0);
     tuning->copies = read_choice(r, group, "copies", "auto tma async", COPIES_AUTO);
     /* The other keys describe the tiled sweep. */

@@ -139,28 +139,48 @@ static void overlap_set(double complex *overlap, const Recording *recording, con
         overlap[n] *= sim->plan->scale / whole;
 }
 
-/* Fills in the waves at each frequency, `stride` apart. */
+/* Returns false if memory is out. */
+static bool find_waves(const Recording *recording, const Simulation *sim, int f,
+                       const double complex *values, PortWaves *waves)
+{
+    const int64_t samples = recording->dft.samples;
+    const Mode mode = mode_at(recording->plan->mode.guide, scene_frequency(sim->scene, f));
+    double complex found[2] = {0, 0}, *overlap = overlap_create(recording);
+    if (!overlap)
+        return false;
+    overlap_set(overlap, recording, sim, &mode);
+    for (int way = 0; way < 2; way++)
+        for (int64_t n = 0; n < samples; n++)
+            found[way] += overlap[way * samples + n] * values[n];
+    *waves = (PortWaves){found[0], found[1], mode.impedance, mode.n_eff, recording->converged[f]};
+    free(overlap);
+    return true;
+}
+
+/* Fills in the waves at each frequency, `stride` apart. Frequencies are read in batches, and those
+ * of a batch are then measured side by side. */
 static Status measure(const Recording *recording, const Simulation *sim, PortWaves *waves,
                       ptrdiff_t stride, Error *error)
 {
-    const Guide *guide = recording->plan->mode.guide;
+    enum { BATCH_SAMPLES = 1 << 20 };
     const int64_t samples = recording->dft.samples;
-    double complex *values = calloc((size_t)samples + 1, sizeof *values);
-    double complex *overlap = overlap_create(recording);
-    Status status = values && overlap ? STATUS_OK : error_memory(error);
-    for (int f = 0; f < scene_frequencies(sim->scene) && status == STATUS_OK; f++) {
-        const Mode mode = mode_at(guide, scene_frequency(sim->scene, f));
-        double complex found[2] = {0, 0};
-        status = recording_read(recording, sim, f, values, error);
-        overlap_set(overlap, recording, sim, &mode);
-        for (int way = 0; way < 2; way++)
-            for (int64_t n = 0; n < samples; n++)
-                found[way] += overlap[way * samples + n] * values[n];
-        waves[f * stride] =
-            (PortWaves){found[0], found[1], mode.impedance, mode.n_eff, recording->converged[f]};
+    const int all = scene_frequencies(sim->scene);
+    const int batch = (int)MIN(all, 1 + BATCH_SAMPLES / (samples + 1));
+    double complex *values = calloc((size_t)(batch * samples) + 1, sizeof *values);
+    Status status = values ? STATUS_OK : error_memory(error);
+    for (int first = 0; first < all && status == STATUS_OK; first += batch) {
+        const int count = MIN(batch, all - first);
+        for (int n = 0; n < count && status == STATUS_OK; n++)
+            status = recording_read(recording, sim, first + n, values + n * samples, error);
+        bool enough = true;
+#pragma omp parallel for reduction(&& : enough) if (count * samples > 16384)
+        for (int n = 0; n < count; n++)
+            enough = find_waves(recording, sim, first + n, values + n * samples,
+                                &waves[(first + n) * stride]) &&
+                     enough;
+        status = status == STATUS_OK && !enough ? error_memory(error) : status;
     }
     free(values);
-    free(overlap);
     return status;
 }
 

@@ -258,10 +258,15 @@ static Status read_scattered(const Recording *r, const Simulation *sim, int f, d
 
 static void take_moments(const Recording *r, double complex *values)
 {
-    for (int p = 0; p < r->dft.patch_count; p++)
-        for (int64_t n = 0; n < box_volume(r->patches[p].points.count); n++)
-            values[r->patches[p].before + n] *=
-                -r->pairs[p / 2].outward * r->pairs[p / 2].handed * pair_area(r, p / 2, n);
+    for (int p = 0; p < r->dft.patch_count; p++) {
+        const Pair *pair = &r->pairs[p / 2];
+        const int *count = r->patches[p].points.count, *order = r->patches[p].points.order;
+        const double sign = -pair->outward * pair->handed;
+        double complex *value = values + r->patches[p].before;
+        for (int j = 0; j < count[order[1]]; j++)
+            for (int i = 0; i < count[order[0]]; i++)
+                *value++ *= sign * (pair->weight[0][i] * pair->weight[1][j]);
+    }
 }
 
 Status huygens_read(const Recording *r, const Simulation *sim, const Layers *layers, int f,

@@ -190,9 +190,11 @@ double surface_power(const Recording *recording, const Simulation *sim,
         const Patch *patch = &recording->patches[2 * (ptrdiff_t)p];
         const double complex *electric = values + patch[0].before,
                              *magnetic = values + patch[1].before;
-        double sum = 0;
-        for (int64_t n = 0; n < patch[1].before - patch[0].before; n++)
-            sum += pair_area(recording, p, n) * creal(electric[n] * conj(magnetic[n]));
+        double *const *weight = recording->pairs[p].weight, sum = 0;
+        const int *count = patch->points.count, *order = patch->points.order;
+        for (int j = 0; j < count[order[1]]; j++)
+            for (int i = 0; i < count[order[0]]; i++)
+                sum += weight[0][i] * weight[1][j] * creal(*electric++ * conj(*magnetic++));
         power += recording->pairs[p].outward * recording->pairs[p].handed * sum;
     }
     return power / 2 * simulation_unit(sim, 0) * simulation_unit(sim, 3);

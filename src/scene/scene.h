@@ -301,6 +301,8 @@ typedef enum { SWEEP_AUTO, SWEEP_TILED, SWEEP_DIRECT } SweepType;
 /* Choices that change speed and memory, never results. Zero leaves one to the back end. */
 typedef struct {
     int tile[2], march, slab;
+    int along; /* the axis of the arrays along which the direct sweep marches: 1 or 2 */
+    int ahead; /* the planes by which it copies ahead: 1 or 2 */
     Copies copies;
     SweepType sweep;
     int line;

@@ -3,7 +3,7 @@
  * again as the tiled sweep, but has no long pipeline to fill, and is less slowed by grading,
  * interfaces and poles. */
 #include "backend/cuda/cellwise.cuh"
-#include "backend/cuda/drain.cuh"
+#include "backend/cuda/direct_digest.cuh"
 
 #include <utility>
 
@@ -18,127 +18,21 @@ enum { STARTING_PLANES = 4 };
  * sweep's time. */
 enum { TRIED_PLANS = 6 };
 constexpr double WORTH_TUNING = 1.15;
+/* A grid of more cells has so many blocks that it hardly matters which end last. */
+enum { MOST_UNEVEN_CELLS = 20000000 };
 
 using Kernel = void (*)(HalfStep);
 
 struct Direct {
     HalfStep arguments[2];
     Kernel kernel[2]; /* null if it goes cell by cell */
+    int shared_bytes[2];
     Stepped stepped[3];
     int order;
-    int along;   /* the axis of the march */
-    Drain drain; /* of the segments that are DRAINED */
+    int along;                  /* the axis of the march */
+    const uint32_t *changes[3]; /* HalfStep.changes, for each axis that it may be */
+    Drain drain;                /* of the segments that are DRAINED */
 };
-
-struct SegmentPlanning {
-    Poles poles;
-    const CoefficientSet *sets;
-    const uint32_t *set_indices;
-    SegmentPlan *plans;
-    uint32_t *listed, *count;
-};
-
-/* Over the segments that have poles: plans each, and lists those that are DRAINED. */
-DEVICE void plan_segment(const SegmentPlanning *d, int64_t index)
-{
-    const uint32_t segment = d->poles.segments[index], start = d->poles.start[segment];
-    uint32_t pole = UINT32_MAX;
-    bool alike = true;
-    for (int n = 0; n < 3 * SEGMENT && alike; n++) {
-        const size_t set = d->set_indices[(size_t)segment * SEGMENT + n / 3];
-        const PoleTerm *terms = d->poles.terms + set * POLE_TERMS;
-        const int c = n % 3;
-        const real gain = d->sets[set].rule[FIELD_E].gain[c];
-        if (gain == 0 && term_count(terms, c) == 0)
-            continue;
-        pole = pole == UINT32_MAX ? terms->first[c] : pole;
-        alike = term_count(terms, c) == 1 && term_count(terms + 1, c) == 0 &&
-                terms->first[c] == pole &&
-                static_cast<const PoleGains *>(d->poles.gains)[set * POLE_TERMS].at[c] == gain;
-    }
-    if (alike) {
-        d->plans[segment] = {start,
-                             pole * SEGMENT_KINDS + DRAINED + d->poles.start[segment + 1] - start};
-        return;
-    }
-    const uint32_t slot = atomicAdd(d->count, 1);
-    d->listed[slot] = segment;
-    d->plans[segment] = {slot, DRAINED};
-}
-
-CUDA_PASS_KERNEL(plan_segment, SegmentPlanning)
-
-void plan_poles(Cuda *cuda, Direct *d, const Model *model)
-{
-    HalfStep &s = d->arguments[FIELD_E];
-    const Layout &layout = model->layout;
-    const SegmentPlanning planning = {
-        model->poles,
-        s.tables.sets,
-        model->set_indices,
-        cuda_allocate<SegmentPlan>(cuda, layout.stride_z * layout.size[2] / SEGMENT),
-        cuda_allocate<uint32_t>(cuda, model->poles.count),
-        cuda_allocate<uint32_t>(cuda, 1)};
-    cuda_run(cuda, plan_segment_kernel, planning, model->poles.count);
-    uint32_t count = 0;
-    backend_download(&cuda->base, &count, planning.count, sizeof count);
-    d->drain = {model->poles,
-                model->set_indices,
-                s.field[0]->at,
-                nullptr,
-                cuda_allocate<real>(cuda, (int64_t)count * SEGMENT_SLOT),
-                layout.stride_c};
-    d->drain.poles.segments = planning.listed;
-    d->drain.poles.count = count;
-    s.segments = planning.plans;
-    s.poles = static_cast<const PoleUpdate *>(model->poles.updates);
-    s.states = static_cast<Vector *>(model->poles.states);
-    s.drains = reinterpret_cast<const Vector *>(d->drain.slots);
-}
-
-struct ChangeSearch {
-    const SetIndices *set_indices;
-    uint32_t *changes;
-    int64_t across, row;        /* vectors across the march, and in a row */
-    int64_t row_stride, stride; /* from row to row, and along the march */
-    int places, plain[2];
-};
-
-/* Over the words of HalfStep.changes. */
-DEVICE void find_changes(const ChangeSearch *f, int64_t index)
-{
-    const int first = (int)(index / f->across) * CHANGE_BITS;
-    const int64_t within = index % f->across;
-    const SetIndices *sets = f->set_indices + within / f->row * f->row_stride + within % f->row;
-    uint32_t bits = 0;
-    for (int place = max(first, 1); place < min(first + CHANGE_BITS, f->places); place++) {
-        const SetIndices own = sets[place * f->stride], before = sets[(place - 1) * f->stride];
-        bool changed = place == f->plain[0] || place == f->plain[1];
-        UNROLLED (n, LANES)
-            changed |= own.at[n] != before.at[n];
-        bits |= (uint32_t)changed << (place - first);
-    }
-    f->changes[index] = bits;
-}
-
-CUDA_PASS_KERNEL(find_changes, ChangeSearch)
-
-const uint32_t *changes_create(Cuda *cuda, const HalfStep &s, int along)
-{
-    const int64_t row = s.stride[1], across = row * s.size[3 - along];
-    const int64_t words = across * (s.size[along] / CHANGE_BITS + 2);
-    const int *plain = s.tables.spacings.plain[along];
-    const ChangeSearch search = {s.set_indices,
-                                 cuda_allocate<uint32_t>(cuda, words),
-                                 across,
-                                 row,
-                                 s.stride[3 - along],
-                                 s.stride[along],
-                                 s.size[along],
-                                 {plain[0], plain[1]}};
-    cuda_run(cuda, find_changes_kernel, search, words);
-    return search.changes;
-}
 
 HalfStep arguments_of(const Cuda *cuda, const SweepSetup *setup, const Stepped stepped[3],
                       real *fields, int field)
@@ -176,23 +70,30 @@ int64_t tiles_divide(Tiles *t, int most, bool evenly)
     return t->count = t->each * (t->stepped.repeat ? 2 : 1);
 }
 
-/* A tile's width in vectors, the most planes in a march, and about what a step then costs. */
+/* The axis of the march, a tile's width in vectors, the most planes in a march, and about what a
+ * step then costs. */
 struct Plan {
-    int width, march;
+    int along, width, march;
     double cost;
+    bool tapered; /* as in Tiles */
+    bool deep[2]; /* whether each field's kernel copies two stages ahead */
 };
 
 /* Divides the grid into tiles. Returns how many blocks that makes, or zero if the width is too
  * great. */
-int64_t follow_plan(HalfStep *s, int along, const Plan &plan)
+int64_t follow_plan(HalfStep *s, const Plan &plan)
 {
-    const int halo = s->size[3 - along] > 1, width = plan.width;
+    const int along = plan.along, halo = s->size[3 - along] > 1, width = plan.width;
     const int rows = MIN(MIN((THREADS - halo * width) / (width + 1), OWNERS / width),
                          (BOX - 2) / (width + 2) - 3 * halo);
-    return rows < 1 ? 0
-                    : tiles_divide(&s->tiles[0], width * LANES, false) *
-                          tiles_divide(&s->tiles[3 - along], rows, true) *
-                          tiles_divide(&s->tiles[along], plan.march, true);
+    if (rows < 1)
+        return 0;
+    Tiles &marches = s->tiles[along];
+    tiles_divide(&marches, plan.march, true);
+    marches.tapered = plan.tapered && marches.size >= 3 && !marches.stepped.repeat;
+    marches.count += marches.tapered;
+    return tiles_divide(&s->tiles[0], width * LANES, false) *
+           tiles_divide(&s->tiles[3 - along], rows, true) * marches.count;
 }
 
 /* Keeps the cheapest in order. */
@@ -206,21 +107,21 @@ void offer_plan(Plan plans[TRIED_PLANS], Plan plan)
 /* For each width, the quickest march in one wave of blocks, and that in several. The last wave is
  * seldom full, and the blocks of one wave take as long as the slowest. Rows that are not whole
  * lines are a little slower. The march is the one that is `asked` for, unless that is zero. */
-void find_plans(Plan plans[TRIED_PLANS], const Direct &d, int64_t resident, int asked)
+void find_plans(Plan plans[TRIED_PLANS], const Direct &d, int along, int64_t resident, int asked)
 {
     HalfStep s = d.arguments[FIELD_H];
     for (int n = 0; n < TRIED_PLANS; n++)
         plans[n].cost = INFINITY;
     for (int width = 4; width <= OWNERS; width += 2) {
-        Plan best[2] = {{0, 0, INFINITY}, {0, 0, INFINITY}};
+        Plan best[2] = {{0, 0, 0, INFINITY}, {0, 0, 0, INFINITY}};
         const int longest = asked ? MIN(asked, LONGEST_MARCH) : LONGEST_MARCH;
         for (int march = asked ? longest : 1; march <= longest; march++) {
-            Plan plan = {width, march};
-            const int64_t blocks = follow_plan(&s, d.along, plan),
-                          waves = divide_up(blocks, resident);
+            Plan plan = {along, width, march};
+            const int64_t blocks = follow_plan(&s, plan), waves = divide_up(blocks, resident);
             plan.cost = (waves > 1 ? (double)blocks / (double)resident + 0.5 : 1.3) *
-                        (s.tiles[d.along].size + STARTING_PLANES) *
+                        (s.tiles[along].size + STARTING_PLANES) *
                         (width % LINE_VECTORS ? 1.08 : 1) * (1 + 1.0 / width);
+            plan.tapered = waves > 1 || asked;
             if (blocks > 0 && plan.cost < best[waves > 1].cost)
                 best[waves > 1] = plan;
         }
@@ -229,50 +130,116 @@ void find_plans(Plan plans[TRIED_PLANS], const Direct &d, int64_t resident, int 
     }
 }
 
-void adopt_plan(Direct *d, const Plan &plan)
+template <int FIELD, int AHEAD> void choose_kernel(Cuda *cuda, Direct *d)
 {
-    for (HalfStep &s : d->arguments)
-        follow_plan(&s, d->along, plan);
+    const Kernel kernels[2][2] = {{half_step<FIELD, 2, 1, AHEAD>, half_step<FIELD, 2, 2, AHEAD>},
+                                  {half_step<FIELD, 4, 1, AHEAD>, half_step<FIELD, 4, 2, AHEAD>}};
+    d->kernel[FIELD] = kernels[d->order == 4][d->along - 1];
+    d->shared_bytes[FIELD] = HalfStepShared<AHEAD>::bytes(d->arguments[FIELD].segments);
+    /* A run in another thread may have poles. */
+    CUDA_TRY(cuda,
+             cudaFuncSetAttribute(d->kernel[FIELD], cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                  HalfStepShared<AHEAD>::bytes(true)));
 }
 
-/* Adopts the quickest of the plans, and returns its time. */
-double tune(Cuda *cuda, Direct *d, const Plan plans[TRIED_PLANS], double rival)
+void choose_kernels(Cuda *cuda, Direct *d, const Plan &plan)
 {
-    double least = INFINITY;
-    int best = 0;
-    for (int n = 0;
-         n < TRIED_PLANS && plans[n].cost < INFINITY && (n == 0 || least < WORTH_TUNING * rival);
-         n++) {
-        adopt_plan(d, plans[n]);
-        const double seconds = cuda_time_steps(cuda, box_volume(d->arguments[0].size), [&] {
-            TYPED(cuda_direct_step)(cuda);
-        });
-        best = seconds < least ? n : best;
-        least = fmin(least, seconds);
+    d->along = plan.along;
+    (plan.deep[FIELD_E] ? choose_kernel<FIELD_E, 2> : choose_kernel<FIELD_E, 1>)(cuda, d);
+    (plan.deep[FIELD_H] ? choose_kernel<FIELD_H, 2> : choose_kernel<FIELD_H, 1>)(cuda, d);
+}
+
+void adopt_plan(Cuda *cuda, Direct *d, const Plan &plan)
+{
+    choose_kernels(cuda, d, plan);
+    for (HalfStep &s : d->arguments) {
+        s.changes = d->changes[plan.along];
+        follow_plan(&s, plan);
     }
-    adopt_plan(d, plans[best]);
-    return least;
 }
 
-template <int FIELD> Kernel kernel_for(int order, int along)
+bool can_be_deep(const Cuda *cuda)
 {
-    if (order == 4)
-        return along == 1 ? half_step<FIELD, 4, 1> : half_step<FIELD, 4, 2>;
-    return along == 1 ? half_step<FIELD, 2, 1> : half_step<FIELD, 2, 2>;
+    return cuda->card.shared_bytes >= 2 * HalfStepShared<2>::bytes(true);
 }
 
-/* Returns how many blocks the run's share of the card holds at once. */
-int64_t choose_kernels(Cuda *cuda, Direct *d)
+/* Readies the march along an axis, and finds its plans. */
+void prepare_march(Cuda *cuda, Direct *d, int along, const Tuning &asked, Plan plans[TRIED_PLANS])
 {
     int blocks = 1;
-    d->kernel[FIELD_E] = kernel_for<FIELD_E>(d->order, d->along);
-    d->kernel[FIELD_H] = kernel_for<FIELD_H>(d->order, d->along);
-    for (const Kernel kernel : d->kernel)
-        CUDA_TRY(cuda, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                            sizeof(HalfStepShared)));
-    CUDA_TRY(cuda, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, d->kernel[FIELD_E],
-                                                                 THREADS, sizeof(HalfStepShared)));
-    return MAX(1, cuda->card.multiprocessors * blocks / cuda->base.sharers);
+    choose_kernels(cuda, d, Plan{along});
+    CUDA_TRY(cuda, cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+                       &blocks, d->kernel[FIELD_E], THREADS, d->shared_bytes[FIELD_E]));
+    const int resident = MAX(1, cuda->card.multiprocessors * blocks / cuda->base.sharers);
+    d->arguments[FIELD_E].resident = d->arguments[FIELD_H].resident = resident;
+    d->changes[along] = changes_create(cuda, d->arguments[0], along);
+    find_plans(plans, *d, along, resident, asked.march);
+    for (Plan *plan = plans; plan < plans + TRIED_PLANS; plan++)
+        plan->deep[0] = plan->deep[1] = asked.ahead == 2 && can_be_deep(cuda);
+}
+
+/* The quickest plan that has been timed. */
+struct Contest {
+    Cuda *cuda;
+    Direct *d;
+    Plan best;
+    double seconds;
+
+    void enter(const Plan &plan)
+    {
+        adopt_plan(cuda, d, plan);
+        const double own = cuda_time_steps(cuda, box_volume(d->arguments[0].size), [&] {
+            TYPED(cuda_direct_step)(cuda);
+        });
+        best = own < seconds ? plan : best;
+        seconds = fmin(seconds, own);
+    }
+
+    void vary_tiles(const Plan plans[TRIED_PLANS], bool vary_march)
+    {
+        for (int n = 1; n < TRIED_PLANS && plans[n].cost < INFINITY; n++) {
+            Plan plan = plans[n];
+            memcpy(plan.deep, best.deep, sizeof plan.deep);
+            enter(plan);
+        }
+        /* Short marches even out blocks of unequal cost. */
+        const Plan longest = best;
+        for (int sixths = 4; sixths >= 2 && vary_march && longest.march >= 6; sixths--) {
+            Plan plan = longest;
+            plan.march = longest.march * sixths / 6;
+            plan.tapered = true;
+            enter(plan);
+        }
+    }
+};
+
+/* Adopts the quickest plan that it finds from those of each axis, and returns its time. A march is
+ * quicker where few sets and spacings change along it. Copying further ahead hides more of the
+ * memory's latency, but leaves less of the L1 cache to the sets. */
+double tune(Cuda *cuda, Direct *d, const Plan plans[3][TRIED_PLANS], const Tuning &asked,
+            double rival)
+{
+    Contest contest = {cuda, d, plans[d->along][0], INFINITY};
+    for (int along = 1; along < 3; along++)
+        if (d->changes[along])
+            contest.enter(plans[along][0]);
+    for (int field = 0; field < 2 && !asked.ahead && can_be_deep(cuda); field++) {
+        Plan plan = contest.best;
+        plan.deep[field] = true;
+        contest.enter(plan);
+    }
+    if (contest.seconds < WORTH_TUNING * rival)
+        contest.vary_tiles(plans[contest.best.along],
+                           !asked.march && box_volume(d->arguments[0].size) < MOST_UNEVEN_CELLS);
+    adopt_plan(cuda, d, contest.best);
+    return contest.seconds;
+}
+
+/* A block reads the tables before await_earlier_kernels, so they must be complete by then. */
+bool await_tables(Cuda *cuda)
+{
+    Error kept;
+    return backend_wait(&cuda->base, &kept) == STATUS_OK;
 }
 
 } // namespace
@@ -285,39 +252,40 @@ bool TYPED(cuda_direct_create)(Cuda *cuda, const SweepSetup *setup, void *fields
         return false;
     }
     const Layout &layout = setup->model->layout;
-    const int march = setup->scene->tuning.march;
+    const Tuning &asked = setup->scene->tuning;
     d->order = setup->scene->order;
-    d->along = layout.size[2] == 1 ? 1 : 2;
     for (int a = 0; a < 3; a++)
         d->stepped[a] = layout_stepped(&layout, setup->grid, a);
     for (int field = 0; field < 2; field++)
         d->arguments[field] =
             arguments_of(cuda, setup, d->stepped, static_cast<real *>(fields), field);
-    const uint32_t *changes = changes_create(cuda, d->arguments[0], d->along);
-    d->arguments[FIELD_E].changes = d->arguments[FIELD_H].changes = changes;
+    const void *const marker = cuda_allocate<char>(cuda, 1);
     if (setup->model->poles.count > 0)
-        plan_poles(cuda, d, setup->model);
-    /* A block reads the tables before await_earlier_kernels, so they must be complete by now. */
-    Error kept;
-    if (backend_wait(&cuda->base, &kept) != STATUS_OK)
-        return false;
-    if (box_volume(layout.size) < FEWEST_MARCHED_CELLS && cuda->schedule.slabs == 1 && !march) {
+        plan_poles(cuda, d->arguments[FIELD_E], d->drain, setup->model);
+    if (box_volume(layout.size) < FEWEST_MARCHED_CELLS && cuda->schedule.slabs == 1 &&
+        !asked.march) {
         snprintf(cuda->base.sweep_text, sizeof cuda->base.sweep_text, "one thread to a cell");
-        return true;
+        return await_tables(cuda);
     }
 
-    Plan plans[TRIED_PLANS];
-    find_plans(plans, *d, choose_kernels(cuda, d), march);
-    adopt_plan(d, plans[0]);
-    if (cuda->base.sharers == 1 && tune(cuda, d, plans, rival) > rival) {
-        backend_release_after(&cuda->base, changes);
-        backend_release(&cuda->base, changes);
+    Plan plans[3][TRIED_PLANS];
+    const bool flat = layout.size[2] == 1, timed = cuda->base.sharers == 1;
+    const int along = flat ? 1 : asked.along ? asked.along : 2;
+    prepare_march(cuda, d, along, asked, plans[along]);
+    if (timed && !flat && !asked.along && layout.size[1] > 1)
+        prepare_march(cuda, d, 1, asked, plans[1]);
+    adopt_plan(cuda, d, plans[along][0]);
+    if (!await_tables(cuda))
+        return false;
+    if (timed && tune(cuda, d, plans, asked, rival) > rival) {
+        backend_release_after(&cuda->base, marker);
+        backend_release(&cuda->base, marker);
         return false;
     }
     const Tiles *tiles = d->arguments[FIELD_E].tiles;
     snprintf(cuda->base.sweep_text, sizeof cuda->base.sweep_text,
-             "direct, in tiles of %d x %d, marching %d", tiles[0].size, tiles[3 - d->along].size,
-             tiles[d->along].size);
+             "direct, in tiles of %d x %d, marching %d along %c", tiles[0].size,
+             tiles[3 - d->along].size, tiles[d->along].size, 'x' + d->along);
     return true;
 }
 
@@ -333,6 +301,6 @@ void TYPED(cuda_direct_step)(Cuda *cuda)
         const Tiles *tiles = d->arguments[field].tiles;
         cuda_launch(cuda, d->kernel[field],
                     (int64_t)tiles[0].count * tiles[1].count * tiles[2].count, THREADS,
-                    sizeof(HalfStepShared), d->arguments[field]);
+                    d->shared_bytes[field], d->arguments[field]);
     }
 }

@@ -3,7 +3,7 @@
  * A block owns a tile of cells and marches it along an axis, one plane at each stage. H marches
  * downwards and E upwards, so the filtered plane that a curl needs is always the one before. A row
  * and a column of further threads filter the cells past the tile's edge. All that a stage reads of
- * the fields, the PML and the poles has been copied into shared memory during the stage before.
+ * the fields, the PML and the poles has been copied into shared memory, one or two stages AHEAD.
  *
  * A thread has one vector, and keeps the coefficients of each of its cells in registers. It loads
  * them again only where a coefficient set changes. So graded cells, and interfaces that lie along
@@ -20,7 +20,14 @@ namespace
 struct Tiles {
     Stepped stepped;
     int size, each, count;
+    bool tapered; /* the last two marches to start are shorter, so that all blocks end together */
 };
+
+/* The planes that the last so many tapered marches cover. */
+DEVICE int tapered_planes(const Tiles &t, int marches)
+{
+    return marches < 2 ? marches * t.size / 3 : (marches - 1) * t.size;
+}
 
 /* How the direct sweep finds a segment's drain. If all its live samples have one and the same pole,
  * with the gain of their curl, the update of E steps that. Otherwise a kernel before it has left
@@ -53,24 +60,27 @@ struct HalfStep {
     int size[3];
     Index stride[3];
     Tiles tiles[3];
+    unsigned resident; /* blocks that the card holds at once */
 };
 
 /* What a stage needs to know of its plane. */
 struct PlaneConstants {
     Pack<real, 4> spacings[2];
     real courant, keep, gain;
+    bool respaced; /* whether its spacings differ from those of the plane before */
 };
 
 /* A thread's slots in shared memory for what only it reads. */
 enum { OWN_FIELD = 0, OWN_PSI = 3, OWN_STATES = OWN_PSI + 6, OWN_SLOTS = OWN_STATES + 6 };
 
-/* A block's threads, the most of them that own vectors, the most vectors in the box of a tile and
- * its halo, and the planes of that box that are kept. */
-enum { THREADS = 128, OWNERS = 112, BOX = 168, RING = 3 };
+/* A block's threads, the most of them that own vectors, and the most vectors in the box of a tile
+ * and its halo. */
+enum { THREADS = 128, OWNERS = LANES == 4 ? 112 : 104, BOX = 166 };
 
-struct HalfStepShared {
-    Vector own[OWN_SLOTS][OWNERS];
-    Vector driver[RING][3][BOX];
+/* What a thread reads of each stage in turn is in a ring. Sets and segments come this way too,
+ * since a warp that waits for one load into registers often waits for all. */
+template <int AHEAD> struct HalfStepShared {
+    Vector driver[2 + AHEAD][3][BOX];
     /* Each thread passes on the filtered components that lie across x or across the rows. The last
      * entry is for the neighbours that are outside the arrays. */
     struct {
@@ -78,18 +88,28 @@ struct HalfStepShared {
         real across[THREADS];
     } passed[2];
     PlaneConstants planes[CHANGE_BITS];
+    SetIndices next_sets[AHEAD][THREADS];
+    SegmentPlan segments[2 * AHEAD][OWNERS];
+    Vector own[OWN_SLOTS][AHEAD][OWNERS];
+
+    /* What is not used is left to the L1 cache. */
+    static int bytes(bool poles)
+    {
+        return sizeof(HalfStepShared) - (poles ? 0 : (OWN_SLOTS - OWN_STATES) * sizeof own[0]);
+    }
 };
-static_assert(sizeof(HalfStepShared) <= 64 << 10, "every card has this much for a block");
+static_assert(sizeof(HalfStepShared<1>) <= 64 << 10, "every card has this much for a block");
 
 /* The march is along axis M, and the rows of a tile lie along axis A. */
-template <int FIELD, int ORDER, int M> struct HalfStepper {
+template <int FIELD, int ORDER, int M, int AHEAD> struct HalfStepper {
+    static constexpr int RING = 2 + AHEAD;
     static constexpr int A = 3 - M, WAY = FIELD == FIELD_H ? -1 : 1;
     /* A thread's flags. IN_PML is shifted by an axis, and COPIES and COPIES_ZERO by a turn. */
     enum { INSIDE = 1, OWNS = 2, UPDATES = 4, IN_PML = 8, COPIES = 64, COPIES_ZERO = 256 };
     enum { TURNS = 2 };
 
     const HalfStep &s;
-    HalfStepShared &shared;
+    HalfStepShared<AHEAD> &shared;
 
     int at[3], stage = 0, stages;
     uint32_t flags, changes;
@@ -100,7 +120,6 @@ template <int FIELD, int ORDER, int M> struct HalfStepper {
     Lanes<FIELD, ORDER, M> lanes;
     Vector behind[3], here[3], last[3] = {}, courant_x;
     real courant_across;
-    SegmentPlan segment[3] = {}; /* of this plane and the next two */
 
     __device__ void find_tile(int first[3], int end[3]) const
     {
@@ -113,6 +132,13 @@ template <int FIELD, int ORDER, int M> struct HalfStepper {
             tile /= t.count;
             first[a] = t.stepped.first + repeat + (own < t.each ? own : own - t.each) * t.size;
             end[a] = min(first[a] + t.size, t.stepped.end + repeat);
+            if (a != M || !t.tapered)
+                continue;
+            const int later = WAY > 0 ? t.count - 1 - own : own;
+            const int near = tapered_planes(t, later),
+                      far = min(tapered_planes(t, later + 1), t.stepped.end - t.stepped.first);
+            first[a] = WAY > 0 ? t.stepped.end - far : t.stepped.first + near;
+            end[a] = first[a] + far - near;
         }
     }
 
@@ -211,10 +237,16 @@ template <int FIELD, int ORDER, int M> struct HalfStepper {
                               courant_at(M, place),
                               __ldg(s.pml[M].keep[FIELD] + place),
                               __ldg(s.pml[M].gain[FIELD] + place)};
-        UNROLLED (half, 2)
-            if (s.tables.rates)
-                own.spacings[half] =
-                    load_constant<Pack<real, 4>>(spacings_at(s.tables, M, half, place));
+        UNROLLED (half, 2) {
+            if (!s.tables.rates)
+                break;
+            const auto before = load_constant<Pack<real, 4>>(
+                spacings_at(s.tables, M, half, n > 0 ? place - WAY : place));
+            own.spacings[half] =
+                load_constant<Pack<real, 4>>(spacings_at(s.tables, M, half, place));
+            UNROLLED (entry, 4)
+                own.respaced |= own.spacings[half].at[entry] != before.at[entry];
+        }
         shared.planes[n] = own;
     }
 
@@ -229,9 +261,9 @@ template <int FIELD, int ORDER, int M> struct HalfStepper {
         return (unsigned)(at[M] + planes * WAY) < (unsigned)s.size[M];
     }
 
-    __device__ Vector *own_slot(int n) const
+    __device__ Vector *own_slot(int n, int planes = 0) const
     {
-        return &shared.own[n][threadIdx.x];
+        return &shared.own[n][(unsigned)(stage + planes) % AHEAD][threadIdx.x];
     }
 
     __device__ void request_driver(int planes, int ring) const
@@ -250,7 +282,7 @@ template <int FIELD, int ORDER, int M> struct HalfStepper {
     __device__ void request_field(int planes) const
     {
         UNROLLED (c, 3)
-            copy_once(own_slot(OWN_FIELD + c), s.field[c] + onwards(planes));
+            copy_once(own_slot(OWN_FIELD + c, planes), s.field[c] + onwards(planes));
     }
 
     __device__ bool absorbs(int a, int planes) const
@@ -270,7 +302,7 @@ template <int FIELD, int ORDER, int M> struct HalfStepper {
     __device__ void request_psi(int a, int planes) const
     {
         UNROLLED (which, 2)
-            copy_once(own_slot(OWN_PSI + 2 * a + which), psi_of(a, which, planes));
+            copy_once(own_slot(OWN_PSI + 2 * a + which, planes), psi_of(a, which, planes));
     }
 
     __device__ bool has_poles() const
@@ -278,11 +310,26 @@ template <int FIELD, int ORDER, int M> struct HalfStepper {
         return FIELD == FIELD_E && s.segments;
     }
 
-    /* Past the end of the march it is the last plane's. */
-    __device__ SegmentPlan segment_at(int planes) const
+    __device__ const SegmentPlan *segment_at(int planes) const
     {
-        return load_constant<SegmentPlan>(s.segments + onwards(min(planes, stages - 1 - stage)) /
-                                                           SEGMENT_VECTORS);
+        return s.segments + onwards(planes) / SEGMENT_VECTORS;
+    }
+
+    __device__ SegmentPlan *segment_slot(int planes) const
+    {
+        return &shared.segments[(unsigned)(stage + planes) % (2 * AHEAD)][threadIdx.x];
+    }
+
+    /* Of the sets that the stage so many planes on hands over to the one after it. */
+    __device__ SetIndices *sets_slot(int planes) const
+    {
+        return &shared.next_sets[(unsigned)(stage + planes) % AHEAD][threadIdx.x];
+    }
+
+    __device__ void request_sets(int planes) const
+    {
+        if (changes >> planes & 1)
+            copy_small(sets_slot(planes), s.set_indices + onwards(planes + 1));
     }
 
     /* The thread's vector in a slot. */
@@ -291,13 +338,14 @@ template <int FIELD, int ORDER, int M> struct HalfStepper {
         return (size_t)plan.slot * (3 * SEGMENT_VECTORS) + offset % SEGMENT_VECTORS;
     }
 
-    __device__ void request_states(const SegmentPlan &plan) const
+    __device__ void request_states(int planes) const
     {
+        const SegmentPlan plan = *segment_slot(planes);
         const uint32_t kind = plan.pole_and_kind % SEGMENT_KINDS;
         const Vector *from = (kind == DRAINED ? s.drains : s.states) + in_slot(plan);
         UNROLLED (n, 6)
             if (n < 3 ? kind != NO_POLES : kind == TWO_STATES)
-                copy_once(own_slot(OWN_STATES + n), from + n * SEGMENT_VECTORS);
+                copy_once(own_slot(OWN_STATES + n, planes), from + n * SEGMENT_VECTORS);
     }
 
     __device__ void start()
@@ -309,9 +357,12 @@ template <int FIELD, int ORDER, int M> struct HalfStepper {
         lanes.sets =
             flags & INSIDE ? load_constant<SetIndices>(s.set_indices + offset) : SetIndices{};
         changes = flags & INSIDE && stages > 1 ? changes_ahead() : 0;
-        if (has_poles())
-            UNROLLED (n, 3)
-                segment[n] = segment_at(n);
+        if (has_poles() && flags & OWNS)
+            UNROLLED (n, 2 * AHEAD) {
+                const int planes = n + !(flags & UPDATES);
+                *segment_slot(planes) =
+                    load_constant<SegmentPlan>(segment_at(min(planes, stages - 1)));
+            }
         if (threadIdx.x < stages)
             find_plane((int)threadIdx.x);
         if (threadIdx.x < 2)
@@ -323,22 +374,34 @@ template <int FIELD, int ORDER, int M> struct HalfStepper {
         flags = opaque(flags);
     }
 
+    /* The plane behind the first comes by way of slots that nothing is passed in yet. */
+    __device__ Vector *behind_slot(int c) const
+    {
+        return (c < 2 ? shared.passed[c].x : shared.passed[0].along) + threadIdx.x;
+    }
+
     __device__ void fill_pipeline()
     {
-        UNROLLED (n, RING)
+        await_earlier_kernels();
+        const bool held = flags & INSIDE && has_plane(-1);
+        UNROLLED (c, ORDER == 4 ? 3 : 0)
+            copy_or_zero(behind_slot(c), s.driver[c] + (held ? onwards(-1) : offset), held);
+        UNROLLED (n, 2)
             request_driver(n, n);
-        if (flags & OWNS) {
-            const int planes = flags & UPDATES ? 0 : 1;
-            request_field(planes);
-            UNROLLED (a, 3)
-                if (absorbs(a, planes))
-                    request_psi(a, planes);
-            if (has_poles())
-                request_states(segment_at(planes));
+        UNROLLED (n, AHEAD) {
+            const int planes = n + !(flags & UPDATES);
+            request_driver(2 + n, 2 + n);
+            request_sets(n);
+            if (flags & OWNS && planes < stages) {
+                request_field(planes);
+                UNROLLED (a, 3)
+                    if (absorbs(a, planes))
+                        request_psi(a, planes);
+                if (has_poles())
+                    request_states(planes);
+            }
+            copies_end_group();
         }
-        UNROLLED (c, 3)
-            behind[c] =
-                ORDER == 4 && flags & INSIDE && has_plane(-1) ? s.driver[c][onwards(-1)] : Vector{};
     }
 
     __device__ void filter_plane(Vector filtered[3], int ring)
@@ -413,15 +476,16 @@ template <int FIELD, int ORDER, int M> struct HalfStepper {
 
     __device__ void drain(Vector next[3], const Vector old[3]) const
     {
-        const uint32_t kind = segment[0].pole_and_kind % SEGMENT_KINDS;
+        const SegmentPlan segment = *segment_slot(0);
+        const uint32_t kind = segment.pole_and_kind % SEGMENT_KINDS;
         if (kind == DRAINED)
             UNROLLED (c, 3)
                 next[c] = next[c] - *own_slot(OWN_STATES + c);
         if (kind < ONE_STATE)
             return;
         const auto pole =
-            load_constant<PoleUpdate>(s.poles + segment[0].pole_and_kind / SEGMENT_KINDS);
-        Vector *states = s.states + in_slot(segment[0]);
+            load_constant<PoleUpdate>(s.poles + segment.pole_and_kind / SEGMENT_KINDS);
+        Vector *states = s.states + in_slot(segment);
         UNROLLED (c, 3) {
             Vector v = *own_slot(OWN_STATES + c),
                    u = kind == TWO_STATES ? *own_slot(OWN_STATES + 3 + c) : Vector{};
@@ -434,22 +498,22 @@ template <int FIELD, int ORDER, int M> struct HalfStepper {
         }
     }
 
-    /* As soon as each of the thread's own slots has been read, the next plane's is asked for. */
+    /* As soon as each of the thread's own slots has been read, a later plane's is asked for. */
     __device__ void update(const Vector filtered[3]) const
     {
-        const bool more = stage + 1 < stages;
+        const bool more = stage + AHEAD < stages;
         Vector old[3], next[3], slope[3][2];
         UNROLLED (c, 3)
             old[c] = *own_slot(OWN_FIELD + c);
         if (more)
-            request_field(1);
+            request_field(AHEAD);
         UNROLLED (a, 3) {
             UNROLLED (which, 2)
                 slope[a][which] = slope_of(a, (a + 1 + which) % 3, filtered[(a + 1 + which) % 3]);
             if (absorbs(a, 0))
                 absorb(a, slope[a]);
-            if (more && absorbs(a, 1))
-                request_psi(a, 1);
+            if (more && absorbs(a, AHEAD))
+                request_psi(a, AHEAD);
         }
         const real courant_along = shared.planes[stage].courant;
         UNROLLED (c, 3)
@@ -465,34 +529,43 @@ template <int FIELD, int ORDER, int M> struct HalfStepper {
         if (has_poles()) {
             drain(next, old);
             if (more)
-                request_states(segment[1]);
+                request_states(AHEAD);
+            if (stage + 2 * AHEAD < stages)
+                copy_small(segment_slot(2 * AHEAD), segment_at(2 * AHEAD));
         }
         UNROLLED (c, 3)
             store_once(s.field[c] + offset, next[c]);
     }
 
-    /* The coefficients never change, so they are read while the kernel before is still running. */
+    /* The coefficients never change, so the first blocks read them while the kernel before is still
+     * running. Later ones read them while their fields arrive. */
     __device__ void march()
     {
         start();
+        if (blockIdx.x >= s.resident)
+            fill_pipeline();
         lanes.load(s.tables, at);
-        await_earlier_kernels();
-        fill_pipeline();
-        copies_wait_for_all();
+        if (blockIdx.x < s.resident)
+            fill_pipeline();
+        copies_wait<AHEAD - 1>();
         __syncthreads();
-        UNROLLED (c, 3)
+        UNROLLED (c, 3) {
+            behind[c] = ORDER == 4 ? *behind_slot(c) : Vector{};
             here[c] = shared.driver[0][c][box[0]];
+        }
 #pragma unroll 1
         for (int ring = 0;; ring = ring + 1 == RING ? 0 : ring + 1) {
             Vector filtered[3];
-            if (changes & 1)
-                lanes.sets = load_constant<SetIndices>(s.set_indices + onwards(1));
             filter_plane(filtered, ring);
-            copies_wait_for_all();
+            copies_wait<AHEAD - 1>();
             __syncthreads();
+            if (changes & 1)
+                lanes.sets = *sets_slot(0);
             request_driver(RING, ring);
+            request_sets(AHEAD);
             if (flags & UPDATES)
                 update(filtered);
+            copies_end_group();
             if (++stage == stages)
                 return;
             UNROLLED (c, 3) {
@@ -502,24 +575,21 @@ template <int FIELD, int ORDER, int M> struct HalfStepper {
             flags |= flags & OWNS ? UPDATES : 0;
             offset = onwards(1);
             at[M] += WAY;
-            segment[0] = segment[1];
-            segment[1] = segment[2];
-            if (has_poles())
-                segment[2] = segment_at(2);
             if (changes & 1)
                 lanes.load(s.tables, at);
-            else if (lanes.regraded)
+            else if (lanes.regraded && shared.planes[stage].respaced)
                 lanes.regrade(s.tables, shared.planes[stage].spacings);
             changes >>= 1;
         }
     }
 };
 
-template <int FIELD, int ORDER, int M>
+template <int FIELD, int ORDER, int M, int AHEAD>
 __global__ void __launch_bounds__(THREADS, 2) half_step(const __grid_constant__ HalfStep s)
 {
     extern __shared__ __align__(16) unsigned char shared[];
-    HalfStepper<FIELD, ORDER, M>{s, *reinterpret_cast<HalfStepShared *>(shared)}.march();
+    HalfStepper<FIELD, ORDER, M, AHEAD>{s, *reinterpret_cast<HalfStepShared<AHEAD> *>(shared)}
+        .march();
 }
 
 } // namespace

@@ -27,7 +27,7 @@ template <int FIELD, int ORDER, int M> struct Lanes {
 
     SetIndices sets;
     real weight[LANES][3][7], keep[LANES][3], gain[LANES][3];
-    uint32_t regraded; /* a bit for each lane whose weights vary along the march */
+    uint32_t regraded; /* a bit for each lane whose weights follow the spacings along the march */
 
     __device__ const real *rates_of(const CoefficientTables &tables, int n, int c) const
     {
@@ -35,7 +35,8 @@ template <int FIELD, int ORDER, int M> struct Lanes {
     }
 
     /* Grading changes no bit of a plain cell, so it is done to all lanes that are not final. */
-    __device__ void grade_lanes(const CoefficientTables &tables, const int at[3], uint32_t lanes)
+    __device__ void grade_lanes(const CoefficientTables &tables, const int at[3], uint32_t lanes,
+                                const real sum[LANES][3])
     {
         UNROLLED (c, 3) {
             /* The test keeps the compiler from loading for all three at once, for which there are
@@ -52,7 +53,8 @@ template <int FIELD, int ORDER, int M> struct Lanes {
                 across[n] = load_constant<Pack<real, 4>>(
                     spacings_at(tables, 1 + n, stagger(3 * DRIVER + c, 1 + n), opaque(at[1 + n])));
             UNROLLED (n, LANES) {
-                const auto rate = load_constant<Pack<real, WEIGHTS>>(rates_of(tables, n, c));
+                auto rate = load_constant<Pack<real, WEIGHTS>>(rates_of(tables, n, c));
+                rate.at[WEIGHT_SELF] = sum[n][c];
                 const real *y = across[0].at, *z = across[1].at;
                 const real share[6] = {x[0].at[n], x[1].at[n], y[0], y[1], z[0], z[1]};
                 const real timing[6] = {x[2].at[n], x[3].at[n], y[2], y[3], z[2], z[3]};
@@ -62,29 +64,39 @@ template <int FIELD, int ORDER, int M> struct Lanes {
         }
     }
 
+    /* There are too few registers to load everything at once. So one number from each sector is
+     * loaded with the weights, which brings the rest into the L1 cache after one long wait. */
     __device__ void load(const CoefficientTables &tables, const int at[3])
     {
+        bool plain = true;
+        UNROLLED (a, 3)
+            plain &= spacings_are_plain(&tables.spacings, a, at[a], at[a] + (a ? 0 : LANES - 1));
+        const bool graded = ORDER == 4 && tables.rates;
+        real sum[LANES][3];
+        UNROLLED (n, LANES)
+            UNROLLED (c, 3)
+                sum[n][c] = graded && !plain ? __ldg(rates_of(tables, n, c) + WEIGHT_SELF) : 0;
         uint32_t open = 0;
         UNROLLED (n, LANES) {
             const Rule *rules = tables.sets[sets.at[n]].rule;
-            const auto update = load_constant<Pack<real, 8>>(rules[FIELD].keep);
             const auto own = load_constant<Pack<real, 3 * WEIGHTS>>(rules[DRIVER].weight);
-            UNROLLED (c, 3) {
-                keep[n][c] = update.at[c];
-                gain[n][c] = update.at[4 + c];
+            gain[n][2] = __ldg(rules[FIELD].gain + 2);
+            UNROLLED (c, 3)
                 UNROLLED (w, 7)
                     weight[n][c][w] = own.at[c * WEIGHTS + w];
-            }
             open |= (uint32_t)(own.at[WEIGHT_FINAL] == 0) << n;
         }
-        regraded = 0;
-        bool plain[3];
-        UNROLLED (a, 3)
-            plain[a] = spacings_are_plain(&tables.spacings, a, at[a], at[a] + (a ? 0 : LANES - 1));
-        if (ORDER == 2 || !tables.rates || (plain[0] && plain[1] && plain[2]))
-            return;
-        grade_lanes(tables, at, open);
-        regraded = plain[M] ? 0 : open;
+        regraded = graded ? open : 0;
+        if (graded && !plain)
+            grade_lanes(tables, at, regraded, sum);
+        UNROLLED (n, LANES) {
+            const auto update =
+                load_constant<Pack<real, 8>>(tables.sets[opaque(sets.at[n])].rule[FIELD].keep);
+            UNROLLED (c, 3)
+                keep[n][c] = update.at[c];
+            UNROLLED (c, 2)
+                gain[n][c] = update.at[4 + c];
+        }
     }
 
     /* Grades the links along the march anew, given a plane's Spacings for each half. */

@@ -131,6 +131,18 @@ DEVICE void copy_once(Vector *to, const Vector *from)
 #endif
 }
 
+/* The same for a value of 8 or 16 bytes. */
+template <class T> DEVICE void copy_small(T *to, const T *from)
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_address(to)), "l"(from),
+                 "n"(sizeof(T))
+                 : "memory");
+#else
+    *to = *from;
+#endif
+}
+
 DEVICE void copies_end_group()
 {
 #if __CUDA_ARCH__ >= 800
@@ -138,19 +150,11 @@ DEVICE void copies_end_group()
 #endif
 }
 
-/* Waits for all groups but the latest. */
-DEVICE void copies_wait()
+/* Waits for all groups but so many of the latest. */
+template <int PENDING = 1> DEVICE void copies_wait()
 {
 #if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_group 1;" ::: "memory");
-#endif
-}
-
-/* Waits for all copies, whether or not their group has ended. */
-DEVICE void copies_wait_for_all()
-{
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 #endif
 }
 
