@@ -17,12 +17,11 @@ TITLES = {
     "**Own run:** turned another way": ["A turned * amplitude"],
     "**Own run:** equal cells": ["Reflection from a * grading"],
     "**Own run:** a larger domain": ["PML reflection at order *", "PML reflection with *"],
-    "Method of moments": ["A strip dipole against *", "A thick microstrip's *"],
+    "Method of moments": ["A strip dipole against *", "A thick microstrip's *", "A branched *"],
     "NEC-2": [
         "A Yagi's *",
         "A straight wire against *",
         "A slanted wire against *",
-        "A branched *",
     ],
     "gprMax": ["A wire dipole's *"],
     "openEMS": ["The probe-fed patch's *"],

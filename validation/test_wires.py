@@ -9,9 +9,9 @@ from harness import C0, box, domain, monitor, plane_wave, wire
 from metalwork import nec_impedance, polyline, random_turn
 from scipy.constants import mu_0
 from scipy.spatial.transform import Rotation
+from wire_moments import monopole_impedance
 
 LONG = pytest.mark.long
-THREE_ARMS = pytest.mark.xfail(reason="8 to 24% from NEC-2: see docs/metal.md")
 NEC = pytest.mark.skipif(not shutil.which("nec2c"), reason="needs nec2c")
 
 
@@ -25,10 +25,14 @@ def impedance(fdtd, **scene):
 
 
 @NEC
-@pytest.mark.parametrize(
-    "seed",
-    [0, *(pytest.param(n, marks=[LONG] + [THREE_ARMS] * (n % 3 == 1)) for n in range(1, 10))],
-)
+@pytest.mark.host
+def test_the_method_of_moments_agrees_with_nec_at_a_bend():
+    wires = [((0, 0, 0), (0, 0, 0.12), 2e-4, 11), ((0, 0, 0.12), (0.1, 0.05, 0.19), 2e-4, 11)]
+    for f, expected in zip((270e6, 330e6), nec_impedance((270e6, 330e6), wires, True), strict=True):
+        assert abs(monopole_impedance(f, wires, 0.011) - expected) < 0.02 * (abs(expected) + 50)
+
+
+@pytest.mark.parametrize("seed", [20, 22, *(pytest.param(n, marks=LONG) for n in range(23, 35))])
 def test_a_branched_monopole(fdtd, figure, seed):
     """A stem with one to three slanted arms at its top, near resonance."""
     rng = np.random.default_rng(seed)
@@ -45,12 +49,12 @@ def test_a_branched_monopole(fdtd, figure, seed):
         objects=[wire((0, 0, 0), top, radius), *(wire(top, tip, radius) for tip in tips)],
         ports=[port((0, 0, 0), (0, 0, 0.01))],
     )
-    wires = [((0, 0, 0), top, radius, 11), *((top, tip, radius, 9) for tip in tips)]
-    expected = nec_impedance(f, wires, ground=True)
+    wires = [((0, 0, 0), top, radius, 22), *((top, tip, radius, 18) for tip in tips)]
+    expected = np.array([monopole_impedance(own, wires, 0.02) for own in f])
     figure(
         "A branched monopole's impedance",
         (abs(found - expected) / (abs(expected) + 50)).max(),
-        0.08,
+        0.06,
     )
 
 

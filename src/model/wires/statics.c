@@ -3,8 +3,7 @@
  *
  * The difference falls as the cube of distance, so each segment or node sums it over the wire
  * within a few cells, and over that wire's images, as if the current or the charge on each length
- * were the same throughout. The true field is Neumann's integral, with the thin-wire kernel. Bends,
- * junctions and tips need nothing more. */
+ * were the same throughout. The true field is Neumann's integral, with the thin-wire kernel. */
 #include "model/wires/images.h"
 #include "model/wires/lattice.h"
 
@@ -266,6 +265,42 @@ double statics_inductance(Statics *s, int segment, int *copies)
         sum += step_inductance(s, step) +
                *copies * proximity(s, step) * distance_between(step->from.at, step->to.at);
     return sum;
+}
+
+/* Between the first segments of two arms of a junction, for currents of 1 that leave it. */
+static double arms_inductance(Statics *s, int first, int second)
+{
+    const WireSegment *own = &s->chains->segments[first / 2];
+    s->near[0] = (Neighbour){second / 2, .share = first % 2 == second % 2 ? 1 : -1};
+    s->near_count = 1;
+    double sum = 0;
+    for (int n = 0; n < own->step_count; n++)
+        sum += step_inductance(s, &s->chains->steps[own->first_step + n]);
+    return sum;
+}
+
+/* statics_inductance takes an arm's current to be shared evenly among the others, which cannot hold
+ * for all of them at once. The currents do add up to zero, so mutual inductances of the form
+ * u_a + u_b act exactly as own ones of -2 u_a. The u are fitted by least squares, which is exact
+ * for three arms, and for any number of like ones around a stem. */
+void statics_add_junction(Statics *s, int number, double *inductances)
+{
+    const WireNode *node = &s->chains->nodes[number];
+    const int *arms = s->chains->arms + node->first_arm, count = node->degree;
+    if (count < 3 || node->joined)
+        return;
+    begin(s, node->station.at);
+    walk(s, 0);
+    double pairs = 0;
+    for (int a = 0; a < count; a++) {
+        double row = 0;
+        for (int b = 0; b < count; b++)
+            row += b == a ? 0 : arms_inductance(s, arms[a], arms[b]);
+        inductances[arms[a] / 2] += row / (count - 1) - 2 * row / (count - 2);
+        pairs += row / 2;
+    }
+    for (int a = 0; a < count; a++)
+        inductances[arms[a] / 2] += 2 * pairs / ((count - 1) * (count - 2));
 }
 
 /* The steps whose charge a node holds, with the cap of a free end as part of its step. */

@@ -22,6 +22,7 @@ typedef struct {
     double step, volume; /* c dt, and the largest cell's */
     double centre_phase;
     int64_t *capacitors; /* of the nodes, or -1 */
+    double *joining;     /* what junctions add to each segment's inductance */
 } Builder;
 
 static int64_t place_near(const Grid *grid, const double at[3])
@@ -87,11 +88,13 @@ static void couple_to_grid(const Builder *b, int64_t coil, const WireSegment *se
 
 static void add_coils(const Builder *b)
 {
+    for (int n = 0; n < b->chains->node_count; n++)
+        statics_add_junction(b->statics, n, b->joining);
     for (int n = 0; n < b->chains->segment_count; n++) {
         const WireSegment *segment = &b->chains->segments[n];
         int copies;
         const double inductance =
-            statics_inductance(b->statics, n, &copies) *
+            (statics_inductance(b->statics, n, &copies) + b->joining[n]) *
             surroundings(b, segment->centre, b->chains->steps[segment->first_step].radius).mu;
         const int64_t coil = netlist_add(
             b->net, (NetPart){place_near(&b->g->grid, segment->centre), true,
@@ -181,8 +184,9 @@ static void build(Placement *placement, const Scene *scene, const WireChains *ch
                        LIGHT_SPEED * grid->dt / grid->unit,
                        grid_cell_volume(grid) / pow(grid->unit, 3),
                        2 * PI * band_centre(&scene->band) * grid->dt,
-                       calloc((size_t)chains->node_count + 1, sizeof *b.capacitors)};
-    net->out_of_memory = !b.statics || !b.capacitors;
+                       calloc((size_t)chains->node_count + 1, sizeof *b.capacitors),
+                       calloc((size_t)chains->segment_count, sizeof *b.joining)};
+    net->out_of_memory = !b.statics || !b.capacitors || !b.joining;
     if (!net->out_of_memory) {
         add_capacitors(&b);
         const int64_t first_coil = net->part_count;
@@ -196,6 +200,7 @@ static void build(Placement *placement, const Scene *scene, const WireChains *ch
     }
     statics_destroy(b.statics);
     free(b.capacitors);
+    free(b.joining);
 }
 
 Status wires_place(Placement *placement, const Scene *scene, const Sheets *sheets, Error *error)
