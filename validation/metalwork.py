@@ -5,8 +5,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import C0, band, box, dipole, domain, monitor, probes, sphere, wire
+from harness import C0, band, box, dipole, domain, monitor, plane_wave, probes, sphere, wire
 from meshes import ball, write_binary_stl
+from scipy.spatial.transform import Rotation
 
 
 def random_turn(rng, **more):
@@ -58,6 +59,33 @@ def random_metalwork(seed, folder, size, steps, material="pec"):
         sources=[dipole(corner, rng.normal(size=3), waveform=sharp) for corner in corners],
         monitors=[monitor("energy", "energy", every=steps // 10), *probes(corners[:1])],
     )
+
+
+def disc_radii(run, seed, radius):
+    """The radii, in cells, that give the static polarisabilities of a disc at a random slant:
+    16 r^3 / 3 for E along it, and -8 r^3 / 3 for H across it. A wave meets it edge on."""
+    normal, way, polarization = Rotation.random(random_state=seed).as_matrix()
+    theta, phi, k = np.arccos(way[2]), np.arctan2(way[1], way[0]), np.array([0.2, 0.4]) / radius
+    centre = np.random.default_rng(seed).uniform(-0.5, 0.5, 3)
+    disc = dict(shape="cylinder", center=centre, axis=normal, radius=radius, height=1e-3)
+    found = run(
+        dict(
+            band=band(*(2 * np.pi / k[::-1]), 2),
+            domain=domain(-radius - 5, radius + 5),
+            stop=dict(tolerance=1e-3),
+            objects=[dict(disc, material="pec")],
+            sources=[plane_wave(way, polarization)],
+            monitors=[
+                monitor("far_field", "on", theta=theta, phi=phi),
+                monitor("far_field", "back", theta=np.pi - theta, phi=phi - np.pi),
+            ],
+        )
+    )
+    on, back = (
+        np.polyfit(k**2, np.sqrt(4 * np.pi * found[name]["rcs"].ravel()) / k**2, 1)[1]
+        for name in ("on", "back")
+    )
+    return np.cbrt([3 * (back + on) / 32, 3 * (back - on) / 16])
 
 
 def nec_impedance(frequencies, wires, ground=False):

@@ -119,6 +119,7 @@ TITLES = {
         "Copper plates: *",
         "Round metal wall: *",
         "Round foil: *",
+        "A slanted disc's *",
         "A thin-walled pipe: S21",
         "A laminate's *",
         "A low wire's *",

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from harness import C0, E, H, band, box, dipole, domain, monitor, plane_wave, probes, sphere
 from meshes import ball, brick, write_binary_stl
-from metalwork import random_metalwork, random_turn
+from metalwork import disc_radii, random_metalwork, random_turn
 from scipy.constants import mu_0
 from scipy.spatial.transform import Rotation
 from scipy.special import jn_zeros, jnp_zeros
@@ -12,6 +12,7 @@ from test_ranks import assert_same_results, over
 from trials.solvers import strip_echo
 
 LONG = pytest.mark.long
+NEAR_MISS = pytest.mark.xfail(reason="under 3%, but not 2%: see docs/metal.md")
 
 
 def cases(quick, count):
@@ -90,8 +91,15 @@ def test_a_copper_tube_rings_on_both_sides(fdtd, figure, polarization):
     figure("Round foil: Q", abs(modes["Q"][n] / q - 1), 0.05)
 
 
-@pytest.mark.xfail(reason="a rim at a general slant is not corrected: see docs/metal.md")
-@pytest.mark.parametrize("seed", cases(0, 6))
+@pytest.mark.parametrize("seed", cases(1, 6))
+def test_a_slanted_disc_has_its_radius(fdtd, figure, seed):
+    error = abs(disc_radii(fdtd.run, 100 + seed, 5) - 5).max()
+    figure("A slanted disc's radius in statics, in cells", error, 0.3)
+
+
+@pytest.mark.parametrize(
+    "seed", [pytest.param(n, marks=[LONG] + [NEAR_MISS] * (n in (0, 14, 15))) for n in range(16)]
+)
 def test_a_plate_scatters_alike_however_it_is_turned(fdtd, figure, seed):
     """Odd seeds draw it as an open mesh."""
     rng = np.random.default_rng(seed)
@@ -163,7 +171,7 @@ def test_sheets_and_wires_last_a_million_steps(fdtd, seed):
 
 @pytest.mark.parametrize("seed", cases(1, 8))
 def test_sheets_and_wires_cross_the_cuts_between_ranks(fdtd, seed):
-    scene = random_metalwork(seed, fdtd.folder, (10, 11, 40), 200, "copper")
+    scene = random_metalwork(seed, fdtd.folder, (10, 18, 40), 200, "copper")
     split = fdtd.run(scene, **over(2 + seed % 2))
     assert split["run"]["ranks"] > 1
     assert_same_results(split, fdtd.run(scene))

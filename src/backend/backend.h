@@ -30,6 +30,7 @@
     PASS(split_edge, Assembly)              \
     PASS(split_face, Assembly)              \
     PASS(prune_edge, Assembly)              \
+    PASS(weigh_rim, Assembly)               \
     PASS(list_pieces, Assembly)             \
     PASS(hide_pieces, Assembly)             \
     PASS(measure_cut, Assembly)             \
