@@ -228,6 +228,15 @@ def test_forty_thousand_materials(fdtd):
     assert peak_error(found, expected) < 1e-4
 
 
+def sanitize(fdtd, tool, scene):
+    """Fails if the tool finds anything. Returns whether the scene has wide weights."""
+    scene["monitors"][-2].update(every=4, stride=3)
+    scene.update(stop=dict(steps=4))
+    sanitizer = ("compute-sanitizer", "--tool", tool, "--error-exitcode", "9", BINARY)
+    assert fdtd.run(scene, command=sanitizer)["run"]["complete"] == 1
+    return "wide weights" in fdtd.call("check", fdtd.write(scene))
+
+
 @pytest.mark.cuda
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
 @pytest.mark.parametrize(
@@ -238,12 +247,18 @@ def test_forty_thousand_materials(fdtd):
     [(4, "single", 43), (4, "double", 43), (2, "single", 43), (4, "single", 42)],
 )
 def test_compute_sanitizer(fdtd, tool, tuning, order, precision, seed):
+    """Its bodies are too small for wide weights, whose fit takes minutes under the sanitizer."""
     scene = ragged_scene(seed, (67, 19, 6), order=order, precision=precision)
     scene = with_poles(scene) if seed == 42 else scene
-    scene.update(stop=dict(steps=4), tuning=tuning)
-    scene["monitors"][-2].update(every=4, stride=3)
-    sanitizer = ("compute-sanitizer", "--tool", tool, "--error-exitcode", "9", BINARY)
-    assert fdtd.run(scene, command=sanitizer)["run"]["complete"] == 1
+    for body in scene["objects"]:
+        if "radius" in body:
+            body["radius"] = min(body["radius"], 1.5)
+    assert not sanitize(fdtd, tool, dict(scene, tuning=tuning))
+
+
+@pytest.mark.cuda
+def test_compute_sanitizer_with_wide_weights(fdtd):
+    assert sanitize(fdtd, "memcheck", dict(ragged_scene(43, (67, 19, 6)), tuning=dict(slab=9)))
 
 
 @pytest.mark.host

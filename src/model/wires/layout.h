@@ -100,7 +100,7 @@ Statics *statics_create(const WireChains *chains, const Geometry *g);
 void statics_destroy(Statics *statics);
 double statics_inductance(Statics *statics, int segment, int *copies);
 /* Adds what a junction changes in those of its arms, which are listed by segment. */
-void statics_add_junction(Statics *statics, int node, double *inductances);
+void statics_add_junction(Statics *statics, int number, double *inductances);
 double statics_elastance(Statics *statics, int node);
 
 CELL_FN void station_index(const Grid *grid, const double at[3], double index[3])
