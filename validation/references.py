@@ -4,6 +4,7 @@ counts, so a new call of the `figure` fixture needs a line here unless one alrea
 from fnmatch import fnmatchcase
 
 TITLES = {
+    "**Calibration:** closed form": ["A slanted disc's *"],
     "**Calibration:** conformal mapping": ["A slanted stripline*"],
     "**Own run:** the whole domain": ["Beam on two mirrors"],
     "**Own run:** the same solid as a mesh": ["A prism with sloping sides *"],
@@ -119,7 +120,6 @@ TITLES = {
         "Copper plates: *",
         "Round metal wall: *",
         "Round foil: *",
-        "A slanted disc's *",
         "A thin-walled pipe: S21",
         "A laminate's *",
         "A low wire's *",
