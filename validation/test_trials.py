@@ -3,7 +3,7 @@
 import pytest
 from trials import FAMILIES, draw
 
-SEEDS = dict(stack=4, grating=2, ground=2, line=2, cavity=2, emitter=1)
+SEEDS = dict(stack=4, grating=2, ground=2, line=2, cavity=2, emitter=1, screen=2)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,11 @@
 /* Cells across curved metal, and across a sheet's curved outline, which is followed less well. */
 #define ACROSS_CURVE 5.0
 #define ACROSS_OUTLINE 24.0
+/* Cells along the longer side of a patch or a hole in a periodic screen. Its neighbours sharpen its
+ * resonance, so that a shift of 1% can change R by 0.05. */
+#define ALONG_ELEMENT 20.0
+/* Of the largest cell. A smaller element is too far from its resonance to need more. */
+#define FINEST_FOR_ELEMENT 0.2
 /* The cell at the end of a bar of metal, over its width. */
 #define END_OF_WIDTH 1.25
 /* The cell along a staircase, over the largest, for a slanted wire that is on the grid. */
@@ -140,6 +145,25 @@ static double width_across(const Domain *domain, const Shape *shape, int a)
     return width;
 }
 
+/* For a piece of a sheet, or a hole in one, that repeats in both directions, or has images there.
+ */
+static void survey_element(const Survey *s, const Object *o, const Object *plate, int normal)
+{
+    const Domain *domain = &s->scene->domain;
+    const Shape seen = survey_shape(s, o);
+    double longer = 0;
+    for (int a = (normal + 1) % 3; a != normal; a = (a + 1) % 3)
+        longer = fmax(longer, unfolded_size(s, &seen, a));
+    if (!domain_is_cell(domain, normal) || domain_is_closed(domain, normal) || isinf(longer) ||
+        cell_is_stated(s))
+        return;
+    for (int a = 0; a < 3; a++) {
+        const Shape *own = a == normal ? &plate->shape : &o->shape;
+        require_cell(s, a, own->low[a], own->high[a],
+                     fmax(longer / ALONG_ELEMENT, FINEST_FOR_ELEMENT * s->cell));
+    }
+}
+
 /* For a piece of metal or a hole in one. `plate` is the object itself, or the sheet
  * which it cuts through. */
 static void survey_metal(const Survey *s, const Object *o, const Object *plate)
@@ -154,6 +178,8 @@ static void survey_metal(const Survey *s, const Object *o, const Object *plate)
         shape->type == SHAPE_PRISM
             ? survey_outline(s, shape, normal < 0 ? RANK_METAL : RANK_OUTLINE, &width)
             : shape->type != SHAPE_BOX;
+    if (normal >= 0 && !line)
+        survey_element(s, o, plate, normal);
     for (int a = 0; a < 3; a++) {
         const double size = shape->high[a] - shape->low[a];
         const double across = unfolded_size(s, &seen, a);
