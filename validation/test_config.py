@@ -281,7 +281,8 @@ def test_check_shows_the_automatic_grid_and_writes_nothing(fdtd):
     cells = int(np.ceil(12e-3 / (C0 / 2e10 / 1.5 / 12)))
     even = cells + cells % 2  # across its mirror
     assert f"Grid: {cells + 20} x {even + 20} x {cells + 20}" in printed
-    assert f"time step {0.55 * 12e-3 / cells / C0:.6g} s" in printed
+    mean = np.sqrt((2 * cells**2 + even**2) / 3)
+    assert f"time step {0.55 * 12e-3 / mean / C0:.6g} s" in printed
     assert f"glass: {C0 / 2e10 / 1.5 / (12e-3 / cells):.3g} cells per wavelength" in printed
     assert list(fdtd.folder.iterdir()) == [path]
 
