@@ -157,29 +157,33 @@ static void approach_weak_mode(const ModeOperator *op, double *shift, Factors **
 }
 
 /* Asks for twice as many modes each time, until the port's is among them, with all that are close
- * to it. Returns false if memory is out. */
-static bool survey_from_top(Candidates *c, const ModeOperator *op, const Port *port)
+ * to it. *shift is one that served in a narrower aperture, or zero, and is set to that used.
+ * Returns false if memory is out. */
+static bool survey_from_top(Candidates *c, const ModeOperator *op, const Port *port, double *shift)
 {
-    const bool metal = section_has_metal(op->section);
+    const bool metal = section_has_metal(op->section), known = *shift > 0;
     const int patience = metal ? MOST_UNGUIDED_WITH_METAL : MOST_UNGUIDED;
-    double shift = shift_above(op);
-    Factors *factors = shift > 0 ? operator_factors(op, shift) : NULL;
-    if (!metal && !op->plasmonic && op->exterior > 0)
-        approach_weak_mode(op, &shift, &factors);
+    *shift = known ? *shift : shift_above(op);
+    Factors *factors = *shift > 0 ? operator_factors(op, *shift) : NULL;
+    if (!known && !metal && !op->plasmonic && op->exterior > 0)
+        approach_weak_mode(op, shift, &factors);
     bool enough = factors, more = true;
     for (int count = (1 + port_is_polarised(port)) * port->mode + 1; enough && more; count *= 2) {
         double complex *lambdas = vector_create(count);
         double complex *vectors = vector_create((int64_t)count * op->size);
         const int found = lambdas && vectors
-                              ? operator_survey(op, factors, shift, count, false, lambdas, vectors)
+                              ? operator_survey(op, factors, *shift, count, false, lambdas, vectors)
                               : -1;
         candidates_destroy(c);
         enough = found >= 0;
         for (int n = 0; n < found && enough; n++)
             enough = consider(c, op, port, lambdas[n], vectors + (ptrdiff_t)n * op->size);
-        /* Below the light line of the exterior, only a line's mode is worth finding in a box. */
+        /* Below the light line of the exterior, only a line's mode is worth finding in a box. A
+         * weak mode is close to that line, and has been passed once half of those found radiate. */
+        const bool passed =
+            has_mode(c, port) && !c->among_radiation && found - c->count >= MAX(2, c->count);
         more = enough && found == count &&
-               (metal || !radiates(creal(lambdas[found - 1]), op->exterior)) &&
+               (metal || !(passed || radiates(creal(lambdas[found - 1]), op->exterior))) &&
                2 * count <= MOST_SURVEYED &&
                (has_mode(c, port)
                     ? lambdas_within(c->core * op->top, c->lambda, lambdas[found - 1], 2 * CLOSE)
@@ -239,14 +243,17 @@ static bool survey_downwards(Candidates *c, const ModeOperator *op, const Port *
 static Status find_bound(Candidates *c, Section *section, const Request *request, double *exterior)
 {
     Aperture aperture = section->aperture;
+    double shift = 0, top = 0;
     for (int n = 0;; n++) {
         ModeOperator op = {0};
         bool enough =
             section_set_aperture(section, aperture) && create_narrowed(&op, section, request);
         const bool hopeless = op.top == 0 || (enough && op.exterior >= (1 - 1e-6) * op.top &&
                                               !op.plasmonic && !section_has_metal(section));
+        shift = has_mode(c, request->port) && op.top == top ? shift : 0;
+        top = op.top;
         candidates_destroy(c);
-        enough = enough && (hopeless || survey_from_top(c, &op, request->port));
+        enough = enough && (hopeless || survey_from_top(c, &op, request->port, &shift));
         *exterior = op.exterior;
         operator_destroy(&op);
         if (!enough)
