@@ -11,23 +11,12 @@
 /* Never zero, which marks an empty slot. */
 SETUP_FN uint64_t set_hash(const ExactSet *set, bool graded)
 {
-    uint64_t hash = 0;
-    for (int n = 0; n < SET_REALS; n++) {
-        uint64_t bits;
-        memcpy(&bits, (const double *)set->rule + n, sizeof bits);
-        hash = hash_word(hash, bits);
-    }
-    for (int component = 0; component < COMPONENTS; component++)
-        hash = hash_word(hash, set->tags.sample[component]);
-    for (int n = 0; n < RATE_REALS && graded; n += 2) {
-        uint64_t bits;
-        memcpy(&bits, &set->rate[n / WEIGHTS][n % WEIGHTS], sizeof bits);
-        hash = hash_word(hash, bits);
-    }
-    for (int n = 0; n < 3 * POLE_TERMS && set->poles[n / 3].counts; n++) {
-        uint64_t bits;
-        memcpy(&bits, &set->pole_gain[n / 3][n % 3], sizeof bits);
-        hash = hash_word(hash_word(hash, bits), set->poles[n / 3].first[n % 3]);
+    uint64_t hash = hash_words(0, set->rule, sizeof set->rule);
+    hash = hash_words(hash, set->tags.sample, sizeof set->tags.sample);
+    hash = graded ? hash_words(hash, set->rate, sizeof set->rate) : hash;
+    for (int n = 0; n < POLE_TERMS && set->poles[n].counts; n++) {
+        hash = hash_words(hash, set->pole_gain[n], sizeof set->pole_gain[n]);
+        hash = hash_words(hash, &set->poles[n], sizeof set->poles[n]);
     }
     return hash ? hash : 1;
 }

@@ -133,6 +133,9 @@ SETUP_FN bool edge_has_room(const Assembly *as, int c, const int cell[3], int ax
  */
 SETUP_FN bool samples_may_shift(const Assembly *as, int c, const int cell[3], int axis)
 {
+    const uint32_t own = tag_at(as, c, cell), next = tag_beside(as, c, cell, axis, 1);
+    if (tag_is_pure(own | next) && tag_medium(own) == tag_medium(next))
+        return false;
     Sample row[4];
     for (int n = 0; n < 4; n++) {
         int at[3];
@@ -142,8 +145,6 @@ SETUP_FN bool samples_may_shift(const Assembly *as, int c, const int cell[3], in
         if (row[n].tag & (TAG_DEAD | TAG_CUT) && !in_wall)
             return false;
     }
-    if (tag_is_pure(row[1].tag | row[2].tag) && tag_medium(row[1].tag) == tag_medium(row[2].tag))
-        return false;
     const Axis *along = &as->geometry.grid.axis[axis];
     for (int n = 0; n < 2; n++) {
         const Sample *sample = &row[1 + n];

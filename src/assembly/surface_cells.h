@@ -149,8 +149,12 @@ typedef struct {
 /* The SurfaceCell of a cell. Returns null for a bulk cell, and *material is then its medium. */
 CELL_FN SurfaceCell *surface_cell_at(const Assembly *as, const int cell[3], uint32_t *material)
 {
-    *material = layout_contains(&as->layout, cell)
-                    ? as->set_indices[CELL_OFFSET(as->layout, 0, cell)]
+    const Layout *layout = &as->layout;
+    const unsigned i = cell[0], j = layout_place(layout, 1, cell[1]),
+                   k = layout_place(layout, 2, cell[2]);
+    *material = i < (unsigned)layout->size[0] && j < (unsigned)layout->size[1] &&
+                        k < (unsigned)layout->size[2]
+                    ? as->set_indices[OFFSET(*layout, 0, i, j, k)]
                     : (uint32_t)MATERIAL_PEC;
     const uint32_t materials = as->geometry.material_count;
     return *material < materials ? NULL : &as->surface_cells[*material - materials];
@@ -200,27 +204,39 @@ CELL_FN Sample sample_of_bulk(const Geometry *g, int component, uint32_t materia
     return sample;
 }
 
+/* As surface_cell_at, for the cell that holds a sample or its original. Nearly all are inside the
+ * walls, and need no folding. */
+CELL_FN SurfaceCell *sample_holder(const Assembly *as, int component, const int at[3],
+                                   uint32_t *material)
+{
+    const Axis *axis = as->geometry.grid.axis;
+    bool inside = true;
+    UNROLL
+    for (int a = 0; a < 3; a++)
+        inside &=
+            (unsigned)(at[a] - axis[a].first - 1) < (unsigned)(axis[a].last - axis[a].first - 1);
+    int cell[3] = {at[0], at[1], at[2]};
+    *material = MATERIAL_PEC;
+    if (inside)
+        return surface_cell_at(as, at, material);
+    return grid_fold(&as->geometry.grid, component, cell) ? surface_cell_at(as, cell, material)
+                                                          : NULL;
+}
+
 /* The SurfaceCell that holds a sample or its original, or null if there is none. */
 SETUP_FN SurfaceCell *surface_cell_of(const Assembly *as, int component, const int at[3])
 {
-    int cell[3] = {at[0], at[1], at[2]};
     uint32_t material;
-    return grid_fold(&as->geometry.grid, component, cell) ? surface_cell_at(as, cell, &material)
-                                                          : NULL;
+    return sample_holder(as, component, at, &material);
 }
 
 /* Any sample, even one past the walls. A ghost sample is read from the one that it is an image of,
  * so the two cannot disagree. */
 SETUP_FN Sample sample_at(const Assembly *as, int component, const int at[3])
 {
-    int cell[3] = {at[0], at[1], at[2]};
-    uint32_t material = MATERIAL_PEC;
-    if (grid_fold(&as->geometry.grid, component, cell) != 0) {
-        const SurfaceCell *surface_cell = surface_cell_at(as, cell, &material);
-        if (surface_cell)
-            return surface_cell->sample[component];
-    }
-    return sample_of_bulk(&as->geometry, component, material);
+    uint32_t material;
+    const SurfaceCell *holder = sample_holder(as, component, at, &material);
+    return holder ? holder->sample[component] : sample_of_bulk(&as->geometry, component, material);
 }
 
 CELL_FN Sample sample_beside(const Assembly *as, int component, const int at[3], int axis, int by)
@@ -233,13 +249,10 @@ CELL_FN Sample sample_beside(const Assembly *as, int component, const int at[3],
 /* These give the tag alone, which costs far less. */
 SETUP_FN uint32_t tag_at(const Assembly *as, int component, const int at[3])
 {
-    int cell[3] = {at[0], at[1], at[2]};
-    uint32_t material = MATERIAL_PEC;
-    const SurfaceCell *surface_cell = grid_fold(&as->geometry.grid, component, cell)
-                                          ? surface_cell_at(as, cell, &material)
-                                          : NULL;
-    return surface_cell ? surface_cell->sample[component].tag
-                        : sample_of_bulk(&as->geometry, component, material).tag;
+    uint32_t material;
+    const SurfaceCell *holder = sample_holder(as, component, at, &material);
+    return holder ? holder->sample[component].tag
+                  : sample_of_bulk(&as->geometry, component, material).tag;
 }
 
 CELL_FN uint32_t tag_beside(const Assembly *as, int component, const int at[3], int axis, int by)

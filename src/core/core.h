@@ -164,6 +164,16 @@ CELL_FN uint64_t hash_word(uint64_t hash, uint64_t word)
     return x ^ (x >> 31);
 }
 
+/* The same for some aligned words of 64 bits. Their terms do not wait for each other. */
+CELL_FN uint64_t hash_words(uint64_t hash, const void *words, size_t bytes)
+{
+    typedef uint64_t __attribute__((may_alias)) Word;
+    uint64_t sum = 0;
+    for (size_t n = 0; n < bytes / sizeof sum; n++)
+        sum += hash_word((n + 1) * 0xd1342543de82ef95ULL, ((const Word *)words)[n]);
+    return hash_word(hash, sum);
+}
+
 uint64_t hash_text(uint64_t hash, const char *text);
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count);
 

@@ -5,6 +5,7 @@
 #include "backend/cuda/cellwise.cuh"
 #include "backend/cuda/direct_digest.cuh"
 
+#include <initializer_list>
 #include <utility>
 
 namespace
@@ -27,8 +28,8 @@ using Kernel = void (*)(HalfStep);
 
 struct Direct {
     HalfStep arguments[2];
-    /* [field]: any for one polarisation, and then that for all. Null if it goes cell by cell. */
-    Kernel kernel[2][2];
+    Kernel kernel[2];    /* by field; null if it goes cell by cell */
+    Kernel polarised[2]; /* null but in 2D */
     int shared_bytes[2];
     Stepped stepped[3];
     int order;
@@ -138,15 +139,14 @@ template <int FIELD, int AHEAD> void choose_kernel(Cuda *cuda, Direct *d)
     const Kernel kernels[2][2] = {{half_step<FIELD, 2, 1, AHEAD>, half_step<FIELD, 2, 2, AHEAD>},
                                   {half_step<FIELD, 4, 1, AHEAD>, half_step<FIELD, 4, 2, AHEAD>}};
     const Kernel polarised[2] = {polarised_half_step<FIELD, 2>, polarised_half_step<FIELD, 4>};
-    const bool flat = d->arguments[FIELD].live;
-    Kernel *const own = d->kernel[FIELD];
-    own[0] = polarised[d->order == 4];
-    own[flat] = kernels[d->order == 4][d->along - 1];
+    d->kernel[FIELD] = kernels[d->order == 4][d->along - 1];
+    d->polarised[FIELD] = d->arguments[FIELD].live ? polarised[d->order == 4] : nullptr;
     d->shared_bytes[FIELD] = HalfStepShared<AHEAD>::bytes(d->arguments[FIELD].segments);
     /* A run in another thread may have poles. */
-    for (int n = 0; n < 2 && own[n]; n++)
-        CUDA_TRY(cuda, cudaFuncSetAttribute(own[n], cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                            HalfStepShared<AHEAD>::bytes(true)));
+    for (const Kernel kernel : {d->kernel[FIELD], d->polarised[FIELD]})
+        if (kernel)
+            CUDA_TRY(cuda, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                                HalfStepShared<AHEAD>::bytes(true)));
 }
 
 void choose_kernels(Cuda *cuda, Direct *d, const Plan &plan)
@@ -176,7 +176,8 @@ void prepare_march(Cuda *cuda, Direct *d, int along, const Tuning &asked, Plan p
     int blocks = 1;
     choose_kernels(cuda, d, Plan{along});
     CUDA_TRY(cuda, cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-                       &blocks, d->kernel[FIELD_E][0], THREADS, d->shared_bytes[FIELD_E]));
+                       &blocks, (d->polarised[FIELD_E] ? d->polarised : d->kernel)[FIELD_E],
+                       THREADS, d->shared_bytes[FIELD_E]));
     const int resident =
         MAX(1, cuda->card.multiprocessors * blocks / MIN(cuda->base.sharers, MOST_SHARES));
     d->arguments[FIELD_E].resident = d->arguments[FIELD_H].resident = resident;
@@ -316,15 +317,15 @@ void TYPED(cuda_direct_step)(Cuda *cuda)
 {
     const auto *d = static_cast<const Direct *>(cuda->direct);
     drain_launch(cuda, d->drain);
-    if (!d->kernel[FIELD_E][0]) {
+    if (!d->kernel[FIELD_E]) {
         (d->order == 4 ? cellwise_step<4> : cellwise_step<2>)(cuda, d->arguments, d->stepped);
         return;
     }
-    for (int n = 0; n < 2 && d->kernel[FIELD_E][n]; n++)
-        for (int field = FIELD_H; field >= FIELD_E; field--) {
-            const Tiles *tiles = d->arguments[field].tiles;
-            cuda_launch(cuda, d->kernel[field][n],
-                        (int64_t)tiles[0].count * tiles[1].count * tiles[2].count, THREADS,
-                        d->shared_bytes[field], d->arguments[field]);
-        }
+    for (int field = FIELD_H; field >= FIELD_E; field--) {
+        const Tiles *tiles = d->arguments[field].tiles;
+        for (const Kernel kernel : {d->polarised[field], d->kernel[field]})
+            if (kernel)
+                cuda_launch(cuda, kernel, (int64_t)tiles[0].count * tiles[1].count * tiles[2].count,
+                            THREADS, d->shared_bytes[field], d->arguments[field]);
+    }
 }

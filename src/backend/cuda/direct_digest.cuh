@@ -85,21 +85,15 @@ struct SetMerging {
     uint32_t *merged;
 };
 
-DEVICE uint64_t hash_reals(uint64_t hash, const real *values, int count)
-{
-    for (int n = 0; n < count * (int)sizeof(real) / 8; n++)
-        hash = hash_word(hash, reinterpret_cast<const uint64_t *>(values)[n]);
-    return hash;
-}
-
 /* Over the sets: finds the slot of all that H's half step reads of each. */
 DEVICE void hash_magnetic_set(const SetMerging *m, int64_t set)
 {
     const Rule *rule = m->tables.sets[set].rule;
-    uint64_t key = hash_reals(0, rule[FIELD_E].weight[0], 3 * WEIGHTS);
-    key = hash_reals(hash_reals(key, rule[FIELD_H].keep, 4), rule[FIELD_H].gain, 4);
+    uint64_t key = hash_words(0, rule[FIELD_E].weight, sizeof rule->weight);
+    key = hash_words(key, rule[FIELD_H].keep, sizeof rule->keep);
+    key = hash_words(key, rule[FIELD_H].gain, sizeof rule->gain);
     if (m->tables.rates)
-        key = hash_reals(key, m->tables.rates + set * RATE_REALS, 3 * WEIGHTS);
+        key = hash_words(key, m->tables.rates + set * RATE_REALS, sizeof rule->weight);
     const uint32_t slot = m->slot_of_set[set] = slot_find(m->keys, m->mask, key ? key : 1);
     slot_raise(m->set_of_slot + slot, (uint32_t)set);
 }
