@@ -53,7 +53,7 @@ Status radiator_create(Radiator *radiator, const Recording *recording, const Sim
         list_stretches(radiator);
     }
     const int64_t each =
-        t->samples + (t->patch_count + PROFILES * radiator->stretch_count) * directions;
+        t->samples + (COMPONENTS + PROFILES * radiator->stretch_count) * directions;
     radiator->most = (int)MIN(scene_frequencies(sim->scene), 1 + MOST_VALUES / each);
     radiator->values = backend_allocate(sim->backend, radiator->most * t->samples, sizeof(Complex));
     return backend_status(sim->backend, error);
@@ -217,16 +217,15 @@ static void wave_vectors(const Layers *layers, const Direction *direction, int w
         incident[a] = s[a];
 }
 
-/* One of the two waves gives the field along a direction's vector k as across[k] times the sum over
- * the patches of their sums times their weights. */
+/* One of the two waves gives the field along a direction's vector k as across[k] times the sum of
+ * Radiation.sums times their weights. */
 typedef struct {
-    double weight[2 * MOST_PAIRS];
+    double weight[COMPONENTS];
     double complex across[2];
 } Reaction;
 
 static Reaction find_reaction(const Sum *s, int slot, int64_t n, int wave)
 {
-    const Recording *r = s->radiator->recording;
     const Simulation *sim = s->radiator->sim;
     const Layers *layers = s->radiator->layers;
     const Grid *grid = sim->grid;
@@ -236,10 +235,8 @@ static Reaction find_reaction(const Sum *s, int slot, int64_t n, int wave)
     double along[2][3], incident[3], origin = 0;
     wave_vectors(layers, &s->directions[n], wave, index / mu, along, incident);
     Reaction reaction;
-    for (int p = 0; p < r->dft.patch_count; p++) {
-        const int met = r->patches[p ^ 1].component;
-        reaction.weight[p] = (met < 3 ? 1 : -1) * along[met / 3][(met + grid->axis_shift) % 3];
-    }
+    for (int met = 0; met < COMPONENTS; met++)
+        reaction.weight[met] = (met < 3 ? 1 : -1) * along[met / 3][(met + grid->axis_shift) % 3];
     for (int u = 0; u < 3; u++) {
         const Axis *axis = &grid->axis[grid_axis(grid, u)];
         origin += axis->invariant || u == layers->normal ? 0 : way[u] * axis->origin;
@@ -256,11 +253,10 @@ static Reaction find_reaction(const Sum *s, int slot, int64_t n, int wave)
 /* Adds the part of one of the two waves, from the sums over the patches. */
 static void combine(const Sum *s, int slot, int64_t n, int wave, double complex field[2])
 {
-    const int patches = s->radiator->recording->dft.patch_count;
     const Reaction reaction = find_reaction(s, slot, n, wave);
     double complex sum = 0;
-    for (int p = 0; p < patches; p++)
-        sum += reaction.weight[p] * s->sums[(slot * patches + p) * s->direction_count + n];
+    for (int met = 0; met < COMPONENTS; met++)
+        sum += reaction.weight[met] * s->sums[(slot * COMPONENTS + met) * s->direction_count + n];
     for (int k = 0; k < 2; k++)
         field[k] += sum * reaction.across[k];
 }
@@ -282,7 +278,7 @@ static void run_sums(const Sum *s, double complex *fields)
                            .values = radiator->values + (s->first - radiator->first) * t->samples,
                            .ways = backend_copy(backend, s->ways, 3 * all, sizeof *s->ways),
                            .normal = layered ? grid_axis(sim->grid, radiator->layers->normal) : -1};
-    radiation.sums = backend_allocate(backend, all * t->patch_count, sizeof(Complex));
+    radiation.sums = backend_allocate(backend, all * COMPONENTS, sizeof(Complex));
     if (layered) {
         radiation.profiles = backend_allocate(backend, profiles, sizeof(Complex));
         radiation.profile_of = backend_copy(backend, s->profile_of, all, sizeof *s->profile_of);
@@ -296,9 +292,9 @@ static void run_sums(const Sum *s, double complex *fields)
                            (size_t)profiles * sizeof *s->profiles);
         }
         if (layered || wave == 0) {
-            backend_run(backend, PASS_radiate, &radiation, all * t->patch_count);
+            backend_run(backend, PASS_radiate, &radiation, all * COMPONENTS);
             backend_download(backend, s->sums, radiation.sums,
-                             (size_t)(all * t->patch_count) * sizeof *s->sums);
+                             (size_t)(all * COMPONENTS) * sizeof *s->sums);
         }
 #pragma omp parallel for if (all > 4096)
         for (int64_t n = 0; n < all; n++)
@@ -324,7 +320,7 @@ static bool sum_create(Sum *s, const Radiator *radiator, int first, int count,
                .rings = calloc((size_t)direction_count, sizeof *s->rings),
                .profile_of = calloc(all, sizeof *s->profile_of),
                .ways = calloc(3 * all, sizeof *s->ways),
-               .sums = calloc(all * (size_t)radiator->recording->dft.patch_count, sizeof *s->sums)};
+               .sums = calloc(all * COMPONENTS, sizeof *s->sums)};
     if (!s->sides || !s->index || !s->rings || !s->profile_of || !s->ways || !s->sums)
         return false;
     aim(s);
@@ -369,10 +365,11 @@ static bool spread_patch(const Sum *s, int p, double complex *weights)
     const int normal = radiator->layers->normal, *order = points->order;
     const Radiation host = {*radiator->sim->grid,
                             .normal = normal < 0 ? -1 : grid_axis(radiator->sim->grid, normal)};
+    const int met = radiator->recording->patches[p ^ 1].component;
     const int width = points->count[order[0]], height = points->count[order[1]];
     Complex *turns = calloc((size_t)width, sizeof *turns);
     for (int64_t n = 0; n < s->direction_count && turns; n++) {
-        const double complex by = s->sums[p * s->direction_count + n];
+        const double complex by = s->sums[met * s->direction_count + n];
         if (by == 0)
             continue;
         const double *way = s->ways + 3 * n;
@@ -410,9 +407,9 @@ Status radiator_transpose(const Radiator *radiator, int f, const Direction *dire
                 s.sides[n] >= 0 ? find_reaction(&s, 0, n, wave) : (Reaction){0};
             const double complex both =
                 by[2 * n] * reaction.across[0] + by[2 * n + 1] * reaction.across[1];
-            for (int p = 0; p < patches; p++)
-                s.sums[p * count + n] =
-                    (layered ? 0 : s.sums[p * count + n]) + both * reaction.weight[p];
+            for (int met = 0; met < COMPONENTS; met++)
+                s.sums[met * count + n] =
+                    (layered ? 0 : s.sums[met * count + n]) + both * reaction.weight[met];
         }
         if (layered)
             solve_rings(&s, wave);

@@ -4,8 +4,8 @@
 
 #include "update/dft.h"
 
-/* Sums over each patch of its values times exp(-i k . r), for many k. Across layers a profile takes
- * the place of that factor. */
+/* Sums over the patches of their values times exp(-i k . r), for many k. Across layers a profile
+ * takes the place of that factor. Those whose partners hold one component are summed together. */
 typedef struct {
     Grid grid;
     const Patch *patches;
@@ -17,7 +17,8 @@ typedef struct {
     const Complex *profiles;
     const int64_t *profile_of; /* [frequency][direction]: where its profiles start */
     const int *patch_profile;  /* where among those a patch's starts */
-    Complex *sums; /* [frequency][patch][direction], about the low corner of the domain */
+    Complex
+        *sums; /* [frequency][partners' component][direction], about the low corner of the domain */
 } Radiation;
 
 CELL_FN Complex complex_turn(double angle)
@@ -48,15 +49,12 @@ CELL_FN void complex_accumulate(Complex *sum, Complex a, Complex b)
 #endif
 }
 
-/* Over the directions of each patch of each frequency. A patch is one plane of points, so the phase
+/* A patch is one plane of points, so the phase
  * factor separates by axis. It is summed in strips, whose rows all reuse the same factors, and
  * several rows at a time, since those factors do not fit in registers. */
-CELL_FN void radiate(const Radiation *r, int64_t index)
+CELL_FN Complex patch_radiate(const Radiation *r, int p, int64_t f, int64_t direction)
 {
     enum { STRIP = 48, ROWS = 6 };
-    const int64_t f = index / r->directions / r->patch_count;
-    const int64_t p = index / r->directions % r->patch_count;
-    const int64_t direction = f * r->directions + index % r->directions;
     const Patch *patch = &r->patches[p];
     const Points *points = &patch->points;
     const double *way = r->ways + 3 * direction;
@@ -85,8 +83,22 @@ CELL_FN void radiate(const Radiation *r, int64_t index)
                                        radiation_turn(r, points, way, profile, across, j + n));
         }
     }
-    r->sums[index] =
-        complex_product(sum, radiation_turn(r, points, way, profile, points->order[2], 0));
+    return complex_product(sum, radiation_turn(r, points, way, profile, points->order[2], 0));
+}
+
+/* Over the directions of each component of each frequency. */
+CELL_FN void radiate(const Radiation *r, int64_t index)
+{
+    const int64_t f = index / r->directions / COMPONENTS;
+    Complex sum = {0, 0};
+    for (int p = 0; p < r->patch_count; p++) {
+        if (r->patches[p ^ 1].component != index / r->directions % COMPONENTS)
+            continue;
+        const Complex own = patch_radiate(r, p, f, f * r->directions + index % r->directions);
+        sum.re += own.re;
+        sum.im += own.im;
+    }
+    r->sums[index] = sum;
 }
 
 #endif
