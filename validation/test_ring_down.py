@@ -50,6 +50,16 @@ def test_a_converged_result_is_that_of_a_long_run(fdtd, seed):
     assert worst_error(found, longer) < 3 * TOLERANCE
 
 
+@pytest.mark.parametrize("seed", [56, 80, 104, 108])
+def test_trapped_rounding_does_not_hold_a_cavity(fdtd, seed):
+    scene = resonant_scene(seed)
+    single, double = (
+        fdtd.run({**scene, "solver": dict(precision=p)}) for p in ("single", "double")
+    )
+    assert single["run"]["stop_reason"] == "converged"
+    assert single["run"]["steps"] < 4 * double["run"]["steps"]
+
+
 def etalon(**more):
     """Its Q is about 300."""
     scene = dict(

@@ -10,6 +10,19 @@ int monitor_count(const Simulation *sim, const MonitorType *type)
     return count;
 }
 
+/* Rounding stirs all of the grid's modes, and those that are trapped alias into sparse frames. That
+ * noise, and not the resonances, then sets how long a taper must be. Probes and ports are read at
+ * every step and have none of it, so where they are the only monitors the sketch sums readings too.
+ * The grid has no waves that alias at every second step, and few at every fourth if frames are
+ * long. In 20 bits the DFTs sum every step themselves. */
+int64_t reading_steps(const Plan *plan, int64_t frame)
+{
+    enum { SHORT_FRAME = 8, LONG_FRAME = 32 };
+    if (plan->scene.narrow)
+        return 1;
+    return !plan->sums_readings || frame < SHORT_FRAME ? frame : frame < LONG_FRAME ? 2 : 4;
+}
+
 /* They are only as frequent as keeps the sources' highest frequency from aliasing into the band. */
 int64_t frame_steps(const Plan *plan, const Excitation *excitation)
 {
@@ -19,7 +32,9 @@ int64_t frame_steps(const Plan *plan, const Excitation *excitation)
                             ? 2 * (highest + scene->band.high)
                             : highest + fmax(excitation->launch.top, 1.2 * highest);
     /* Mixing makes frequencies that the sources do not have. */
-    return (int64_t)fmax(1, floor(1 / (rate * (scene_is_linear(scene) ? 1 : 3) * plan->grid.dt)));
+    const int64_t most =
+        (int64_t)fmax(1, floor(1 / (rate * (scene_is_linear(scene) ? 1 : 3) * plan->grid.dt)));
+    return most - most % reading_steps(plan, most);
 }
 
 Spaced spaced_read(Reader *r, Setting *item, const char *key, Spaced usual)

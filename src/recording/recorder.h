@@ -108,6 +108,8 @@ struct MonitorType {
 int monitor_count(const Simulation *sim, const MonitorType *type);
 /* The steps between the frames of a round's DFTs. */
 int64_t frame_steps(const Plan *plan, const Excitation *excitation);
+/* The steps between the sketch's readings, which divide such a frame. */
+int64_t reading_steps(const Plan *plan, int64_t frame);
 /* One number, or { min; max; points; }. What is left out is `usual`, which may be REQUIRED. */
 Spaced spaced_read(Reader *r, Setting *item, const char *key, Spaced usual);
 double spaced_at(const Spaced *range, int64_t n);

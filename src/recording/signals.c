@@ -106,14 +106,24 @@ void signals_restart(Signals *signals)
     signals->history.rows = 1;
 }
 
-Status signals_observe(Signals *signals, const Simulation *sim, Error *error)
+static void gather_into(Signals *signals, const Simulation *sim, double *sums)
 {
     if (signals->reads_halo)
         halo_complete(sim->halo);
     signals->gather.fields = sim->model.fields;
     signals->gather.subcell_states = sim->model.subcells.states;
-    signals->gather.sums = signals->ring + signals->waiting++ * signals->gather.groups;
+    signals->gather.sums = sums;
     backend_run(sim->backend, PASS_gather, &signals->gather, signals->gather.groups);
+}
+
+void signals_add_to_next(Signals *signals, const Simulation *sim)
+{
+    gather_into(signals, sim, NULL);
+}
+
+Status signals_observe(Signals *signals, const Simulation *sim, Error *error)
+{
+    gather_into(signals, sim, signals->ring + signals->waiting++ * signals->gather.groups);
     return signals->waiting == signals->batch ? signals_flush(signals, sim, error) : STATUS_OK;
 }
 

@@ -33,6 +33,8 @@ Status signals_of_taps(Signals *signals, const Simulation *sim, const TapList *l
 /* Forgets all but step zero. */
 void signals_restart(Signals *signals);
 Status signals_observe(Signals *signals, const Simulation *sim, Error *error);
+/* Adds the present values to those of the next row. It needs Gather.partial. */
+void signals_add_to_next(Signals *signals, const Simulation *sim);
 /* Brings the history up to the simulation's step. */
 Status signals_flush(Signals *signals, const Simulation *sim, Error *error);
 /* A column's value at a whole step, to which H is interpolated. The step must be at least

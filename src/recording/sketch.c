@@ -90,11 +90,23 @@ Status sketch_upload(Sketch *sketch, const Simulation *sim, Error *error)
 {
     sketch->changes.columns = sketch->columns * grid_parts(sim->grid);
     sketch->last = calloc((size_t)sketch->changes.columns, sizeof *sketch->last);
-    sketch->summing = calloc((size_t)sketch->changes.columns, sizeof *sketch->summing);
-    sketch->steps = sim->scene->narrow ? sim->frame_steps : 1;
-    if (sketch->out_of_memory || !sketch->last || !sketch->summing)
+    sketch->stride = reading_steps(sim->plan, sim->frame_steps);
+    sketch->readings = sim->frame_steps / sketch->stride;
+    if (sketch->out_of_memory || !sketch->last)
         return error_memory(error);
-    return signals_of_taps(&sketch->signals, sim, &sketch->taps, sketch->requests, error);
+    TRY(signals_of_taps(&sketch->signals, sim, &sketch->taps, sketch->requests, error));
+    Gather *gather = &sketch->signals.gather;
+    if (sketch->readings > 1)
+        gather->partial = backend_allocate(sim->backend, gather->groups, sizeof(double));
+    return STATUS_OK;
+}
+
+double complex sketch_gain(const Sketch *sketch, double radians)
+{
+    double complex gain = 0;
+    for (int64_t n = 0; n < sketch->readings; n++)
+        gain += cexp(I * radians * (double)(n * sketch->stride));
+    return gain;
 }
 
 /* Adds the sums of one part of the fields to its columns. */
@@ -114,21 +126,17 @@ static Status drain(Sketch *sketch, Error *error)
 {
     const History *sums = &sketch->signals.history;
     for (int64_t row = 1; row < sums->rows; row++) {
-        for (int64_t part = 0; part < sums->columns / sketch->requests; part++)
-            fold(sketch, history_at(sums, row, part * sketch->requests),
-                 sketch->summing + part * sketch->columns);
-        if (++sketch->summed < sketch->steps)
-            continue;
         double *change = history_append(&sketch->changes);
         if (!change)
             return error_memory(error);
+        for (int64_t part = 0; part < sums->columns / sketch->requests; part++)
+            fold(sketch, history_at(sums, row, part * sketch->requests),
+                 change + part * sketch->columns);
         for (int64_t c = 0; c < sketch->changes.columns; c++) {
-            const double value = sketch->summing[c] / (double)sketch->steps;
-            change[c] = value - sketch->last[c];
+            const double value = change[c];
+            change[c] -= sketch->last[c];
             sketch->last[c] = value;
-            sketch->summing[c] = 0;
         }
-        sketch->summed = 0;
     }
     signals_restart(&sketch->signals);
     return STATUS_OK;
@@ -136,8 +144,11 @@ static Status drain(Sketch *sketch, Error *error)
 
 Status sketch_observe(Sketch *sketch, const Simulation *sim, Error *error)
 {
-    if (sketch->steps == 1 && sim->step % sim->frame_steps != 0)
+    if (sim->step % sim->frame_steps != 0) {
+        if (sim->step % sketch->stride == 0)
+            signals_add_to_next(&sketch->signals, sim);
         return STATUS_OK;
+    }
     TRY(signals_observe(&sketch->signals, sim, error));
     return sketch->signals.waiting == 0 ? drain(sketch, error) : STATUS_OK;
 }
@@ -165,25 +176,38 @@ void sketch_forget_before(Sketch *sketch, int64_t frame)
     sketch->first_frame = frame;
 }
 
+/* A request has one group on the rank that holds its row, and none on the others. */
+static void checkpoint_partial(const Signals *signals, Checkpoint *checkpoint)
+{
+    Distribution groups = {.whole = signals->history.columns};
+    for (int64_t n = 0; n < groups.whole; n++)
+        distribution_add(&groups, n, signals->group_start[n + 1] - signals->group_start[n], true);
+    checkpoint_distributed(checkpoint, "partial", signals->gather.partial, sizeof(double), &groups,
+                           1);
+    distribution_destroy(&groups);
+}
+
 Status sketch_checkpoint(Sketch *sketch, const Simulation *sim, Checkpoint *checkpoint,
                          Error *error)
 {
     TRY(sketch_flush(sketch, sim, error));
     CHECKPOINT_VALUE(checkpoint, "first_frame", sketch->first_frame);
     CHECKPOINT_ARRAY(checkpoint, "last", sketch->last, sketch->changes.columns);
-    if (sketch->steps > 1) {
-        CHECKPOINT_VALUE(checkpoint, "summed", sketch->summed);
-        CHECKPOINT_ARRAY(checkpoint, "summing", sketch->summing, sketch->changes.columns);
-    }
+    if (sketch->readings > 1)
+        checkpoint_partial(&sketch->signals, checkpoint);
     return history_checkpoint(&sketch->changes, checkpoint, error);
 }
 
-void sketch_destroy(Sketch *sketch)
+void sketch_destroy(Sketch *sketch, Backend *backend)
 {
+    if (sketch->signals.group_start) {
+        backend_release(backend, sketch->signals.ring);
+        backend_release(backend, sketch->signals.gather.taps);
+        backend_release(backend, sketch->signals.gather.partial);
+    }
     taps_destroy(&sketch->taps);
     signals_destroy(&sketch->signals);
     free(sketch->panels);
     free(sketch->last);
-    free(sketch->summing);
     free(sketch->changes.values);
 }

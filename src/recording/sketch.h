@@ -30,10 +30,10 @@ struct Sketch {
 
     Signals signals;
     int64_t columns;
-    /* A frame is the mean of the columns over so many steps: 1, or in 20 bits all of its own. */
-    int64_t steps, summed;
-    double *summing; /* over the `summed` steps so far */
-    double *last;    /* the columns at the latest frame */
+    /* A frame is the sum of so many readings, which are `stride` steps apart and end with its last
+     * step. */
+    int64_t readings, stride;
+    double *last; /* the columns at the latest frame */
     History
         changes; /* [frame][part][column]: since the frame before, so a static field is absent */
     int64_t first_frame; /* of those; frame n is at step (n + 1) times Simulation.frame_steps */
@@ -51,11 +51,13 @@ Status sketch_upload(Sketch *sketch, const Simulation *sim, Error *error);
 Status sketch_observe(Sketch *sketch, const Simulation *sim, Error *error);
 /* Brings `changes` up to the latest frame. */
 Status sketch_flush(Sketch *sketch, const Simulation *sim, Error *error);
+/* What the sum over a frame's readings does to a wave that turns by so many radians a step. */
+double complex sketch_gain(const Sketch *sketch, double radians);
 /* The changes from one frame and one column on. */
 Frames sketch_frames(const Sketch *sketch, int64_t frame, int64_t column);
 void sketch_forget_before(Sketch *sketch, int64_t frame);
 Status sketch_checkpoint(Sketch *sketch, const Simulation *sim, Checkpoint *checkpoint,
                          Error *error);
-void sketch_destroy(Sketch *sketch);
+void sketch_destroy(Sketch *sketch, Backend *backend);
 
 #endif

@@ -70,6 +70,7 @@ static void plan_tapers(Plan *plan, bool decays)
         plan->lingers |= m->monitor.type->in_time;
         samples += m->monitor.type->patches ? (double)dft_samples(plan, m) : 0;
     }
+    plan->sums_readings = scene->precision == PRECISION_SINGLE && samples == 0;
     const double bytes = (double)precision_bytes(scene->precision) * grid_parts(&plan->grid);
     const double fields = COMPONENTS * bytes * (double)grid_cells(&plan->grid);
     const double share = fmax(clamp(8 * fields, LEAST_KEPT_BYTES, USUAL_KEPT_BYTES), fields / 4);

@@ -163,10 +163,11 @@ static void try_frequency(const Attempt *fit, const CaponBand *band, int f, doub
     const double error = missing / columns_rms(spectra, TRIED_COLUMNS),
                  share = missing / columns_rms(tails, TRIED_COLUMNS);
     fit->taper.error[f] = isnan(error) ? INFINITY : error / FIELD_SLACK;
+    const double complex gain = (1 - turn) * sketch_gain(sketch, round_turning(fit->sim, f));
     for (int64_t p = 0; p < sketch->panel_count; p++) {
         const Panel *panel = &sketch->panels[p];
         const int64_t first = panel->first - FITTED_COLUMNS;
-        const double by = (double)fit->sim->frame_steps / cabs((1 - turn) * panel->trend->drive[f]);
+        const double by = (double)fit->sim->frame_steps / cabs(gain * panel->trend->drive[f]);
         const double residual = columns_rms(residuals + first, panel->count);
         fit->estimates[f * sketch->panel_count + p] =
             (Estimate){by * columns_rms(spectra + first, panel->count),
@@ -296,11 +297,11 @@ static bool fit_taper(RingDown *ring, const Simulation *sim, double limit)
     return enough;
 }
 
-/* The first frame that holds no change from a source. A mean over steps reaches one further back.
+/* The first frame that holds no change from a source. A sum over steps reaches one further back.
  */
-static int64_t first_quiet_frame(const Simulation *sim)
+static int64_t first_quiet_frame(const RingDown *ring, const Simulation *sim)
 {
-    return divide_up(sim->quiet_step, sim->frame_steps) + sim->scene->narrow;
+    return divide_up(sim->quiet_step, sim->frame_steps) + (ring->sketch.readings > 1);
 }
 
 /* Fits the latest frames, up to `most` of them. A taper leaves no more error for being applied
@@ -309,7 +310,8 @@ static int64_t first_quiet_frame(const Simulation *sim)
 static Status adopt_taper(RingDown *ring, Simulation *sim, Monitors *monitors, int64_t most,
                           double limit, Error *error)
 {
-    const int64_t frames = frames_taken(sim), first = MAX(first_quiet_frame(sim), frames - most);
+    const int64_t frames = frames_taken(sim),
+                  first = MAX(first_quiet_frame(ring, sim), frames - most);
     Taper *taper = &ring->taper;
     TRY(sketch_flush(&ring->sketch, sim, error));
     if (frames - MAX(first, ring->sketch.first_frame) < LEAST_FRAMES)
@@ -341,7 +343,7 @@ static bool can_fit(const RingDown *ring, const Simulation *sim)
 Status ring_down_try(RingDown *ring, Simulation *sim, Monitors *monitors, int64_t latest_step,
                      Error *error)
 {
-    const int64_t frames = frames_taken(sim), quiet = frames - first_quiet_frame(sim);
+    const int64_t frames = frames_taken(sim), quiet = frames - first_quiet_frame(ring, sim);
     if (!can_fit(ring, sim) || sim->step % sim->frame_steps != 0 || frames < ring->next_fit ||
         quiet < LEAST_FRAMES)
         return STATUS_OK;
@@ -380,10 +382,12 @@ Status ring_down_spectrum(RingDown *ring, const Simulation *sim, double complex 
         frames_weigh(sketch_frames(sketch, sketch->first_frame + n, FITTED_COLUMNS), 1, &weight,
                      columns, spectrum);
     }
+    const double complex gain =
+        (1 - cexp(I * radians)) * sketch_gain(sketch, round_turning(sim, 0));
     for (int64_t c = 0; c < columns; c++)
         spectrum[c] *= (double)sim->frame_steps *
                        cexp(I * radians * (double)(sketch->first_frame + 1)) /
-                       ((1 - cexp(I * radians)) * sketch->panels[0].trend->drive[0]);
+                       (gain * sketch->panels[0].trend->drive[0]);
     return STATUS_OK;
 }
 
@@ -411,11 +415,7 @@ Status ring_down_checkpoint(RingDown *ring, Simulation *sim, Checkpoint *checkpo
 
 void ring_down_destroy(RingDown *ring, Backend *backend)
 {
-    if (ring->count > 0) {
-        backend_release(backend, ring->sketch.signals.ring);
-        backend_release(backend, ring->sketch.signals.gather.taps);
-    }
-    sketch_destroy(&ring->sketch);
+    sketch_destroy(&ring->sketch, backend);
     taper_destroy(&ring->taper);
     free(ring->sums);
     free(ring->peaks);

@@ -135,6 +135,7 @@ typedef struct FdtdPlan {
     bool watched;        /* some monitor has results in time */
     int64_t taper_frames; /* the longest taper */
     int64_t kept_frames;  /* how far back the DFTs can apply one */
+    bool sums_readings;   /* a frame of the sketch is a sum over its steps: see reading_steps */
     bool lingers;         /* the ring-down is wanted in time, so a taper does not cut it short */
     Warnings warnings;
 } Plan;

@@ -39,6 +39,9 @@ typedef struct {
     const Tap *taps; /* [place in the group][group] */
     int64_t groups;
     double *sums;
+    /* Null, unless each sum is also over several steps. Then it is the sum so far, and `sums` is
+     * null before the last of them. */
+    double *partial;
 } Gather;
 
 CELL_FN void gather(const Gather *g, int64_t group)
@@ -48,7 +51,12 @@ CELL_FN void gather(const Gather *g, int64_t group)
         const Tap tap = g->taps[n * g->groups + group];
         sum += tap.weight * tap_load(g->fields, g->subcell_states, tap.offset);
     }
-    g->sums[group] = sum;
+    if (g->partial) {
+        sum += g->partial[group];
+        g->partial[group] = g->sums ? 0 : sum;
+    }
+    if (g->sums)
+        g->sums[group] = sum;
 }
 
 #endif
