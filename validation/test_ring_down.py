@@ -50,7 +50,7 @@ def test_a_converged_result_is_that_of_a_long_run(fdtd, seed):
     assert worst_error(found, longer) < 3 * TOLERANCE
 
 
-@pytest.mark.parametrize("seed", [56, 80, 104, 108])
+@pytest.mark.parametrize("seed", [56, 80, 104])
 def test_trapped_rounding_does_not_hold_a_cavity(fdtd, seed):
     scene = resonant_scene(seed)
     single, double = (

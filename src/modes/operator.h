@@ -13,6 +13,7 @@
 #ifndef FDTD_MODES_OPERATOR_H
 #define FDTD_MODES_OPERATOR_H
 
+#include "modes/factors.h"
 #include "modes/section.h"
 
 enum { CURL_H, STORED_E, FILTERED_E, CURL_E, STORED_H, FILTERED_H, CLOSED, OPERATOR_LINKS };

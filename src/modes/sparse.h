@@ -1,4 +1,4 @@
-/* Sparse complex matrices whose entries are linear in one parameter, and their LU factors. */
+/* Sparse complex matrices whose entries are linear in one parameter. */
 #ifndef FDTD_MODES_SPARSE_H
 #define FDTD_MODES_SPARSE_H
 
@@ -31,16 +31,6 @@ void sparse_apply(const Sparse *matrix, double complex parameter, const double c
 /* The product of two matrices at this parameter. The right one has `columns` columns. */
 Sparse sparse_product(const Sparse *left, const Sparse *right, int columns,
                       double complex parameter);
-
-typedef struct Factors Factors;
-
-/* The LU factors of the identity less a square matrix. Null if singular or out of memory. */
-Factors *factors_create(const Sparse *matrix);
-/* The same factors for another thread, which must be destroyed first. Null if memory is out. */
-Factors *factors_borrow(const Factors *lender);
-void factors_destroy(Factors *factors);
-/* Solves in place. */
-void factors_solve(Factors *factors, double complex *vector);
 
 /* The first is conjugated. */
 double complex vector_dot(const double complex *a, const double complex *b, int64_t count);
