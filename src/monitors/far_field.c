@@ -2,11 +2,10 @@
  *
  * A ground plane is a mirror, by image theory. But the images are not real there: they radiate no
  * power, and there is no field behind the plane. */
+#include "monitors/far_field.h"
 #include "monitors/types.h"
 #include "recording/audit.h"
 #include "recording/network.h"
-#include "recording/radiation.h"
-#include "recording/transpose.h"
 #include "sources/type.h"
 
 #include <stdlib.h>
@@ -56,12 +55,12 @@ static Direction direction_at(double theta, double phi)
     return d;
 }
 
-static int64_t direction_count(const Monitor *monitor)
+int64_t pattern_direction_count(const Monitor *monitor)
 {
     return (int64_t)monitor->theta.count * monitor->phi.count;
 }
 
-static Direction monitor_direction(const Monitor *monitor, int64_t n)
+Direction pattern_direction(const Monitor *monitor, int64_t n)
 {
     return direction_at(spaced_at(&monitor->theta, n / monitor->phi.count),
                         spaced_at(&monitor->phi, n % monitor->phi.count));
@@ -101,8 +100,7 @@ static Status find_grounds(Monitor *monitor, const Scene *scene, Error *error)
     return STATUS_OK;
 }
 
-/* Behind a ground plane, or the monitor's own plane. Directions along one count as in front. */
-static bool is_hidden(const Monitor *monitor, const Domain *domain, const double way[3])
+bool pattern_hides(const Monitor *monitor, const Domain *domain, const double way[3])
 {
     bool hidden = monitor->plane.sign * way[monitor->plane.axis] < -1e-6;
     for (int a = 0; a < 3; a++)
@@ -110,9 +108,7 @@ static bool is_hidden(const Monitor *monitor, const Domain *domain, const double
     return hidden;
 }
 
-/* How many copies of the simulated part the surface holds: all that the mirrors make or, with
- * `only_real`, those that are not images in a ground plane. */
-static double copies_in_box(const Monitor *monitor, const Grid *grid, bool only_real)
+double pattern_copies(const Monitor *monitor, const Grid *grid, bool only_real)
 {
     const IndexBox own = box_of_monitor(monitor, grid);
     IndexBox whole = own;
@@ -135,10 +131,10 @@ static Status plan(MonitorPlan *own, Plan *whole, Error *error)
         layers.layers ? huygens_plan(monitor, whole, &layers, NULL, error) : error_memory(error);
     free(layers.layers);
     TRY(status);
-    for (int64_t n = 0; domain_is_flat(&scene->domain) && n < direction_count(monitor); n++)
+    for (int64_t n = 0; domain_is_flat(&scene->domain) && n < pattern_direction_count(monitor); n++)
         for (int a = 0; a < 3; a++)
             if (domain_is_invariant(&scene->domain, a) &&
-                fabs(monitor_direction(monitor, n).frame[0][a]) > 1e-6)
+                fabs(pattern_direction(monitor, n).frame[0][a]) > 1e-6)
                 return REFUSE_MONITOR(
                     "looks along %c, which is invariant; keep theta and phi in the "
                     "plane, or leave them out",
@@ -148,42 +144,23 @@ static Status plan(MonitorPlan *own, Plan *whole, Error *error)
 
 static bool patches(Recording *recording, const Plan *whole)
 {
-    recording->written = 5 * (double)direction_count(recording->monitor);
+    recording->written = 5 * (double)pattern_direction_count(recording->monitor);
     return huygens_patches(recording, whole);
 }
 
-/* Its columns: each is a spectrum. */
-enum { POWER, THROUGH, BELOW, ABOVE, ECHO, ECHO_THETA, ECHO_PHI, SPECTRA };
-
-typedef struct {
-    const Recording *recording;
-    const Simulation *sim;
-    Layers layers;
-    Radiator radiator;
-    int64_t count; /* of the monitor's directions; with a plane wave, one more follows */
-    Direction *directions;
-    double complex *batch;    /* as radiator_sum gives them */
-    double complex *field[2]; /* along theta and phi, [frequency][direction] */
-    double *pattern;
-    double *spectrum[SPECTRA];
-} Work;
-
-/* Whether the power is summed from the pattern, and is not simply what crosses the surface. */
-static bool has_sides(const Work *w)
+bool pattern_has_sides(const Pattern *w)
 {
     return w->layers.normal >= 0 && !huygens_is_plane(w->recording->monitor);
 }
 
-/* The part of what crosses the whole surface that is real. */
-static double unmirrored(const Work *w)
+double pattern_unmirrored(const Pattern *w)
 {
     const Monitor *monitor = w->recording->monitor;
-    return copies_in_box(monitor, w->sim->grid, true) / copies_in_box(monitor, w->sim->grid, false);
+    return pattern_copies(monitor, w->sim->grid, true) /
+           pattern_copies(monitor, w->sim->grid, false);
 }
 
-/* What the sum over one side of the layers is multiplied by; zero if it has none. Sets whether it
- * is part of the power. */
-static double side_scale(const Work *w, int side, bool *radiated)
+double pattern_side_scale(const Pattern *w, int side, bool *radiated)
 {
     const Monitor *monitor = w->recording->monitor;
     const Scene *scene = w->sim->scene;
@@ -191,20 +168,20 @@ static double side_scale(const Work *w, int side, bool *radiated)
     normal.frame[0][w->layers.normal] = side ? 1 : -1;
     const Layer *medium = radiator_medium(&w->radiator, &normal);
     *radiated = false;
-    if (!medium || is_hidden(monitor, &scene->domain, normal.frame[0]))
+    if (!medium || pattern_hides(monitor, &scene->domain, normal.frame[0]))
         return 0;
     *radiated = layer_loss(medium, &scene->band) <=
                 fmax(CLEAREST_GROUND, layer_loss(layers_outer(&w->layers, !side), &scene->band));
-    return unmirrored(w) * (monitor->ground >> w->layers.normal & 1 ? 2 : 1);
+    return pattern_unmirrored(w) * (monitor->ground >> w->layers.normal & 1 ? 2 : 1);
 }
 
-static Status find_power(const Work *w, int f, Error *error)
+static Status find_power(const Pattern *w, int f, Error *error)
 {
-    w->spectrum[THROUGH][f] *= unmirrored(w);
-    w->spectrum[POWER][f] = has_sides(w) ? 0 : w->spectrum[THROUGH][f];
-    for (int side = 0; side < 2 && has_sides(w); side++) {
+    w->spectrum[THROUGH][f] *= pattern_unmirrored(w);
+    w->spectrum[POWER][f] = pattern_has_sides(w) ? 0 : w->spectrum[THROUGH][f];
+    for (int side = 0; side < 2 && pattern_has_sides(w); side++) {
         bool radiated;
-        const double scale = side_scale(w, side, &radiated);
+        const double scale = pattern_side_scale(w, side, &radiated);
         if (scale == 0)
             continue;
         double *power = &w->spectrum[BELOW + side][f];
@@ -215,8 +192,7 @@ static Status find_power(const Work *w, int f, Error *error)
     return STATUS_OK;
 }
 
-/* Of the plane wave, in watts a square metre. */
-static double incident_intensity(const Simulation *sim, int f)
+double pattern_incident_intensity(const Simulation *sim, int f)
 {
     const SourcePlan *wave = sim->plan->sources;
     const Layer entry = {.material = &sim->scene->materials[wave->material]};
@@ -225,12 +201,12 @@ static double incident_intensity(const Simulation *sim, int f)
 }
 
 /* Keeps the fields of one frequency, and their directivity or radar cross section. */
-static void keep_pattern(const Work *w, int f, const double complex *fields)
+static void keep_pattern(const Pattern *w, int f, const double complex *fields)
 {
     const Simulation *sim = w->sim;
     const bool scattered = w->recording->scattered;
     const double over = (grid_dimensions(sim->grid) == 2 ? 2 : 4) * PI /
-                        (scattered ? incident_intensity(sim, f) : w->spectrum[POWER][f]);
+                        (scattered ? pattern_incident_intensity(sim, f) : w->spectrum[POWER][f]);
     double intensity[2];
     for (int side = 0; side < 2; side++)
         intensity[side] =
@@ -238,7 +214,7 @@ static void keep_pattern(const Work *w, int f, const double complex *fields)
     for (int64_t n = 0; n < w->count + scattered; n++) {
         const Direction *direction = &w->directions[n];
         const bool seen =
-            !is_hidden(w->recording->monitor, &sim->scene->domain, direction->frame[0]);
+            !pattern_hides(w->recording->monitor, &sim->scene->domain, direction->frame[0]);
         const double by =
             over * intensity[radiator_medium(&w->radiator, direction) != w->layers.layers];
         double part[2];
@@ -254,20 +230,20 @@ static void keep_pattern(const Work *w, int f, const double complex *fields)
     }
 }
 
-static Direction echo_direction(const Scene *scene)
+Direction pattern_echo_direction(const Scene *scene)
 {
     const double *way = scene->sources[0].direction;
     return direction_at(acos(-way[2]), way[0] || way[1] ? atan2(-way[1], -way[0]) : 0);
 }
 
-static Status radiate_all(Work *w, double complex *room, Error *error)
+static Status radiate_all(Pattern *w, double complex *room, Error *error)
 {
     Radiator *radiator = &w->radiator;
     const int64_t all = w->count + w->recording->scattered;
     for (int64_t n = 0; n < w->count; n++)
-        w->directions[n] = monitor_direction(w->recording->monitor, n);
+        w->directions[n] = pattern_direction(w->recording->monitor, n);
     if (w->recording->scattered)
-        w->directions[w->count] = echo_direction(w->sim->scene);
+        w->directions[w->count] = pattern_echo_direction(w->sim->scene);
     TRY(radiator_create(radiator, w->recording, w->sim, &w->layers, all, error));
     w->batch = calloc(2 * (size_t)(radiator->most * all), sizeof *w->batch);
     if (!w->batch)
@@ -283,7 +259,7 @@ static Status radiate_all(Work *w, double complex *room, Error *error)
     return huygens_check_rim(w->recording, w->sim, room, error);
 }
 
-static void add_pattern(const Work *w, Results *results)
+static void add_pattern(const Pattern *w, Results *results)
 {
     static const char *const names[SPECTRA] = {"power",         NULL,         "power_below",
                                                "power_above",   "monostatic", "monostatic_theta",
@@ -299,7 +275,7 @@ static void add_pattern(const Work *w, Results *results)
     results_array(results, scattered ? "rcs" : "directivity", FDTD_DOUBLE, w->pattern,
                   "f theta phi", scattered ? area : NULL);
     for (int n = 0; n < SPECTRA; n++)
-        if (n == POWER || (n >= ECHO ? scattered : n >= BELOW && has_sides(w)))
+        if (n == POWER || (n >= ECHO ? scattered : n >= BELOW && pattern_has_sides(w)))
             results_array(results, names[n], FDTD_DOUBLE, w->spectrum[n], "f",
                           n >= ECHO ? area : "W");
 }
@@ -321,14 +297,14 @@ static bool layers_let_all_go(const Layers *layers, double frequency)
 }
 
 /* Over layers the two sides cannot get more than leaves the box. Overwrites that. */
-static void check_sides(const Work *w, Results *results)
+static void check_sides(const Pattern *w, Results *results)
 {
     const Simulation *sim = w->sim;
     double *residuals = w->spectrum[THROUGH];
     for (int f = 0; f < scene_frequencies(sim->scene); f++) {
-        const double least = w->recording->scattered
-                                 ? audit_least_area(w->recording) * incident_intensity(sim, f)
-                                 : 0;
+        const double least = w->recording->scattered ? audit_least_area(w->recording) *
+                                                           pattern_incident_intensity(sim, f)
+                                                     : 0;
         const double gained = (w->spectrum[BELOW][f] + w->spectrum[ABOVE][f] - residuals[f]) /
                               fmax(residuals[f], least);
         residuals[f] = audit_has_guides(sim->scene) ? NAN
@@ -341,12 +317,12 @@ static void check_sides(const Work *w, Results *results)
 
 /* Gain is over the power that the driven port gives up, and realised gain over what it offers.
  * Each plane of symmetry that the box goes across stands for a second port. */
-static void add_gain(const Work *w, Results *results)
+static void add_gain(const Pattern *w, Results *results)
 {
     const Simulation *sim = w->sim;
     const int64_t directions = w->count;
     double *power = w->spectrum[POWER];
-    const double ports = copies_in_box(w->recording->monitor, sim->grid, true);
+    const double ports = pattern_copies(w->recording->monitor, sim->grid, true);
     for (int realised = 0; realised < 2; realised++) {
         for (int f = 0; f < scene_frequencies(sim->scene); f++) {
             const double accepted = network_accepted(sim->network, sim->scene, f);
@@ -366,16 +342,17 @@ static void add_gain(const Work *w, Results *results)
 static Status result(const Recording *recording, const Simulation *sim, Results *results,
                      double complex *room, Error *error)
 {
-    const int64_t directions = direction_count(recording->monitor);
+    const int64_t directions = pattern_direction_count(recording->monitor);
     const size_t count = (size_t)scene_frequencies(sim->scene), all = count * (size_t)directions;
-    Work w = {.recording = recording,
-              .sim = sim,
-              .layers = layers_find(sim->plan),
-              .radiator.sim = sim,
-              .count = directions,
-              .directions = calloc((size_t)directions + 1, sizeof(Direction)),
-              .field = {calloc(all, sizeof(double complex)), calloc(all, sizeof(double complex))},
-              .pattern = calloc(all + SPECTRA * count, sizeof(double))};
+    Pattern w = {
+        .recording = recording,
+        .sim = sim,
+        .layers = layers_find(sim->plan),
+        .radiator.sim = sim,
+        .count = directions,
+        .directions = calloc((size_t)directions + 1, sizeof(Direction)),
+        .field = {calloc(all, sizeof(double complex)), calloc(all, sizeof(double complex))},
+        .pattern = calloc(all + SPECTRA * count, sizeof(double))};
     for (size_t n = 0; n < SPECTRA && w.pattern; n++)
         w.spectrum[n] = w.pattern + all + n * count;
     const Status status = w.layers.layers && w.directions && w.field[0] && w.field[1] && w.pattern
@@ -383,7 +360,7 @@ static Status result(const Recording *recording, const Simulation *sim, Results 
                               : error_memory(error);
     if (status == STATUS_OK) {
         add_pattern(&w, results);
-        if (has_sides(&w))
+        if (pattern_has_sides(&w))
             check_sides(&w, results);
         else
             audit_pattern(recording, sim, results, w.layers.layers->material, w.pattern,
@@ -401,140 +378,6 @@ static Status result(const Recording *recording, const Simulation *sim, Results 
     return status;
 }
 
-/* The sum over a dataset of its values times their weights. */
-static double weighed(const Transposition *t, const char *name)
-{
-    const DatasetRow by = dataset_row(t->cotangents, name, t->f),
-                     row = dataset_row(t->results, name, t->f);
-    double sum = 0;
-    for (int64_t n = 0; n < by.count; n++)
-        sum += by.re[n] != 0 ? by.re[n] * row.re[n] : 0;
-    return sum;
-}
-
-/* Every pattern is the intensity over some power, and an efficiency is the radiated power over that
- * of the port. Sets what the intensity is divided by in each pattern, and adds to the weights of
- * the driven port's waves. Returns the weight of the radiated power. */
-static double transpose_powers(const Transposition *t, double divisors[4])
-{
-    const Simulation *sim = t->sim;
-    const double power = dataset_row(t->results, "power", t->f).re[0];
-    const double of_pattern = weighed(t, "directivity");
-    double by_power = creal(weight_of(t, "power")) - (of_pattern != 0 ? of_pattern / power : 0);
-    divisors[0] = power;
-    divisors[1] = t->recording->scattered ? incident_intensity(sim, t->f) : 1;
-    if (sim->excitation.port < 0)
-        return by_power;
-    const double ports = copies_in_box(t->recording->monitor, sim->grid, true);
-    const double accepted = network_accepted(sim->network, sim->scene, t->f),
-                 offered = network_offered(sim->network, sim->scene, t->f);
-    divisors[2] = ports * accepted;
-    divisors[3] = ports * offered;
-    const double by_accepted = -(weighed(t, "gain") + weighed(t, "efficiency")) / accepted;
-    const double by_offered =
-        -(weighed(t, "realized_gain") + weighed(t, "total_efficiency")) / offered;
-    const PortWaves *waves = network_waves(sim->network, t->f, sim->excitation.port);
-    PortWaves *weights = network_waves(t->waves, t->f, sim->excitation.port);
-    weights->in += 2 * (by_accepted + by_offered) * conj(waves->in);
-    weights->out -= 2 * by_accepted * conj(waves->out);
-    return by_power + creal(weight_of(t, "efficiency")) / divisors[2] +
-           creal(weight_of(t, "total_efficiency")) / divisors[3];
-}
-
-/* Lists the directions that have weight. Each has two pairs in `by`: the weights of its fields, and
- * then those of their squares. Returns how many there are. */
-static int64_t list_weighed(const Transposition *t, const Work *w, const double divisors[4],
-                            double complex (*by)[4])
-{
-    static const char *const names[] = {"directivity",   "rcs",    "gain",
-                                        "realized_gain", "Etheta", "Ephi"};
-    const Simulation *sim = t->sim;
-    DatasetRow rows[COUNT_OF(names)];
-    for (int k = 0; k < COUNT_OF(names); k++)
-        rows[k] = dataset_row(t->cotangents, names[k], t->f);
-    int64_t count = 0;
-    for (int64_t n = 0; n < w->count + t->recording->scattered; n++) {
-        const Direction direction =
-            n < w->count ? monitor_direction(t->recording->monitor, n) : echo_direction(sim->scene);
-        const Layer *medium = radiator_medium(&w->radiator, &direction);
-        if (!medium || is_hidden(t->recording->monitor, &sim->scene->domain, direction.frame[0]))
-            continue;
-        const double intensity = (grid_dimensions(sim->grid) == 2 ? 2 : 4) * PI *
-                                 radiated_intensity(medium, scene_frequency(sim->scene, t->f));
-        double both = n < w->count ? 0 : creal(weight_of(t, "monostatic")) / divisors[1];
-        for (int k = 0; k < 4 && n < w->count; k++)
-            both += row_weight(rows[k], n) != 0 ? creal(row_weight(rows[k], n)) / divisors[k] : 0;
-        for (int k = 0; k < 2; k++) {
-            const double own =
-                n < w->count
-                    ? 0
-                    : creal(weight_of(t, k ? "monostatic_phi" : "monostatic_theta")) / divisors[1];
-            by[count][k] = n < w->count ? row_weight(rows[4 + k], n) : 0;
-            by[count][2 + k] = intensity * (both + own);
-        }
-        w->directions[count] = direction;
-        count += by[count][0] != 0 || by[count][1] != 0 || by[count][2] != 0 || by[count][3] != 0;
-    }
-    return count;
-}
-
-static Status transpose_pattern(const Transposition *t, Work *w, double complex (*by)[4],
-                                Error *error)
-{
-    double divisors[4] = {1, 1, 1, 1};
-    const double by_power = transpose_powers(t, divisors);
-    /* For so many directions it holds one frequency. */
-    TRY(radiator_create(&w->radiator, w->recording, w->sim, &w->layers, INT32_MAX, error));
-    TRY(radiator_load(&w->radiator, t->f, t->room, w->spectrum[THROUGH], error));
-    const int64_t count = list_weighed(t, w, divisors, by);
-    if (count > 0) {
-        TRY(radiator_sum(&w->radiator, t->f, 1, w->directions, count, w->batch, error));
-        for (int64_t n = 0; n < 2 * count; n++)
-            w->batch[n] = by[n / 2][n % 2] + 2 * by[n / 2][2 + n % 2] * conj(w->batch[n]);
-        TRY(radiator_transpose(&w->radiator, t->f, w->directions, count, w->batch, t->weights,
-                               error));
-    }
-    for (int side = 0; side < 2 && has_sides(w); side++) {
-        bool radiated;
-        const double scale = side_scale(w, side, &radiated);
-        const double own =
-            creal(weight_of(t, side ? "power_above" : "power_below")) + (radiated ? by_power : 0);
-        if (scale * own != 0)
-            TRY(hemisphere_transpose(&w->radiator, t->f, side, scale * own, t->weights, error));
-    }
-    return huygens_transpose(w->recording, w->sim, &w->layers, t->f, t->room,
-                             has_sides(w) ? 0 : by_power * unmirrored(w), t->weights, error);
-}
-
-static Status transpose(const Transposition *t, Error *error)
-{
-    const int64_t directions = direction_count(t->recording->monitor);
-    Recording recording = *t->recording;
-    recording.dft.patches =
-        backend_copy(t->sim->backend, recording.patches, recording.dft.patch_count, sizeof(Patch));
-    Work w = {.recording = &recording,
-              .sim = t->sim,
-              .layers = layers_find(t->sim->plan),
-              .radiator.sim = t->sim,
-              .count = directions,
-              .directions = calloc((size_t)directions + 1, sizeof(Direction)),
-              .batch = calloc(2 * ((size_t)directions + 1), sizeof(double complex)),
-              .spectrum[THROUGH] =
-                  calloc((size_t)scene_frequencies(t->sim->scene), sizeof(double))};
-    double complex(*by)[4] = calloc((size_t)directions + 1, sizeof *by);
-    const Status status = w.layers.layers && w.directions && w.batch && w.spectrum[THROUGH] && by
-                              ? transpose_pattern(t, &w, by, error)
-                              : error_memory(error);
-    radiator_destroy(&w.radiator);
-    backend_release(t->sim->backend, recording.dft.patches);
-    free(w.layers.layers);
-    free(w.directions);
-    free(w.batch);
-    free(w.spectrum[THROUGH]);
-    free(by);
-    return status;
-}
-
 const MonitorType far_field_monitor = {
     .name = "far_field",
     .keys = "type name min max theta phi ground",
@@ -546,4 +389,4 @@ const MonitorType far_field_monitor = {
     .differentiable = "Etheta Ephi directivity rcs gain realized_gain power efficiency "
                       "total_efficiency power_below power_above monostatic monostatic_theta "
                       "monostatic_phi",
-    .transpose = transpose};
+    .transpose = pattern_transpose};

@@ -26,11 +26,15 @@ enum { MOST_UNEVEN_CELLS = 20000000 };
 
 using Kernel = void (*)(HalfStep);
 
+struct Marcher {
+    Kernel function;
+    int shared_bytes;
+};
+
 struct Direct {
     HalfStep arguments[2];
-    Kernel kernel[2];    /* by field; null if it goes cell by cell */
-    Kernel polarised[2]; /* null but in 2D */
-    int shared_bytes[2];
+    Marcher kernel[2];    /* by field; null if it goes cell by cell */
+    Marcher polarised[2]; /* null but in 2D */
     Stepped stepped[3];
     int order;
     int along;                     /* the axis of the march */
@@ -134,19 +138,23 @@ void find_plans(Plan plans[TRIED_PLANS], const Direct &d, int along, int64_t res
     }
 }
 
+template <int AHEAD> Marcher marcher_of(Cuda *cuda, Kernel kernel, const HalfStep &s)
+{
+    /* A run in another thread may have poles. */
+    CUDA_TRY(cuda, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                        HalfStepShared<AHEAD>::bytes(true)));
+    return {kernel, HalfStepShared<AHEAD>::bytes(s.segments)};
+}
+
 template <int FIELD, int AHEAD> void choose_kernel(Cuda *cuda, Direct *d)
 {
     const Kernel kernels[2][2] = {{half_step<FIELD, 2, 1, AHEAD>, half_step<FIELD, 2, 2, AHEAD>},
                                   {half_step<FIELD, 4, 1, AHEAD>, half_step<FIELD, 4, 2, AHEAD>}};
     const Kernel polarised[2] = {polarised_half_step<FIELD, 2>, polarised_half_step<FIELD, 4>};
-    d->kernel[FIELD] = kernels[d->order == 4][d->along - 1];
-    d->polarised[FIELD] = d->arguments[FIELD].live ? polarised[d->order == 4] : nullptr;
-    d->shared_bytes[FIELD] = HalfStepShared<AHEAD>::bytes(d->arguments[FIELD].segments);
-    /* A run in another thread may have poles. */
-    for (const Kernel kernel : {d->kernel[FIELD], d->polarised[FIELD]})
-        if (kernel)
-            CUDA_TRY(cuda, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                                HalfStepShared<AHEAD>::bytes(true)));
+    const HalfStep &s = d->arguments[FIELD];
+    d->kernel[FIELD] = marcher_of<AHEAD>(cuda, kernels[d->order == 4][d->along - 1], s);
+    if (s.live)
+        d->polarised[FIELD] = marcher_of<1>(cuda, polarised[d->order == 4], s);
 }
 
 void choose_kernels(Cuda *cuda, Direct *d, const Plan &plan)
@@ -165,9 +173,9 @@ void adopt_plan(Cuda *cuda, Direct *d, const Plan &plan)
     }
 }
 
-bool can_be_deep(const Cuda *cuda, const Direct *d)
+bool can_be_deep(const Cuda *cuda)
 {
-    return !d->arguments[0].live && cuda->card.shared_bytes >= 2 * HalfStepShared<2>::bytes(true);
+    return cuda->card.shared_bytes >= 2 * HalfStepShared<2>::bytes(true);
 }
 
 /* Readies the march along an axis, and finds its plans. */
@@ -175,9 +183,10 @@ void prepare_march(Cuda *cuda, Direct *d, int along, const Tuning &asked, Plan p
 {
     int blocks = 1;
     choose_kernels(cuda, d, Plan{along});
-    CUDA_TRY(cuda, cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-                       &blocks, (d->polarised[FIELD_E] ? d->polarised : d->kernel)[FIELD_E],
-                       THREADS, d->shared_bytes[FIELD_E]));
+    const bool flat = d->arguments[FIELD_E].live;
+    const Marcher usual = (flat ? d->polarised : d->kernel)[FIELD_E];
+    CUDA_TRY(cuda, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, usual.function, THREADS,
+                                                                 usual.shared_bytes));
     const int resident =
         MAX(1, cuda->card.multiprocessors * blocks / MIN(cuda->base.sharers, MOST_SHARES));
     d->arguments[FIELD_E].resident = d->arguments[FIELD_H].resident = resident;
@@ -187,8 +196,10 @@ void prepare_march(Cuda *cuda, Direct *d, int along, const Tuning &asked, Plan p
                                      ? d->changes[along][FIELD_E]
                                      : changes_create(cuda, s[FIELD_H], along);
     find_plans(plans, *d, along, resident, asked.march);
+    /* In 2D the kernel for both polarisations is not timed, and is as a rule the quicker deep. */
     for (Plan *plan = plans; plan < plans + TRIED_PLANS; plan++)
-        plan->deep[0] = plan->deep[1] = asked.ahead == 2 && can_be_deep(cuda, d);
+        plan->deep[0] = plan->deep[1] =
+            (asked.ahead ? asked.ahead == 2 : flat) && can_be_deep(cuda);
 }
 
 /* The quickest plan that has been timed. */
@@ -236,7 +247,8 @@ double tune(Cuda *cuda, Direct *d, const Plan plans[3][TRIED_PLANS], const Tunin
     for (int along = 1; along < 3; along++)
         if (d->changes[along][FIELD_E])
             contest.enter(plans[along][0]);
-    for (int field = 0; field < 2 && !asked.ahead && can_be_deep(cuda, d); field++) {
+    for (int field = 0; field < 2 && !asked.ahead && can_be_deep(cuda) && !contest.best.deep[field];
+         field++) {
         Plan plan = contest.best;
         plan.deep[field] = true;
         contest.enter(plan);
@@ -275,8 +287,8 @@ bool TYPED(cuda_direct_create)(Cuda *cuda, const SweepSetup *setup, void *fields
     const void *const latest = backend_latest(&cuda->base);
     if (setup->model->poles.count > 0)
         plan_poles(cuda, d->arguments[FIELD_E], d->drain, setup->model);
-    if (box_volume(layout.size) * cuda->base.sharers < FEWEST_MARCHED_CELLS &&
-        cuda->schedule.slabs == 1 && !asked.march) {
+    const bool small = box_volume(layout.size) * cuda->base.sharers < FEWEST_MARCHED_CELLS;
+    if (small && cuda->schedule.slabs == 1 && !asked.march) {
         snprintf(cuda->base.sweep_text, sizeof cuda->base.sweep_text, "one thread to a cell");
         return await_tables(cuda);
     }
@@ -292,7 +304,7 @@ bool TYPED(cuda_direct_create)(Cuda *cuda, const SweepSetup *setup, void *fields
     }
     d->arguments[FIELD_E].live = d->arguments[FIELD_H].live = live;
     Plan plans[3][TRIED_PLANS];
-    const bool flat = layout.size[2] == 1, timed = cuda->base.sharers == 1;
+    const bool flat = layout.size[2] == 1, timed = cuda->base.sharers == 1 && !small;
     const int along = flat ? 1 : asked.along ? asked.along : 2;
     prepare_march(cuda, d, along, asked, plans[along]);
     if (timed && !flat && !asked.along && layout.size[1] > 1)
@@ -317,15 +329,16 @@ void TYPED(cuda_direct_step)(Cuda *cuda)
 {
     const auto *d = static_cast<const Direct *>(cuda->direct);
     drain_launch(cuda, d->drain);
-    if (!d->kernel[FIELD_E]) {
+    if (!d->kernel[FIELD_E].function) {
         (d->order == 4 ? cellwise_step<4> : cellwise_step<2>)(cuda, d->arguments, d->stepped);
         return;
     }
     for (int field = FIELD_H; field >= FIELD_E; field--) {
         const Tiles *tiles = d->arguments[field].tiles;
-        for (const Kernel kernel : {d->polarised[field], d->kernel[field]})
-            if (kernel)
-                cuda_launch(cuda, kernel, (int64_t)tiles[0].count * tiles[1].count * tiles[2].count,
-                            THREADS, d->shared_bytes[field], d->arguments[field]);
+        for (const Marcher &own : {d->polarised[field], d->kernel[field]})
+            if (own.function)
+                cuda_launch(cuda, own.function,
+                            (int64_t)tiles[0].count * tiles[1].count * tiles[2].count, THREADS,
+                            own.shared_bytes, d->arguments[field]);
     }
 }
