@@ -96,15 +96,16 @@ static void read_tuning(Reader *r, Setting *root)
     tuning->slab = (int)read_whole(r, group, "slab", 1, 1 << 20, 0);
     tuning->copies = read_choice(r, group, "copies", "auto tma async", COPIES_AUTO);
     tuning->rounds = (int)read_whole(r, group, "rounds", 1, 64, 0);
-    /* The other keys describe the tiled sweep. */
-    tuning->sweep =
-        read_choice(r, group, "sweep", "auto tiled direct",
-                    list_length(group) > (tuning->rounds > 0) ? SWEEP_TILED : SWEEP_AUTO);
+    /* The other keys describe one sweep or the other. */
+    const int implied = tuning->along || tuning->ahead               ? SWEEP_DIRECT
+                        : list_length(group) > (tuning->rounds > 0) ? SWEEP_TILED
+                                                                    : SWEEP_AUTO;
+    tuning->sweep = read_choice(r, group, "sweep", "auto tiled direct", implied);
     tuning->line = setting_line(group);
     if (r->scene->narrow && tuning->sweep == SWEEP_DIRECT)
-        reader_fail(r, member(group, "sweep"),
-                    "only the tiled sweep steps fields of 20 bits; remove this key, or use single "
-                    "precision");
+        reader_fail(r, member(group, "sweep") ? member(group, "sweep") : group,
+                    "only the tiled sweep steps fields of 20 bits; remove the keys that ask for "
+                    "the direct one, or use single precision");
 }
 
 static Status parse(config_t *parsed, const Scene *scene, Error *error)

@@ -48,6 +48,14 @@ CELL_FN void drain_run(const CpuSweep *sweep, real *drain, ptrdiff_t row, int c,
         }
 }
 
+/* The slots of a row are read out of order, which the hardware does not foresee. The next row's
+ * follow them, and are as a rule as many. */
+CELL_FN void prefetch_states(const Poles *poles, int64_t first, int64_t end)
+{
+    prefetch((const real *)poles->states + end * SEGMENT_SLOT,
+             (size_t)MIN(end - first, poles->slots - end) * SEGMENT_SLOT * sizeof(real));
+}
+
 /* Advances the poles of a row with its old E, and writes their drain to three rows. Returns false
  * if it has none. */
 static bool drain_row(const CpuSweep *sweep, int j, int k, real *drain)
@@ -58,6 +66,8 @@ static bool drain_row(const CpuSweep *sweep, int j, int k, real *drain)
     const ptrdiff_t row = OFFSET(*layout, 0, 0, j, k), pitch = layout->stride_y;
     if (poles->count == 0 || poles->start[row / SEGMENT] == poles->start[(row + pitch) / SEGMENT])
         return false;
+    prefetch_states(poles, poles->start[row / SEGMENT], poles->start[(row + pitch) / SEGMENT]);
+    prefetch(sweep->set_indices + row + pitch, (size_t)pitch * sizeof(uint32_t));
     const RowPlan plan = sweep->rows[(ptrdiff_t)k * layout->size[1] + j];
     const Span *odd = plan.spans + plan.runs;
     memset(drain, 0, 3 * (size_t)pitch * sizeof *drain);
