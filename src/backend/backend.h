@@ -118,6 +118,8 @@
     PASS(add_frames, Dft)                       \
     PASS(pick_sum, Dft)                         \
     PASS(read_rule, RuleReading)                \
+    PASS(condense, Condensing)                  \
+    PASS(turn_node, Radiation)                  \
     PASS(radiate, Radiation)                    \
     PASS(project, Projection)                   \
     PASS(multiply_design_fields, DesignProduct) \

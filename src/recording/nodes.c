@@ -5,34 +5,46 @@
 /* The points leave an error of about exp(-DECAY). */
 #define DECAY 12.0
 
+double node_position(const NodeSpan *span, int n)
+{
+    return span->low + (span->high - span->low) / 2 * (1 - cos(PI * (n + 0.5) / span->count));
+}
+
+/* The barycentric formula (Berrut and Trefethen, SIAM Review 46, 501, 2004). */
+void nodes_weigh(double *weight, const NodeSpan *span, const Axis *axis, double first, int samples)
+{
+    for (int s = 0; s < samples; s++) {
+        double sum = 0;
+        for (int n = 0; n < span->count; n++) {
+            const double apart =
+                (axis_metres(axis, first + s) - node_position(span, n)) / (span->high - span->low);
+            sum += weight[(int64_t)n * samples + s] = (n % 2 ? -1 : 1) *
+                                                      sin(PI * (n + 0.5) / span->count) /
+                                                      (apart == 0 ? 1e-100 : apart);
+        }
+        for (int n = 0; n < span->count; n++)
+            weight[(int64_t)n * samples + s] /= sum;
+    }
+}
+
 /* At a distance d, what varies across the face as exp(i q x) is down by exp(-d sqrt(q^2 - k^2)). A
  * polynomial follows that over a length L if its degree is a little over q L / 2. */
 bool nodes_create(Nodes *nodes, const Axis *axis, double first, int samples, double k,
                   double distance)
 {
-    const double from = axis_metres(axis, first),
-                 half = (axis_metres(axis, first + samples - 1) - from) / 2;
-    const double degree = hypot(k, DECAY / distance) * half;
+    const double low = axis_metres(axis, first), high = axis_metres(axis, first + samples - 1);
+    const double degree = hypot(k, DECAY / distance) * (high - low) / 2;
     const int count = (int)fmin(samples, ceil(degree + 3 * cbrt(degree) + 4));
+    const NodeSpan span = {low, high, count};
     *nodes =
         (Nodes){count, samples, calloc((size_t)count, sizeof(double)),
                 count < samples ? calloc((size_t)count * (size_t)samples, sizeof(double)) : NULL};
     if (!nodes->at || (count < samples && !nodes->weight))
         return false;
     for (int n = 0; n < count; n++)
-        nodes->at[n] = nodes->weight ? from + half * (1 - cos(PI * (n + 0.5) / count))
-                                     : axis_metres(axis, first + n);
-    /* The barycentric formula (Berrut and Trefethen, SIAM Review 46, 501, 2004). */
-    for (int s = 0; s < samples && nodes->weight; s++) {
-        double sum = 0;
-        for (int n = 0; n < count; n++) {
-            const double apart = (axis_metres(axis, first + s) - nodes->at[n]) / half;
-            sum += nodes->weight[(int64_t)n * samples + s] =
-                (n % 2 ? -1 : 1) * sin(PI * (n + 0.5) / count) / (apart == 0 ? 1e-100 : apart);
-        }
-        for (int n = 0; n < count; n++)
-            nodes->weight[(int64_t)n * samples + s] /= sum;
-    }
+        nodes->at[n] = nodes->weight ? node_position(&span, n) : axis_metres(axis, first + n);
+    if (nodes->weight)
+        nodes_weigh(nodes->weight, &span, axis, first, samples);
     return true;
 }
 

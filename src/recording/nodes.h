@@ -7,6 +7,16 @@
 
 #include <complex.h>
 
+/* So many Chebyshev points, between two places in metres. */
+typedef struct {
+    double low, high;
+    int count;
+} NodeSpan;
+
+double node_position(const NodeSpan *span, int n);
+/* Sets what each point takes of the samples from index `first` on, as [point][sample]. */
+void nodes_weigh(double *weight, const NodeSpan *span, const Axis *axis, double first, int samples);
+
 /* The points of a face along one of its axes, and what each takes of each sample. */
 typedef struct {
     int count, samples;

@@ -4,6 +4,8 @@
 
 /* The frequencies that go to the device together hold about this many values. */
 enum { MOST_VALUES = 1 << 24 };
+/* And a batch of ways has about this many factors. */
+enum { MOST_TURNS = 1 << 22 };
 /* Beside layers, a half-space with a loss tangent above this has no far field. */
 #define DARKEST 1.0
 /* Directions whose cosines to the normal are this near share their profiles. */
@@ -37,6 +39,31 @@ static void list_stretches(Radiator *radiator)
     }
 }
 
+/* In either half-space. */
+static double highest_wave_number(const Simulation *sim, const Layers *layers)
+{
+    double most = 0;
+    for (int n = 0; n < 2 * scene_frequencies(sim->scene); n++) {
+        const double frequency = scene_frequency(sim->scene, n / 2);
+        const Layer *outer = layers_outer(layers, n % 2);
+        if (layers->normal < 0 || layer_loss(outer, &sim->scene->band) <= DARKEST)
+            most = fmax(most, frequency *
+                                  fabs(creal(material_complex_index(outer->material, frequency))));
+    }
+    return 2 * PI * most / LIGHT_SPEED;
+}
+
+static int normal_axis(const Radiator *radiator)
+{
+    const int normal = radiator->layers->normal;
+    return normal < 0 ? -1 : grid_axis(radiator->sim->grid, normal);
+}
+
+static int64_t condensed_count(const Radiator *radiator)
+{
+    return radiator->condenser.size[CONDENSED_STAGES - 1];
+}
+
 Status radiator_create(Radiator *radiator, const Recording *recording, const Simulation *sim,
                        const Layers *layers, int64_t directions, Error *error)
 {
@@ -52,16 +79,20 @@ Status radiator_create(Radiator *radiator, const Recording *recording, const Sim
             return error_memory(error);
         list_stretches(radiator);
     }
+    TRY(condenser_create(&radiator->condenser, recording, sim, highest_wave_number(sim, layers),
+                         normal_axis(radiator), error));
     const int64_t each =
-        t->samples + (COMPONENTS + PROFILES * radiator->stretch_count) * directions;
+        condensed_count(radiator) + (COMPONENTS + PROFILES * radiator->stretch_count) * directions;
     radiator->most = (int)MIN(scene_frequencies(sim->scene), 1 + MOST_VALUES / each);
-    radiator->values = backend_allocate(sim->backend, radiator->most * t->samples, sizeof(Complex));
+    radiator->values =
+        backend_allocate(sim->backend, radiator->most * condensed_count(radiator), sizeof(Complex));
     return backend_status(sim->backend, error);
 }
 
 void radiator_destroy(Radiator *radiator)
 {
     backend_release(radiator->sim->backend, radiator->values);
+    condenser_destroy(&radiator->condenser, radiator->sim->backend);
     free(radiator->stretches);
 }
 
@@ -69,14 +100,13 @@ Status radiator_load(Radiator *radiator, int first, double complex *room, double
                      Error *error)
 {
     const Simulation *sim = radiator->sim;
-    const int64_t samples = radiator->recording->dft.samples;
     radiator->first = first;
     radiator->count = MIN(radiator->most, scene_frequencies(sim->scene) - first);
     for (int n = 0; n < radiator->count; n++) {
         TRY(huygens_read(radiator->recording, sim, radiator->layers, first + n, room,
                          &power[first + n], error));
-        backend_upload(sim->backend, radiator->values + n * samples, room,
-                       (size_t)samples * sizeof *room);
+        condenser_apply(&radiator->condenser, sim->backend, room,
+                        radiator->values + n * condensed_count(radiator));
     }
     return STATUS_OK;
 }
@@ -261,6 +291,15 @@ static void combine(const Sum *s, int slot, int64_t n, int wave, double complex 
         field[k] += sum * reaction.across[k];
 }
 
+static void radiate_batches(Backend *backend, Radiation r, int64_t ways, int64_t nodes)
+{
+    for (; r.first_way < ways; r.first_way += r.batch) {
+        r.batch = MIN(r.batch, ways - r.first_way);
+        backend_run(backend, PASS_turn_node, &r, r.batch * nodes);
+        backend_run(backend, PASS_radiate, &r, r.batch * COMPONENTS);
+    }
+}
+
 static void run_sums(const Sum *s, double complex *fields)
 {
     const Radiator *radiator = s->radiator;
@@ -270,14 +309,20 @@ static void run_sums(const Sum *s, double complex *fields)
     const bool layered = radiator->layers->normal >= 0;
     const int64_t all = s->count * s->direction_count;
     const int64_t profiles = s->ring_count * s->count * PROFILES * radiator->stretch_count;
+    const int64_t nodes = radiator->condenser.node_count, each = condensed_count(radiator);
+    /* An odd batch keeps the factors of one way in different cache sets. */
     Radiation radiation = {.grid = sim->device_grid,
                            .patches = t->patches,
+                           .condensed = radiator->condenser.patches,
                            .patch_count = t->patch_count,
-                           .samples = t->samples,
+                           .each = each,
                            .directions = s->direction_count,
-                           .values = radiator->values + (s->first - radiator->first) * t->samples,
+                           .values = radiator->values + (s->first - radiator->first) * each,
                            .ways = backend_copy(backend, s->ways, 3 * all, sizeof *s->ways),
-                           .normal = layered ? grid_axis(sim->grid, radiator->layers->normal) : -1};
+                           .batch = MIN(MIN(all, backend->workers), MOST_TURNS / MAX(nodes, 1)) | 1,
+                           .nodes = radiator->condenser.nodes,
+                           .normal = normal_axis(radiator)};
+    radiation.turns = backend_allocate(backend, radiation.batch * nodes, sizeof(Complex));
     radiation.sums = backend_allocate(backend, all * COMPONENTS, sizeof(Complex));
     if (layered) {
         radiation.profiles = backend_allocate(backend, profiles, sizeof(Complex));
@@ -292,7 +337,7 @@ static void run_sums(const Sum *s, double complex *fields)
                            (size_t)profiles * sizeof *s->profiles);
         }
         if (layered || wave == 0) {
-            backend_run(backend, PASS_radiate, &radiation, all * COMPONENTS);
+            radiate_batches(backend, radiation, all, nodes);
             backend_download(backend, s->sums, radiation.sums,
                              (size_t)(all * COMPONENTS) * sizeof *s->sums);
         }
@@ -363,8 +408,7 @@ static bool spread_patch(const Sum *s, int p, double complex *weights)
     const Patch *patch = &radiator->recording->patches[p];
     const Points *points = &patch->points;
     const int normal = radiator->layers->normal, *order = points->order;
-    const Radiation host = {*radiator->sim->grid,
-                            .normal = normal < 0 ? -1 : grid_axis(radiator->sim->grid, normal)};
+    const Radiation host = {*radiator->sim->grid, .normal = normal_axis(radiator)};
     const int met = radiator->recording->patches[p ^ 1].component;
     const int width = points->count[order[0]], height = points->count[order[1]];
     Complex *turns = calloc((size_t)width, sizeof *turns);

@@ -7,8 +7,8 @@
 #ifndef FDTD_RECORDING_RADIATION_H
 #define FDTD_RECORDING_RADIATION_H
 
+#include "recording/condenser.h"
 #include "recording/huygens.h"
-#include "update/far_field.h"
 
 /* Unit vectors on the user's axes: the direction, and two across it. */
 typedef struct {
@@ -22,6 +22,7 @@ typedef struct {
     const Layers *layers;
     int most;         /* frequencies that it holds at a time */
     int first, count; /* those that it has */
+    Condenser condenser;
     Complex *values;
     Stretch *stretches; /* of the normal, for which the patches' samples stand */
     int stretch_count, patch_profile[2 * MOST_PAIRS];
