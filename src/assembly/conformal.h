@@ -9,7 +9,8 @@
  *
  *     4 A x  >=  the sum over its edges of l F nu (the sum over that edge's faces of nu x),
  *
- * where nu is the Courant number from an edge to a face, and F the filter's greatest gain. The
+ * where nu is the Courant number from an edge to a face, and F the filter's greatest gain.
+ * Across an implicit cell nu counts as zero. The
  * right side over 4 is called the face's demand. Slivers, the faces with a small A, are given large
  * weights, since their neighbours have area to spare. A sliver that still fails the condition is
  * enlarged, and its neighbours shrink by as much, so that magnetic energy is moved by a cell and
@@ -172,6 +173,12 @@ SETUP_FN double face_trial(const Assembly *as, const SamplePiece *face, int firs
     return surface_cell ? piece_trials(as, surface_cell, face)[first] : otherwise;
 }
 
+CELL_FN double filter_gain(const Assembly *as, const SamplePiece *piece)
+{
+    const bool implicit = sample_is_implicit(&as->geometry.grid, piece->component, piece->cell);
+    return as->order == 4 ? FILTER_GAIN * (implicit ? IMPLICIT_FILTER : 1) : 0;
+}
+
 /* The most that the filter, a wire that shares an edge, and its load multiply its demand by. */
 CELL_FN double edge_surcharge(const Assembly *as, const SamplePiece *piece, const Sample *edge)
 {
@@ -182,8 +189,7 @@ CELL_FN double edge_surcharge(const Assembly *as, const SamplePiece *piece, cons
         return 1 / (1 - WIRE_SHARE);
     if (holder && holder->load[piece->component] > 0)
         return 1 / (1 + (double)holder->load[piece->component]);
-    const double gain = as->order == 4 ? FILTER_GAIN : 0;
-    return 1 + gain * (edge->open > 1 ? 1 : edge->tag & TAG_CUT ? 0 : 2);
+    return 1 + filter_gain(as, piece) * (edge->open > 1 ? 1 : edge->tag & TAG_CUT ? 0 : 2);
 }
 
 /* A face's demand (see above): demand[0] is the coefficient of its own weight, and demand[1] the
@@ -195,7 +201,7 @@ SETUP_FN bool face_demand(const Assembly *as, const SamplePiece *face, double ar
     const Grid *grid = &as->geometry.grid;
     const int c = face->component - 3;
     const double scale =
-        grid->fastest * grid->fastest * (area > 1 && as->order == 4 ? 1 + FILTER_GAIN : 1) / 4;
+        grid->fastest * grid->fastest * (area > 1 ? 1 + filter_gain(as, face) : 1) / 4;
     bool cut = false;
     demand[0] = demand[1] = 0;
     for (int slot = 0; slot < FACE_SLOTS; slot++) {
@@ -207,8 +213,10 @@ SETUP_FN bool face_demand(const Assembly *as, const SamplePiece *face, double ar
         double own = 0, others = 0;
         for (int k = 0; k < 4 && !(edge.tag & TAG_DEAD); k++) {
             const int a = k / 2 ? c : across;
-            const double nu = sqrt(grid_courant_at(grid, a, piece.cell[a]) *
-                                   grid_courant_at(grid, a, piece.cell[a] + k % 2 - 0.5));
+            const double nu = cell_is_implicit(&grid->axis[a], piece.cell[a] + k % 2 - 1)
+                                  ? 0
+                                  : sqrt(grid_courant_at(grid, a, piece.cell[a]) *
+                                         grid_courant_at(grid, a, piece.cell[a] + k % 2 - 0.5));
             if (k == 1 - slot_side(slot)) {
                 own = nu;
                 continue;
@@ -219,7 +227,7 @@ SETUP_FN bool face_demand(const Assembly *as, const SamplePiece *face, double ar
         const double length = edge.open * edge_surcharge(as, &piece, &edge);
         demand[0] += scale * length * own * own;
         demand[1] += scale * length * own * others;
-        cut |= own > 0 && edge.open != 1;
+        cut |= !(edge.tag & TAG_DEAD) && edge.open != 1 && !axis_is_still(&grid->axis[across]);
     }
     return cut;
 }

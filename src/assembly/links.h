@@ -13,7 +13,9 @@
  *   - An H link is kept across a change of eps. It is cut where mu changes, and at the surface of a
  *     good conductor or a lumped element.
  *   - A sample whose length or area metal changes has no links, except to an equal sample along a
- *     wire or a sharp edge. Nor has one that the subcell list reads. */
+ *     wire or a sharp edge. Nor has one that the subcell list reads.
+ *   - In and on implicit cells, only the components along their axis have links, and only across
+ * it. */
 #ifndef FDTD_ASSEMBLY_LINKS_H
 #define FDTD_ASSEMBLY_LINKS_H
 
@@ -296,6 +298,22 @@ SETUP_FN void set_make_final(const Grid *grid, const int cell[3], ExactSet *set)
     }
 }
 
+/* Applies the last rule above. */
+SETUP_FN void link_among_implicit(const Grid *grid, ExactSet *set, int component, const int cell[3])
+{
+    const int w = grid_implicit_axis(grid), c = component % 3;
+    const bool own = sample_is_implicit(grid, component, cell);
+    for (int link = 0; link < 6 && w >= 0; link++) {
+        int there[3];
+        cell_step(there, cell, link / 2, 2 * (link % 2) - 1);
+        if (!own && !sample_is_implicit(grid, component, there))
+            continue;
+        const float scale = c == w && link / 2 != w ? (float)IMPLICIT_FILTER : 0;
+        set->rule[component / 3].weight[c][1 + link] *= scale;
+        set->rate[component][1 + link] *= scale;
+    }
+}
+
 SETUP_FN void set_of_cell(const Assembly *as, const SurfaceCell *surface_cell, ExactSet *set)
 {
     const int *cell = surface_cell->cell;
@@ -349,6 +367,7 @@ SETUP_FN void set_of_cell(const Assembly *as, const SurfaceCell *surface_cell, E
             cell_step(there, cell, link / 2, 2 * (link % 2) - 1);
             flat_link_finish(as, set, component, link, &terms, there);
         }
+        link_among_implicit(&as->geometry.grid, set, component, cell);
         rule_finish(as, set, component, &own);
         if (component < 3)
             set_of_mixture(as, set, c, cell, &own);

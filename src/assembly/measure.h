@@ -98,7 +98,12 @@ SETUP_FN Sample measure_sample(const Assembly *as, const Nearby *nearby, int com
 
     Sample sample =
         sample_of_bulk(g, component, line.measure > 0 ? line.medium : (uint32_t)MATERIAL_VACUUM);
-    const double along = normal[c] * normal[c];
+    /* On implicit cells the sides of dielectrics lie on planes, so no edge crosses one. */
+    const int w = grid_implicit_axis(&g->grid);
+    const int node = w < 0 ? 0 : (int)round(axis_locate(&g->grid.axis[w], point[w]));
+    const bool lined =
+        field == FIELD_E && w >= 0 && c != w && any_is_implicit(&g->grid.axis[w], node - 1, node);
+    const double along = lined ? 0 : normal[c] * normal[c];
     sample.tag |= along > JUMP_ONSET ? TAG_JUMPS : 0;
     sample.speed2 = field == FIELD_E ? speed2_at(nearby, point, c) : 0;
     if (!inhomogeneous && !line.mixed && !face.mixed && line.medium == face.medium)
@@ -218,7 +223,7 @@ CELL_FN bool node_may_couple(const Grid *grid, const int node[3])
             node[a] > axis->high - (axis->face[1] != FACE_PMC))
             return false;
     }
-    return true;
+    return !node_nears_implicit(grid, node, 1);
 }
 
 /* Over the surface cells: where the normal is oblique to the axes, builds the node's inverse

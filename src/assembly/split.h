@@ -75,10 +75,11 @@ SETUP_FN double open_middle(const Nearby *nearby, const double centre[3], int c,
     return middle;
 }
 
-/* Whether the list can step a face: not in a PML or the margin before it, nor at a Bloch face. */
+/* Whether the list can step a face: not in a PML or the margin before it, nor at a Bloch face or
+ * among implicit cells. */
 CELL_FN bool face_is_inside(const Grid *grid, const SamplePiece *face)
 {
-    bool inside = true;
+    bool inside = !node_nears_implicit(grid, face->cell, 1);
     for (int a = 0; a < 3; a++) {
         const Axis *axis = &grid->axis[a];
         inside &= axis->invariant ||

@@ -11,6 +11,7 @@
 #include "assembly/subpixel_tensor.h"
 #include "geometry/average.h"
 #include "geometry/sides.h"
+#include "grid/implicit.h"
 #include "grid/layout.h"
 #include "scheme/coefficient_set.h"
 #include "scheme/lists.h"
@@ -302,7 +303,8 @@ SETUP_FN uint32_t cell_set_index(const Geometry *g, const int cell[3])
     }
     Nearby nearby;
     nearby_find(&nearby, g, centre, g->reach);
-    const bool bulk = nearby.count == 0 && (!at_wall || nearby.beneath == MATERIAL_PEC);
+    const bool cut = at_wall || node_nears_implicit(&g->grid, cell, 1);
+    const bool bulk = nearby.count == 0 && (!cut || nearby.beneath == MATERIAL_PEC);
     return bulk ? nearby_medium(&nearby, nearby.beneath) : SET_INDEX_UNNUMBERED;
 }
 

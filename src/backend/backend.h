@@ -77,6 +77,9 @@
     PASS(inject, CurrentInjection)              \
     PASS(relax_skin, Model)                     \
     PASS(step_lumped, LumpedStep)               \
+    PASS(factor_line, Model)                    \
+    PASS(solve_lines, Model)                    \
+    PASS(feed_normal_edges, Model)              \
     PASS(mark_wide_rows, WideFit)               \
     PASS(count_wide_cell, WideFit)              \
     PASS(list_wide_cell, WideFit)               \

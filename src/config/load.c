@@ -46,8 +46,8 @@ static void read_accuracy(Reader *r, Setting *root, Setting *solver)
 static void read_solver(Reader *r, Setting *root)
 {
     Scene *scene = r->scene;
-    Setting *solver =
-        read_group(r, member(root, "solver"), "order precision courant max_refinement symmetry");
+    Setting *solver = read_group(r, member(root, "solver"),
+                                 "order precision courant implicit max_refinement symmetry");
     read_accuracy(r, root, solver);
     const double order = read_number(r, solver, "order", ANY_NUMBER, 4);
     if (order != 2 && order != 4)
@@ -60,6 +60,7 @@ static void read_solver(Reader *r, Setting *root)
     scene->narrow = precision > PRECISION_DOUBLE;
     scene->precision = scene->narrow ? PRECISION_SINGLE : precision;
     scene->courant = read_number(r, solver, "courant", POSITIVE, USUAL_COURANT);
+    scene->implicit = read_choice(r, solver, "implicit", "auto always never", IMPLICIT_AUTO);
     scene->use_symmetry = read_flag(r, solver, "symmetry", true);
     scene->solver_line = setting_line(member(solver, "courant"));
 }

@@ -26,6 +26,7 @@ typedef struct {
     double pitch;  /* the same cell in units of Grid.unit */
     /* Null unless it is graded: axis_position of the nodes from `low` to `high`. */
     const double *planes;
+    double least_explicit; /* finer cells are implicit (grid/implicit.h); zero if none is */
     PmlProfile profile[2];
 } Axis;
 

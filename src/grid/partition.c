@@ -1,9 +1,12 @@
 /* Cuts the grid into slabs, one for each rank. Rows stay whole, so x is never cut. */
 #include "grid/layout.h"
 
-/* A slab at a wall must be thick enough to own the cells that its ghosts are copies of. */
+/* A slab at a wall must be thick enough to own the cells that its ghosts are copies of. A line
+ * through implicit cells is solved on one rank. */
 static int most_slabs(const Axis *axis)
 {
+    if (axis->least_explicit > 0)
+        return 0;
     return (axis->last - axis->first) / (axis_is_periodic(axis) ? 2 * BLOCH_GHOSTS : GHOSTS + 2);
 }
 

@@ -1,7 +1,7 @@
 #include "materials/materials.h"
 #include "materials/tensors.h"
 #include "mesher/grading.h"
-#include "mesher/mesher.h"
+#include "mesher/implicit.h"
 #include "mesher/pml.h"
 
 #include <stdlib.h>
@@ -158,19 +158,8 @@ static void warn_if_unpaired(const Scene *scene, Warnings *warnings)
                          MOST_PAIRED);
 }
 
-/* An axis's term in the Courant condition: 1 / h^2 for equal cells of size h, and for graded cells
- * the greatest of its local equivalent. */
-static double axis_stiffness(const Axis *axis)
-{
-    double stiffness = pow(axis_finest(axis), -2);
-    for (int n = axis->low; n <= axis->high && axis->planes; n++)
-        stiffness =
-            fmax(stiffness, (1 / axis_width(axis, n - 0.5) + 1 / axis_width(axis, n + 0.5)) /
-                                (2 * axis_width(axis, n)));
-    return stiffness;
-}
-
-static Status set_time_step(Grid *grid, const Scene *scene, double longest, Error *error)
+static Status set_time_step(Grid *grid, const Scene *scene, const Margins *margins,
+                            const Densest *densest, Error *error)
 {
     int dimensions = 0;
     double inverse_squares = 0;
@@ -191,7 +180,8 @@ static Status set_time_step(Grid *grid, const Scene *scene, double longest, Erro
         grid->dt *=
             clamp(grid_step_part(grid) * USUAL_COURANT / scene->courant * sqrt(3.0 / dimensions),
                   grid_step_part(grid), 1);
-    grid->dt = fmin(grid->dt, longest);
+    grid->dt = fmin(grid->dt, densest->longest_step);
+    TRY(implicit_choose(grid, scene, margins, densest->wavelength, error));
     for (int a = 0; a < 3; a++)
         grid->finest_courant[a] =
             axis_is_still(&grid->axis[a])
@@ -268,7 +258,7 @@ Status grid_create(Grid *grid, Reason finest[3], const Scene *scene, const Margi
     add_imaginary_part(grid);
     grid->flat_weights = wants_flat_weights(scene, grid);
     TRY(check_resolution(scene, grid, &densest, warnings, error));
-    TRY(set_time_step(grid, scene, densest.longest_step, error));
+    TRY(set_time_step(grid, scene, margins, &densest, error));
     pml_set_profiles(grid, scene);
     return STATUS_OK;
 }

@@ -28,6 +28,7 @@ typedef struct {
     bool waves;       /* a plane wave or a beam comes in through one of them */
     bool mirrored[3]; /* the fields may be even or odd about the middle, so a plane is wanted there
                        */
+    bool stays_explicit[3]; /* no cell along it may be implicit */
 } Margins;
 
 /* Cells that the surface of a flux monitor needs between it and a dipole. */

@@ -32,7 +32,9 @@ static void medium_fill(Medium *m, Placement *placement, const Scene *scene,
     double courant2 = 0, highest = 0, least_eps = INFINITY;
     for (int a = 0; a < 3; a++)
         courant2 +=
-            pow(grid_courant(grid, a) * grid->axis[a].step / axis_finest(&grid->axis[a]), 2);
+            pow(grid_courant(grid, a) * grid->axis[a].step /
+                    fmax(axis_finest(&grid->axis[a]), grid->axis[a].least_explicit * grid->unit),
+                2);
     courant2 /= pow(grid_step_part(grid), 2);
     *m = (Medium){.first_pole_update = (uint32_t)placement->pole_update_count,
                   .pole_count = (uint32_t)material->pole_count,

@@ -1,4 +1,5 @@
 #include "modes/operator.h"
+#include "grid/implicit.h"
 
 #include <stdlib.h>
 
@@ -14,7 +15,7 @@ static double complex stretch_at(const ModeOperator *op, int axis, double index)
 {
     const Section *s = op->section;
     if (op->conditions.absorbing == 0 || axis_depth(&s->grid->axis[axis], index) == 0)
-        return 1;
+        return implicit_stretch(&s->grid->axis[axis], index, op->phase);
     double keep, gain;
     pml_coefficients(&s->grid->axis[axis], index, &keep, &gain);
     const double complex q = cexp(I * op->phase);

@@ -298,6 +298,8 @@ enum { MOST_MARCH = 4096 };
 
 typedef enum { SWEEP_AUTO, SWEEP_TILED, SWEEP_DIRECT } SweepType;
 
+typedef enum { IMPLICIT_AUTO, IMPLICIT_ALWAYS, IMPLICIT_NEVER } Implicit;
+
 /* Choices that change speed and memory, never results. Zero leaves one to the back end. */
 typedef struct {
     int tile[2], march, slab;
@@ -379,6 +381,7 @@ typedef struct FdtdScene {
     Precision precision;
     bool narrow; /* of single precision: a GPU stores the fields in 20 bits */
     double courant;
+    Implicit implicit;   /* whether the finest cells may be */
     bool use_symmetry;   /* to drive fewer ports, and to step fewer cells */
     bool differentiated; /* even if it has no objective */
     int background;

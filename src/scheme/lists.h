@@ -180,6 +180,35 @@ typedef struct {
     int64_t state_count;
 } Subcells;
 
+/* The lines that cross the implicit cells (update/implicit.h). Each has one component of E across
+ * the axis, on the planes of those cells. The arrays are [component][sample]. */
+enum { LINE_OWN, LINE_BELOW, LINE_ABOVE, LINE_GAIN, LINE_FACTORS };
+
+/* A CPU solves so many neighbouring lines together. */
+#ifdef __CUDA_ARCH__
+enum { MOST_LINE_RUN = 1 };
+#else
+enum { MOST_LINE_RUN = 256 };
+#endif
+
+/* At a place along another axis: the lines on the two sides of a node, and the PML there. */
+typedef struct {
+    int away[2];
+    double weight[2], keep, gain;
+} LineSide;
+
+typedef struct {
+    int axis, across[2];
+    int size[2], planes, run;
+    int64_t stride[3], samples; /* across, and then from plane to plane; of one component */
+    const int *nodes;           /* of the planes */
+    const LineSide *sides;      /* along the first of the other axes, and then the second */
+    void *factors;              /* [which][component][sample] */
+    void *normal_gains;         /* of E along the axis */
+    void *last, *guess, *psi;   /* E; twice that, less E a step before; the PML's state */
+    void *scratch;
+} ImplicitLines;
+
 /* Rows of equal width, laid out by sparse_place. */
 typedef struct {
     int64_t count;

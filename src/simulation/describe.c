@@ -1,5 +1,6 @@
 /* A plan in words. */
 
+#include "grid/implicit.h"
 #include "simulation/band_rounds.h"
 #include "simulation/plan.h"
 
@@ -57,6 +58,13 @@ void plan_tell_summary(const Plan *plan, const FdtdListener *listener)
          plan->grid.conformal  ? ", with conformal metal"
          : plan->grid.deformed ? ", with cells moved onto surfaces"
                                : "");
+    for (int u = 0; u < 3; u++) {
+        const Axis *axis = &plan->grid.axis[grid_axis(&plan->grid, u)];
+        if (axis->least_explicit > 0)
+            tell(listener, FDTD_NOTE,
+                 "  Cells under %.4g %s along %c are implicit, and do not limit the step",
+                 axis->least_explicit * plan->grid.unit / scene->unit, scene->unit_name, 'x' + u);
+    }
     if (plan->grid.wide_rows > 0)
         tell(listener, FDTD_NOTE, "  Smooth curved dielectrics have wide weights");
     if (plan->drive_count > 1)
@@ -115,6 +123,7 @@ static void tell_smallest_cells(const Plan *plan, const FdtdListener *listener)
 {
     const Grid *grid = &plan->grid;
     int least = -1;
+    double smallest = INFINITY;
     tell(listener, FDTD_NOTE, "Smallest cells:");
     for (int u = 0; u < 3; u++) {
         const Axis *axis = &grid->axis[grid_axis(grid, u)];
@@ -126,12 +135,12 @@ static void tell_smallest_cells(const Plan *plan, const FdtdListener *listener)
             snprintf(where, sizeof where, " on line %d", reason->line);
         tell(listener, FDTD_NOTE, "  %c: %.4g %s, set by %s%s", 'x' + u,
              axis_finest(axis) / plan->scene.unit, plan->scene.unit_name, reason->rule, where);
-        if (least < 0 ||
-            axis_finest(axis) < (1 - 1e-6) * axis_finest(&grid->axis[grid_axis(grid, least)]))
-            least = u;
+        const double cell = fmax(axis_finest(axis), axis->least_explicit * grid->unit);
+        least = cell < (1 - 1e-6) * smallest ? u : least;
+        smallest = least == u ? cell : smallest;
     }
-    tell(listener, FDTD_NOTE,
-         "  The time step follows from these, most of all from that along %c%s", 'x' + least,
+    tell(listener, FDTD_NOTE, "  The time step follows from %s, most of all from that along %c%s",
+         grid_implicit_axis(grid) < 0 ? "these" : "the smallest explicit ones", 'x' + least,
          grid->conformal  ? ", and leaves room for conformal metal"
          : grid->deformed ? ", and leaves room for the moved cells"
                           : "");

@@ -7,6 +7,7 @@
 #include "recording/dft.h"
 #include "simulation/tensors.h"
 #include "sources/sources.h"
+#include "sources/type.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -139,6 +140,21 @@ static Status copy_grid(Grid *copy, const Grid *grid, Error *error)
     return enough ? STATUS_OK : error_memory(error);
 }
 
+/* A wave is solved along one axis, and must enter by explicit cells. The energy that an `energy`
+ * monitor sums is that which explicit cells conserve. */
+static void keep_axes_explicit(Plan *plan)
+{
+    const Scene *scene = &plan->scene;
+    for (int u = 0; u < 3; u++) {
+        bool *stays = &plan->margins.stays_explicit[u];
+        for (const SourcePlan *s = plan->sources; s < plan->sources + plan->source_count; s++)
+            *stays |= s->source.type->form == SOURCE_WAVE && (s->axis != u || s->source.boxed);
+        for (int m = 0; m < scene->monitor_count; m++)
+            *stays |=
+                scene->monitors[m].type == &energy_monitor && scene->implicit == IMPLICIT_AUTO;
+    }
+}
+
 /* Wires that turn out too thick for the cells go onto the grid. Unless that is given, it is then
  * made again. */
 static Status plan_grid(Plan *plan, const Grid *given, Error *error)
@@ -148,6 +164,7 @@ static Status plan_grid(Plan *plan, const Grid *given, Error *error)
     for (int m = 0; m < plan->scene.monitor_count; m++)
         losses_are_mapped |= plan->scene.monitors[m].type == &absorption_monitor;
     TRY(off_grid_choose(&plan->scene, losses_are_mapped, error));
+    keep_axes_explicit(plan);
     for (bool again = true; again;) {
         plan->warnings = before;
         grid_destroy(&plan->grid);

@@ -45,6 +45,7 @@ Status simulation_assemble(FdtdSimulation *s, Error *error)
     const Placement *stepped = &sim->plan->fold.placement;
     sim->device_grid = backend_copy_grid(sim->backend, sim->grid);
     TRY(model_assemble(&sim->model, sim->backend, stepped, sim->scene, &sim->partition, error));
+    implicit_lines_assemble(&sim->model, sim->backend, &stepped->geometry.grid);
     TRY(wide_fit(&sim->model, sim->backend, stepped, sim->scene, &sim->partition, sim->comm,
                  error));
     TRY(network_create(sim->network, sim->plan, error));

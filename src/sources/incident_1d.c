@@ -3,6 +3,7 @@
  * same numerical dispersion and sees the same layers. Its ends absorb by complex coordinate
  * stretching, scaled to suit each frequency. */
 
+#include "grid/implicit.h"
 #include "model/response.h"
 #include "sources/waves.h"
 #include "update/curl.h"
@@ -167,7 +168,8 @@ static void add_equation(const Incident1d *incident, int64_t unknown, double pha
     const double complex response = sample_response(model, component, cell, phase) * cexp(-I * own);
     const double index = cell[incident->axis] + 0.5 * stagger(component, incident->axis);
     const double complex stretched =
-        1 / (1 + deepest[index > axis->low] * pow(axis_depth(axis, index), 3));
+        implicit_stretch(axis, index, phase) /
+        (1 + deepest[index > axis->low] * pow(axis_depth(axis, index), 3));
     CurlTap taps[CURL_TAPS];
     for (int n = curl_taps(model, component, cell, taps) - 1; n >= 0; n--) {
         double complex weight;

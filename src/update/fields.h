@@ -6,6 +6,12 @@
 #include "scheme/lists.h"
 #include "scheme/step.h"
 
+#ifdef __CUDACC__
+#define IN_LANES
+#else
+#define IN_LANES _Pragma("omp simd")
+#endif
+
 typedef struct {
     void *at; /* Ex of cell (0, 0, 0), which a sweep may move */
     ptrdiff_t stride_c;

@@ -6,12 +6,6 @@
 #include "grid/layout.h"
 #include "update/fields.h"
 
-#ifdef __CUDACC__
-#define IN_LANES
-#else
-#define IN_LANES _Pragma("omp simd")
-#endif
-
 /* One plane of ghosts. Its samples are those `back` planes away, times a sign and a Bloch phase;
  * the second of each pair is for samples that are staggered along the axis. */
 typedef struct {

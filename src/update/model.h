@@ -26,6 +26,7 @@ typedef struct {
     TensorCells tensors[TENSOR_LISTS];
     const DesignSample *design_samples; /* of each edge of each design region */
     Subcells subcells;
+    ImplicitLines implicit;
     int plain_media; /* how many media come before the first anisotropic one */
     Fields fields;
 } Model;

@@ -135,6 +135,8 @@ CELL_FN void cpu_restore_mode(uint64_t mode)
 /* Shorter loops than this are not worth waking the threads for. */
 CELL_FN int64_t cpu_serial_count(Pass pass)
 {
+    if (pass == PASS_solve_lines || pass == PASS_feed_normal_edges)
+        return 64;
     return (pass >= PASS_sum_squares && pass < PASS_merge_energy_sums) || pass == PASS_find_taps
                ? 16
                : 2048;

@@ -6,6 +6,7 @@
 #include "update/far_field.h"
 #include "update/ghosts.h"
 #include "update/halo.h"
+#include "update/implicit.h"
 #include "update/interfaces.h"
 #include "update/lumped.h"
 #include "update/nonlinear.h"

@@ -2,12 +2,12 @@
 #include "model/lists/type.h"
 
 /* In the order of a step. The currents of the wide weights and the subcells come first, as a
- * source's do. The dispersive edges must follow the coupled edges, because they add their branches
- * to the E that those store.
+ * source's do. The implicit lines complete the curl, which the rest then read. The dispersive edges
+ * must follow the coupled edges, because they add their branches to the E that those store.
  */
-static const ListType *const types[] = {
-    &wide_sample_list,  &subcell_list,         &lumped_list,    &pole_list,
-    &coupled_edge_list, &dispersive_edge_list, &skin_face_list, &tensor_list};
+static const ListType *const types[] = {&wide_sample_list,     &subcell_list,   &implicit_line_list,
+                                        &lumped_list,          &pole_list,      &coupled_edge_list,
+                                        &dispersive_edge_list, &skin_face_list, &tensor_list};
 
 enum { TYPES = COUNT_OF(types), MOST_ARRAYS = TYPES * MOST_STATE_ARRAYS };
 

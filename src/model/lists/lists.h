@@ -6,6 +6,9 @@
 #include "model/model.h"
 #include "update/lumped.h"
 
+/* For a model that is to be stepped, after model_assemble. The grid's planes are the host's. */
+void implicit_lines_assemble(Model *model, Backend *backend, const Grid *grid);
+
 /* Before the sweep, and before the sources drive H. Returns whether the fields change, on any rank.
  */
 bool lists_prepare(const Model *model, Backend *backend);

@@ -44,7 +44,7 @@ typedef struct {
 } ListType;
 
 extern const ListType wide_sample_list, lumped_list, pole_list, coupled_edge_list,
-    dispersive_edge_list, skin_face_list, tensor_list, subcell_list;
+    dispersive_edge_list, skin_face_list, tensor_list, subcell_list, implicit_line_list;
 
 /* Each calls the matching function of every type, in the order of a step. */
 void lists_assemble(Assembly *as, Backend *backend, const Placement *placement);
