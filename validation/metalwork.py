@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import C0, band, box, dipole, domain, monitor, plane_wave, probes, sphere, wire
+from exact import ETA0
+from harness import C0, band, box, dipole, domain, monitor, plane_wave, prism, probes, sphere, wire
 from meshes import ball, write_binary_stl
 from scipy.spatial.transform import Rotation
 
@@ -128,3 +129,34 @@ def strip_over_ground(width, height, thickness, panels=40):
 
     step = 1e-3 * thickness
     return impedance(0), (impedance(step) - impedance(-step)) / (2 * step)
+
+
+def microstrip(width, height, thickness, eps):
+    """The static impedance and effective eps, by Hammerstad and Jensen (1980)."""
+
+    def in_air(u):
+        f = 6 + (2 * np.pi - 6) * np.exp(-((30.666 / u) ** 0.7528))
+        return ETA0 / (2 * np.pi) * np.log(f / u + np.sqrt(1 + 4 / u**2))
+
+    def effective(u):
+        a = 1 + np.log((u**4 + (u / 52) ** 2) / (u**4 + 0.432)) / 49
+        a += np.log(1 + (u / 18.1) ** 3) / 18.7
+        b = 0.564 * ((eps - 0.9) / (eps + 3)) ** 0.053
+        return (eps + 1) / 2 + (eps - 1) / 2 * (1 + 10 / u) ** (-a * b)
+
+    u, t = width / height, max(thickness / height, 1e-12)
+    wider = t / np.pi * np.log(1 + 4 * np.e * np.tanh(np.sqrt(6.517 * u)) ** 2 / t)
+    bare, mixed = u + wider, u + wider * (1 + 1 / np.cosh(np.sqrt(eps - 1))) / 2
+    impedance = in_air(mixed) / np.sqrt(effective(mixed))
+    return impedance, effective(mixed) * (in_air(bare) / in_air(mixed)) ** 2
+
+
+def trace(points, width, level, thickness, material="pec"):
+    """A prism along a centre line, with mitred bends."""
+    points = np.array(points) @ [1, 1j]
+    ways = np.diff(points) / abs(np.diff(points))
+    before, after = np.r_[ways[0], ways], np.r_[ways, ways[-1]]
+    out = 1j * width * (before + after) / abs(before + after) ** 2
+    outline = np.r_[points - out, (points + out)[::-1]]
+    centre = (0, 0, level + thickness / 2)
+    return prism(np.c_[outline.real, outline.imag], thickness, material, centre)

@@ -1,6 +1,6 @@
 /* What the grid must resolve besides the wavelength: the size and shape of metal, and ports. */
 #include "materials/materials.h"
-#include "mesher/survey.h"
+#include "mesher/traces.h"
 
 #include <stdlib.h>
 
@@ -387,6 +387,7 @@ void demand_features(Demands demands[3], const Scene *scene)
     survey_gaps(&s, metals, with_plasmonic);
     survey_ports(&s);
     survey_wiring(&s);
+    survey_traces(&s);
     survey_clearances(&s);
     survey_scatterers(&s);
     if (!cell_is_stated(&s) && count <= MOST_PAIRED) {

@@ -54,13 +54,13 @@ static bool scheme_allows(const Grid *grid, const Scene *scene)
 
 /* Whether an object only changes the gains of the samples across the user's axis u. A wire that is
  * off the grid, slanted thin metal and a curved dielectric all couple them. */
-static bool object_fits(const Object *o, const Axis user[3], int u)
+static bool object_fits(const Scene *scene, const Object *o, const Axis user[3], int u)
 {
     Shape shape = o->shape;
     if (o->material == MATERIAL_PEC)
         return !o->off_grid && (shape.type == SHAPE_BOX || shape.type == SHAPE_SPHERE ||
                                 (shape.type == SHAPE_CYLINDER && aligned_axis(&shape) >= 0) ||
-                                (shape.type == SHAPE_PRISM && aligned_axis(&shape) == u));
+                                object_foil_axis(scene, o) == u);
     shape.low[u] = shape.high[u] = user[u].origin;
     return box_is_on_planes(&shape, user);
 }
@@ -87,7 +87,7 @@ static Status finest_barred(double *finest, const Scene *scene, const Axis user[
             bar_cells(barred, axis, face, face, FROM_FACE);
     }
     for (const Object *o = scene->objects; o < scene->objects + scene->object_count; o++)
-        if (!object_fits(o, user, u))
+        if (!object_fits(scene, o, user, u))
             bar_cells(barred, axis, o->shape.low[u], o->shape.high[u], FROM_OBJECT);
     for (const Lumped *l = scene->lumped; l < scene->lumped + scene->lumped_count; l++)
         if (l->axis != u || l->off_grid)

@@ -1,9 +1,11 @@
 /* Chooses the wires that are off the grid. All are, in 3D, but those that something else needs to
  * see on it: a mode, a PML, a periodic face, a port that is wider than they are, or an object that
- * cuts them or conducts. Wires that are joined go together. */
+ * cuts them or conducts. Wires that are joined go together. So do narrow slanted traces (traces.h).
+ */
 #include "geometry/shape.h"
 #include "mesher/demands.h"
 #include "mesher/skin.h"
+#include "mesher/traces.h"
 #include "mesher/wiring.h"
 
 #include <stdlib.h>
@@ -88,7 +90,8 @@ static Status settle_groups(Scene *scene, const bool *barred, Error *error)
             Group *group = &groups[w.joints[link->joint[0]].group];
             const Lumped *element = link->lumped < 0 ? NULL : &scene->lumped[link->lumped];
             if (pass == 0 && link->object >= 0) {
-                group->thickest = fmax(group->thickest, link->radius);
+                group->thickest =
+                    fmax(group->thickest, link->radius * (link->flat ? TRACE_WIDTH / 2 : 1));
                 group->barred |= barred[link->object];
             }
             for (int a = 0; a < 3 && pass == 1 && element; a++)
@@ -118,10 +121,13 @@ Status off_grid_choose(Scene *scene, bool losses_are_mapped, Error *error)
     for (int n = 0; n < scene->object_count && others && barred && !domain_is_flat(&scene->domain);
          n++) {
         Object *o = &scene->objects[n];
-        any |= o->off_grid = object_is_slender(&scene->domain, o);
-        barred[n] =
-            o->off_grid && ((losses_are_mapped && o->resistance > 0) ||
-                            wire_leaves(scene, &o->shape) || wire_is_cut(scene, o, others, count));
+        Trace trace;
+        const bool wire = object_is_slender(&scene->domain, o);
+        any |= o->off_grid = wire || (!losses_are_mapped && !scene_is_differentiated(scene) &&
+                                      !scene_asks_accuracy(scene) && trace_find(&trace, scene, o));
+        barred[n] = o->off_grid &&
+                    ((losses_are_mapped && o->resistance > 0) || wire_leaves(scene, &o->shape) ||
+                     (wire && wire_is_cut(scene, o, others, count)));
     }
     for (int n = 0; n < scene->lumped_count; n++)
         scene->lumped[n].off_grid = any;
@@ -177,7 +183,8 @@ Status off_grid_settle(Scene *scene, const Grid *grid, bool *changed, Error *err
         Object *o = &scene->objects[n];
         if (!o->off_grid)
             continue;
-        o->off_grid = !wire_is_resolved(scene, &o->shape, grid);
+        o->off_grid = object_is_trace(o) ? trace_suits_grid(scene, o, grid)
+                                         : !wire_is_resolved(scene, &o->shape, grid);
         barred[n] = wire_nears_bloch_face(&o->shape, grid);
         *changed |= !o->off_grid || barred[n];
     }

@@ -138,7 +138,7 @@ static int find_strips(Finder *f, const Object *o, Strip strips[MOST_STRIPS])
     for (int a = 0; a < 3; a++)
         if (domain_is_invariant(domain, a))
             return 0;
-    if (o->material != MATERIAL_PEC || !(ring || shape->type == SHAPE_PRISM) ||
+    if (o->material != MATERIAL_PEC || o->off_grid || !(ring || shape->type == SHAPE_PRISM) ||
         aligned_axis(shape) < 0)
         return 0;
     if (!ring && f->solid != &f->scene->solids[shape->solid])

@@ -97,7 +97,7 @@ void survey_wiring(const Survey *s)
     for (int64_t n = 0;
          groups && w.link_count <= MOST_PAIRED && n < (int64_t)w.link_count * w.link_count; n++) {
         const WireLink *own = &w.links[n / w.link_count], *other = &w.links[n % w.link_count];
-        if (own != other && own->object >= 0)
+        if (own != other && own->object >= 0 && !own->flat && !other->flat)
             survey_pair(s, &w, own, other);
     }
     free(groups);

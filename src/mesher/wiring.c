@@ -1,17 +1,18 @@
 /* Wires and elements are joined where they touch: end to end, an end to a side, or across. */
 #include "mesher/wiring.h"
 #include "core/array.h"
+#include "mesher/traces.h"
 
 #include <string.h>
 
 /* Ends that are closer than this part of a radius are meant to meet. */
 #define SLACK 0.1
 
-/* A wire, or an element as a cylinder. */
+/* A wire, or an element or a leg of a trace as the cylinder around it. */
 typedef struct {
     double from[3], way[3], length, radius;
     double low[3], high[3];
-    int object, lumped;
+    int object, lumped, flat;
 } Rod;
 
 /* A place along a rod. Those that are one point form a tree, by `parent`. */
@@ -41,11 +42,30 @@ static void add_rod(Draft *d, const double centre[3], const double way[3], doubl
     ARRAY_APPEND(d->rods, d->rod_count, rod, d->out_of_memory);
 }
 
+static void add_legs(Draft *d, const Trace *trace, int object)
+{
+    for (int leg = 0; leg < trace->legs && !d->out_of_memory; leg++) {
+        double ends[2][3], centre[3], way[3];
+        const double width = trace_leg(trace, leg, ends);
+        for (int a = 0; a < 3; a++) {
+            centre[a] = (ends[0][a] + ends[1][a]) / 2;
+            way[a] = ends[1][a] - ends[0][a];
+        }
+        const double length = normalise(way);
+        add_rod(d, centre, way, length, width / 2, object, -1);
+        if (!d->out_of_memory)
+            d->rods[d->rod_count - 1].flat = 1 + trace->normal;
+    }
+}
+
 static void add_rods(Draft *d, const Scene *scene)
 {
     for (int o = 0; o < scene->object_count; o++) {
         const Shape *shape = &scene->objects[o].shape;
-        if (scene->objects[o].off_grid)
+        Trace trace;
+        if (object_is_trace(&scene->objects[o]) && trace_find(&trace, scene, &scene->objects[o]))
+            add_legs(d, &trace, o);
+        else if (scene->objects[o].off_grid)
             add_rod(d, shape->center, shape->axis, 2 * shape->half_height, shape->radius, o, -1);
     }
     for (int n = 0; n < scene->lumped_count; n++) {
@@ -196,15 +216,18 @@ static void link_ties(Wiring *w, const Draft *d, int *order, int *joint)
         const int root = tie_root(ties, n);
         joint[n] = root < n ? joint[root] : w->joint_count++;
         w->joints[joint[n]].group = joint[n];
-        if (root == n)
+        if (root == n || d->rods[ties[n].rod].flat)
             rod_point(&d->rods[ties[n].rod], ties[n].along, w->joints[joint[n]].at);
     }
     for (int n = 1; n < d->tie_count; n++) {
         const int a = joint[order[n - 1]], b = joint[order[n]];
         const Rod *rod = &d->rods[ties[order[n]].rod];
         if (ties[order[n - 1]].rod == ties[order[n]].rod && a != b)
-            w->links[w->link_count++] =
-                (WireLink){{MIN(a, b), MAX(a, b)}, rod->object, rod->lumped, rod->radius};
+            w->links[w->link_count++] = (WireLink){{MIN(a, b), MAX(a, b)},
+                                                   rod->object,
+                                                   rod->lumped,
+                                                   rod->radius * (rod->flat ? 2 / TRACE_WIDTH : 1),
+                                                   rod->flat};
     }
 }
 

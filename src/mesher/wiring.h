@@ -10,7 +10,11 @@ typedef struct {
     int joint[2];
     int object, lumped; /* or -1 */
     double radius;
+    int flat; /* if it is a leg of a trace (traces.h), 1 plus the axis that it is normal to */
 } WireLink;
+
+/* The width of a trace over its radius, which is that of the round wire with the same far field. */
+#define TRACE_WIDTH 4.0
 
 typedef struct {
     double at[3];

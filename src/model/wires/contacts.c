@@ -36,22 +36,24 @@ double metal_distance(const Geometry *g, const double point[3], Contact *contact
 typedef struct {
     const Geometry *g;
     double from[3], way[3], radius;
+    int flat;
 } Ray;
 
 static Station ray_station(const Ray *ray, double t)
 {
-    Station station = {.radius = ray->radius};
+    Station station = {.radius = ray->radius, .flat = ray->flat};
     for (int a = 0; a < 3; a++)
         station.at[a] = ray->from[a] + t * ray->way[a];
     return station;
 }
 
-/* From the wire's surface to metal, or negative if they touch. */
+/* From the wire's surface to metal, or negative if they touch. Only its ends join a trace to any.
+ */
 static double ray_clearance(const Ray *ray, double t, Contact *contact)
 {
     const double distance = metal_distance(ray->g, ray_station(ray, t).at, contact);
     const double along = distance > 0 && isfinite(distance) ? dot(contact->inward, ray->way) : 1;
-    return distance - ray->radius * sqrt(fmax(1 - along * along, 0)) - 4 * HAIR;
+    return distance - (ray->flat ? 0 : ray->radius) * sqrt(fmax(1 - along * along, 0)) - 4 * HAIR;
 }
 
 static double least_pitch(const Grid *grid, const double at[3])
@@ -102,7 +104,7 @@ static void join_if_near(WireNode *node, const Geometry *g, double reach)
 static void trace_link(OpenWires *open, const Geometry *g, WireLink link)
 {
     const int joints[2] = {link.joint[0], link.joint[1]};
-    Ray ray = {g, .radius = link.radius};
+    Ray ray = {g, .radius = link.radius, .flat = link.flat};
     for (int a = 0; a < 3; a++) {
         ray.from[a] = open->nodes[joints[0]].station.at[a];
         ray.way[a] = open->nodes[joints[1]].station.at[a] - ray.from[a];
@@ -118,7 +120,7 @@ static void trace_link(OpenWires *open, const Geometry *g, WireLink link)
         const double clearance = ray_clearance(&ray, t, &contact);
         const bool is_open = clearance > 0, end = t == span[1];
         if (!is_open && (t == span[0] || end))
-            join_if_near(&open->nodes[joints[end]], g, link.radius + 4 * HAIR);
+            join_if_near(&open->nodes[joints[end]], g, (link.flat ? 0 : link.radius) + 4 * HAIR);
         if (is_open && !was_open)
             link.joint[0] = t == span[0] ? end_node(open, &ray, t, joints[0])
                                          : add_contact(open, &ray, t, last);
@@ -179,6 +181,19 @@ static void spread_radii(WireNode *nodes, Wiring *wiring, const Grid *grid)
     }
 }
 
+/* Puts the normals of traces on the grid's axes, and gives them to their nodes. */
+static void flatten_nodes(WireNode *nodes, Wiring *wiring, const Grid *grid)
+{
+    for (WireLink *link = wiring->links; link < wiring->links + wiring->link_count; link++) {
+        link->flat = link->flat ? 1 + grid_axis(grid, link->flat - 1) : 0;
+        for (int end = 0; end < 2 && link->flat; end++)
+            nodes[link->joint[end]].station.flat = link->flat;
+    }
+    for (const WireLink *link = wiring->links; link < wiring->links + wiring->link_count; link++)
+        for (int end = 0; end < 2; end++)
+            nodes[link->joint[end]].mixed |= nodes[link->joint[end]].station.flat != link->flat;
+}
+
 /* Counts the nodes' links, joins the ends that stop just short of metal, and drops the stubs that
  * stand just out of it. */
 static void tidy_ends(OpenWires *open, const Geometry *g)
@@ -237,6 +252,7 @@ Status open_wires_find(OpenWires *open, const Geometry *g, const Scene *scene, c
                      open->out_of_memory);
     if (open->nodes && !open->out_of_memory) {
         spread_radii(open->nodes, &wiring, &g->grid);
+        flatten_nodes(open->nodes, &wiring, &g->grid);
         for (int n = 0; n < wiring.link_count; n++)
             trace_link(open, g, wiring.links[n]);
     }

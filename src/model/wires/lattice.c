@@ -36,7 +36,7 @@ void lattice_prepare(Lattice *lattice, const double pitch[3], double reach)
     const double first = 0.003 * pow(fmin(pitch[0], fmin(pitch[1], pitch[2])), 2);
     lattice->times = MIN((int)log(300 * reach * reach / first) + 1, MOST_TIMES);
     for (int t = 0; t < lattice->times; t++) {
-        const double time = first * exp(t);
+        const double time = lattice->time[t] = first * exp(t);
         lattice->weight[t] = time / (pitch[0] * pitch[1] * pitch[2]) /
                              (t == 0                    ? 1 - exp(-1)
                               : t + 1 == lattice->times ? 1 - exp(-0.5)
@@ -49,14 +49,14 @@ void lattice_prepare(Lattice *lattice, const double pitch[3], double reach)
     }
 }
 
-double lattice_energy(const Lattice *lattice, const LatticeRow first[3], const LatticeRow second[3])
+void lattice_terms(double terms[MOST_TIMES], const Lattice *lattice, const LatticeRow first[3],
+                   const LatticeRow second[3], int without)
 {
-    double product[MOST_TIMES], energy = 0;
-    memcpy(product, lattice->weight, sizeof product);
+    memcpy(terms, lattice->weight, sizeof lattice->weight);
     for (int a = 0; a < 3; a++) {
         const LatticeRow *p = &first[a], *q = &second[a];
         double sum[MOST_TIMES] = {0};
-        for (int shift = 1 - p->count; shift < q->count; shift++) {
+        for (int shift = 1 - p->count; shift < q->count && a != without; shift++) {
             double both = 0;
             for (int n = MAX(0, -shift); n < MIN(p->count, q->count - shift); n++)
                 both += p->weight[n] * q->weight[n + shift];
@@ -66,9 +66,15 @@ double lattice_energy(const Lattice *lattice, const LatticeRow first[3], const L
                 sum[t] += both * kernel[t];
         }
         for (int t = 0; t < lattice->times; t++)
-            product[t] *= sum[t];
+            terms[t] *= a == without ? lattice->pitch[a] : sum[t];
     }
+}
+
+double lattice_energy(const Lattice *lattice, const LatticeRow first[3], const LatticeRow second[3])
+{
+    double terms[MOST_TIMES], energy = 0;
+    lattice_terms(terms, lattice, first, second, -1);
     for (int t = 0; t < lattice->times; t++)
-        energy += product[t];
+        energy += terms[t];
     return energy;
 }

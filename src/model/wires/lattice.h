@@ -12,8 +12,8 @@ enum { MOST_TIMES = 40, MOST_OFFSETS = 1024 };
 typedef struct {
     double pitch[3];
     int times, offsets[3];
-    double weight[MOST_TIMES];                  /* of the quadrature */
-    double kernel[3][MOST_OFFSETS][MOST_TIMES]; /* between nodes so far apart */
+    double time[MOST_TIMES], weight[MOST_TIMES]; /* of the quadrature */
+    double kernel[3][MOST_OFFSETS][MOST_TIMES];  /* between nodes so far apart */
 } Lattice;
 
 /* Weights on consecutive nodes, or edges, of one axis. */
@@ -24,6 +24,9 @@ typedef struct {
 
 /* For distances up to about `reach`. Does nothing if the lattice is that already. */
 void lattice_prepare(Lattice *lattice, const double pitch[3], double reach);
+/* The terms of the quadrature for the next. One axis may be left out; otherwise `without` is -1. */
+void lattice_terms(double terms[MOST_TIMES], const Lattice *lattice, const LatticeRow first[3],
+                   const LatticeRow second[3], int without);
 /* The sum of the Green function over two products of rows. */
 double lattice_energy(const Lattice *lattice, const LatticeRow first[3],
                       const LatticeRow second[3]);

@@ -4,10 +4,12 @@
 
 #include "mesher/wiring.h"
 #include "model/bodies.h"
+#include "model/wires/lattice.h"
 
 /* A point on a wire's axis. */
 typedef struct {
     double at[3], radius;
+    int flat; /* as WireLink.flat */
 } Station;
 
 /* The nearest surface of metal, or PEC face. */
@@ -18,6 +20,7 @@ typedef struct {
 typedef struct {
     Station station;
     bool joined; /* to other metal, and so without a charge of its own */
+    bool mixed;  /* a trace meets a wire or an element here */
     Contact contact;
     int degree;
     int first_arm; /* its links or its segments, in the array of arms */
@@ -36,7 +39,8 @@ typedef struct {
 typedef struct {
     Station from, to;
     double radius;
-    int node; /* that holds its charge, or -1 in the gap of an element */
+    int node;  /* that holds its charge, or -1 in the gap of an element */
+    int trace; /* 1 plus its object, if that is a trace */
 } WireStep;
 
 typedef struct {
@@ -76,7 +80,8 @@ typedef struct {
     double weight[SPREAD_NODES];
 } Spread;
 
-Spread spread_along(const Axis *axis, double position, double radius);
+/* The axis is the grid's a, or else one of equal cells that starts at `origin`. */
+Spread spread_along(const Axis *axis, int a, const Station *station, double origin);
 /* Of the nodes or of the edges from `first` on, for a step along one axis from one spread to the
  * next. */
 enum { STEP_NODES = 8 };
@@ -102,6 +107,19 @@ double statics_inductance(Statics *statics, int segment, int *copies);
 /* Adds what a junction changes in those of its arms, which are listed by segment. */
 void statics_add_junction(Statics *statics, int number, double *inductances);
 double statics_elastance(Statics *statics, int node);
+
+/* For a trace: how its spread charge or current overlaps that around it in their plane, for 1 on
+ * each length, once heat has spread it further for some times. The weights are those of a
+ * quadrature over time. They include what an endless straight trace would have more, beside an end
+ * or a bend. */
+typedef struct {
+    int count;
+    double time[MOST_TIMES], weight[MOST_TIMES];
+} PlaneOverlap;
+
+/* Gives one of the steps of traces whose charge the node holds, and returns the length of all. */
+double statics_charge_overlap(Statics *statics, int node, PlaneOverlap *overlap, WireStep *step);
+void statics_current_overlap(Statics *statics, int segment, PlaneOverlap *overlap);
 
 CELL_FN void station_index(const Grid *grid, const double at[3], double index[3])
 {

@@ -42,7 +42,7 @@ typedef struct {
 
 static bool ends_runs(const WireNode *node)
 {
-    return node->degree != 2 || node->joined;
+    return node->degree != 2 || node->joined || node->mixed;
 }
 
 static double cells_between(const Grid *grid, const double from[3], const double to[3])
@@ -145,7 +145,7 @@ static Station station_at(const Cutter *c, double along)
     const Mark *next = mark_after(c, along), *last = next - 1;
     const double part =
         next->along > last->along ? (along - last->along) / (next->along - last->along) : 0;
-    Station station = {.radius = next->link->radius};
+    Station station = {.radius = next->link->radius, .flat = next->link->flat};
     for (int a = 0; a < 3; a++)
         station.at[a] = last->at[a] + part * (next->at[a] - last->at[a]);
     return station;
@@ -165,7 +165,8 @@ static void add_steps(Cutter *c, WireSegment *segment, Station *last, double fro
             bend++;
         const double end = fmin(to, bend->along),
                      next = from + (end - from) / ceil((end - from) / STEP - 1e-6 + TIE);
-        const WireStep step = {*last, station_at(c, fmin(next, end)), bend->link->radius, node};
+        const WireStep step = {*last, station_at(c, fmin(next, end)), bend->link->radius, node,
+                               bend->link->flat ? 1 + bend->link->object : 0};
         const double length = distance_between(step.from.at, step.to.at);
         const double resistance =
             object ? object->resistance / ETA0 * length / (2 * PI * step.radius) : 0;

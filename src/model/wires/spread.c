@@ -14,8 +14,13 @@
  * stable step. */
 #define VARIANCE_OF_RADIUS 0.75
 
-Spread spread_along(const Axis *axis, double position, double radius)
+/* A trace is spread over its own plane alone, and there as a wire as wide as it is. */
+Spread spread_along(const Axis *axis, int a, const Station *station, double origin)
 {
+    const double position = station->at[a] - origin,
+                 radius = station->radius * (station->flat ? TRACE_WIDTH / 2 : 1);
+    if (station->flat == 1 + a)
+        return (Spread){(int)round(axis_locate(axis, position)) - 1, {0, 1, 0, 0}};
     const double index = axis_locate(axis, position),
                  pitch = axis_pitch(axis, round(1e6 * index) / 1e6);
     const double variance =
@@ -64,7 +69,7 @@ static void spread_station(Spread spreads[3], const Geometry *g, const Station *
         const int a = n / 2, side = n % 2, way = 2 * side - 1;
         const Axis *axis = &g->grid.axis[a];
         if (side == 0)
-            spreads[a] = spread_along(axis, station->at[a], station->radius);
+            spreads[a] = spread_along(axis, a, station, 0);
         const int near = 1 + (side && spreads[a].weight[3] != 0), node = spreads[a].first + near;
         double *weight = &spreads[a].weight[near];
         if ((axis->face[side] == FACE_PML && node == (side ? axis->high : axis->low)) ||

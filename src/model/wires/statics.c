@@ -5,7 +5,6 @@
  * within a few cells, and over that wire's images, as if the current or the charge on each length
  * were the same throughout. The true field is Neumann's integral, with the thin-wire kernel. */
 #include "model/wires/images.h"
-#include "model/wires/lattice.h"
 
 #include <stdlib.h>
 
@@ -174,7 +173,7 @@ static double proximity(const Statics *s, const WireStep *step)
 static void spread_equally(const Statics *s, const Station *station, Spread spreads[3])
 {
     for (int a = 0; a < 3; a++)
-        spreads[a] = spread_along(&s->axes[a], station->at[a] - s->origin[a], station->radius);
+        spreads[a] = spread_along(&s->axes[a], a, station, s->origin[a]);
 }
 
 /* A step's current along each axis is its flow on that one, times its mean spread on the others. */
@@ -200,17 +199,24 @@ static StepCurrent current_of(const Statics *s, const WireStep *step)
     return current;
 }
 
+/* Of the currents along c. */
+static void current_rows(LatticeRow rows[2][3], const StepCurrent *first, const StepCurrent *second,
+                         int c)
+{
+    for (int n = 0; n < 6; n++) {
+        const StepCurrent *own = n / 3 ? second : first;
+        const SpreadStep *step = &own->steps[n % 3];
+        rows[n / 3][n % 3] =
+            (LatticeRow){step->first, step->count, n % 3 == c ? step->flow : own->mean[n % 3]};
+    }
+}
+
 static double grid_inductance(const Statics *s, const StepCurrent *first, const StepCurrent *second)
 {
     double sum = 0;
     for (int c = 0; c < 3; c++) {
         LatticeRow rows[2][3];
-        for (int n = 0; n < 6; n++) {
-            const StepCurrent *own = n / 3 ? second : first;
-            const SpreadStep *step = &own->steps[n % 3];
-            rows[n / 3][n % 3] =
-                (LatticeRow){step->first, step->count, n % 3 == c ? step->flow : own->mean[n % 3]};
-        }
+        current_rows(rows, first, second, c);
         if (first->flows[c] && second->flows[c])
             sum += pow(s->axes[c].pitch, 2) * lattice_energy(&s->lattice, rows[0], rows[1]);
     }
@@ -250,15 +256,21 @@ static int count_copies(const Statics *s, const WireStep *step)
     return copies;
 }
 
-double statics_inductance(Statics *s, int segment, int *copies)
+static void walk_from_segment(Statics *s, int segment)
 {
     const WireSegment *own = &s->chains->segments[segment];
-    const WireStep *steps = s->chains->steps + own->first_step;
     begin(s, own->centre);
     s->segment_visit[segment] = s->visit;
     s->near[s->near_count++] = (Neighbour){segment, 1, own->length / 2, 1};
     leave_node(s, own->nodes[0], -1, own->length / 2);
     walk(s, 0);
+}
+
+double statics_inductance(Statics *s, int segment, int *copies)
+{
+    const WireSegment *own = &s->chains->segments[segment];
+    const WireStep *steps = s->chains->steps + own->first_step;
+    walk_from_segment(s, segment);
     *copies = count_copies(s, steps);
     double sum = 0;
     for (const WireStep *step = steps; step < steps + own->step_count; step++)
@@ -287,7 +299,7 @@ void statics_add_junction(Statics *s, int number, double *inductances)
 {
     const WireNode *node = &s->chains->nodes[number];
     const int *arms = s->chains->arms + node->first_arm, count = node->degree;
-    if (count < 3 || node->joined)
+    if (count < 3 || node->joined || node->station.flat)
         return;
     begin(s, node->station.at);
     walk(s, 0);
@@ -348,15 +360,22 @@ static void node_wire(NodeWire *wire, const Statics *s, int number)
     }
 }
 
-static double grid_elastance(const Statics *s, const Station *first, const Station *second)
+/* The rows point into the spreads. */
+static void charge_rows(LatticeRow rows[2][3], Spread spreads[2][3], const Statics *s,
+                        const Station *first, const Station *second)
 {
-    Spread spreads[2][3];
-    LatticeRow rows[2][3];
     spread_equally(s, first, spreads[0]);
     spread_equally(s, second, spreads[1]);
     for (int n = 0; n < 6; n++)
         rows[n / 3][n % 3] =
             (LatticeRow){spreads[n / 3][n % 3].first, SPREAD_NODES, spreads[n / 3][n % 3].weight};
+}
+
+static double grid_elastance(const Statics *s, const Station *first, const Station *second)
+{
+    Spread spreads[2][3];
+    LatticeRow rows[2][3];
+    charge_rows(rows, spreads, s, first, second);
     return lattice_energy(&s->lattice, rows[0], rows[1]);
 }
 
@@ -386,13 +405,18 @@ static double potential_from(const Statics *s, const NodeWire *own, const Statio
     return sum;
 }
 
+static void walk_from_node(Statics *s, int node)
+{
+    begin(s, s->chains->nodes[node].station.at);
+    leave_node(s, node, 1, 0);
+    walk(s, 0);
+}
+
 double statics_elastance(Statics *s, int node)
 {
     const Station *centre = &s->chains->nodes[node].station;
     NodeWire own;
-    begin(s, centre->at);
-    leave_node(s, node, 1, 0);
-    walk(s, 0);
+    walk_from_node(s, node);
     node_wire(&own, s, node);
     double sum = own.count > 0 ? count_copies(s, own.steps) * proximity(s, own.steps) : 0;
     for (int n = 0; n < 2 * s->near_count; n++) {
@@ -402,4 +426,127 @@ double statics_elastance(Statics *s, int node)
         s->node_visit[other] = s->visit;
     }
     return sum / own.length;
+}
+
+/* The overlap of an endless straight trace with itself, for the quadrature's term t. */
+static double endless_overlap(const Statics *s, const WireStep *step, int t)
+{
+    const Lattice *lattice = &s->lattice;
+    return lattice->weight[t] * lattice->pitch[0] * lattice->pitch[1] * lattice->pitch[2] /
+           sqrt(4 * PI * (lattice->time[t] + 2 * step->radius * step->radius));
+}
+
+static void overlap_begin(PlaneOverlap *overlap, const Statics *s, const WireStep *step)
+{
+    overlap->count = s->lattice.times;
+    for (int t = 0; t < overlap->count; t++) {
+        overlap->time[t] = s->lattice.time[t];
+        overlap->weight[t] = endless_overlap(s, step, t);
+    }
+}
+
+/* Takes off the part of that which one step has, as seen from the middle of another. */
+static void overlap_take_step(PlaneOverlap *overlap, const Statics *s, const WireStep *own,
+                              const WireStep *other, double weight)
+{
+    double way[3], off[3];
+    for (int a = 0; a < 3; a++) {
+        way[a] = other->to.at[a] - other->from.at[a];
+        off[a] = (own->from.at[a] + own->to.at[a]) / 2 - other->from.at[a];
+    }
+    const double length = normalise(way), along = dot(off, way);
+    for (int t = 0; t < overlap->count; t++) {
+        const double reach = sqrt(4 * overlap->time[t]);
+        overlap->weight[t] -= weight * endless_overlap(s, own, t) *
+                              exp((along * along - dot(off, off)) / (reach * reach)) *
+                              (erf(along / reach) + erf((length - along) / reach)) / 2;
+    }
+}
+
+static void overlap_add_grid(PlaneOverlap *overlap, const Statics *s, LatticeRow rows[2][3],
+                             int normal, double weight)
+{
+    double terms[MOST_TIMES];
+    lattice_terms(terms, &s->lattice, rows[0], rows[1], normal);
+    for (int t = 0; t < overlap->count; t++)
+        overlap->weight[t] += weight * terms[t];
+}
+
+static double step_length(const WireStep *step)
+{
+    return distance_between(step->from.at, step->to.at);
+}
+
+static void node_trace(NodeWire *wire, const Statics *s, int number)
+{
+    node_wire(wire, s, number);
+    const int all = wire->count;
+    wire->count = 0;
+    wire->length = 0;
+    for (int n = 0; n < all; n++)
+        if (wire->steps[n].trace) {
+            wire->length += step_length(&wire->steps[n]);
+            wire->steps[wire->count++] = wire->steps[n];
+        }
+}
+
+double statics_charge_overlap(Statics *s, int node, PlaneOverlap *overlap, WireStep *step)
+{
+    const Station *centre = &s->chains->nodes[node].station;
+    NodeWire own, other;
+    node_trace(&own, s, node);
+    if (own.count == 0)
+        return 0;
+    *step = own.steps[0];
+    walk_from_node(s, node);
+    overlap_begin(overlap, s, step);
+    for (int n = 0; n < 2 * s->near_count; n++) {
+        const int number = s->chains->segments[s->near[n / 2].segment].nodes[n % 2];
+        const Station *station = &s->chains->nodes[number].station;
+        if (s->node_visit[number] == s->visit || station->flat != centre->flat)
+            continue;
+        s->node_visit[number] = s->visit;
+        const double weight = nearness(s, s->images.list, station->at);
+        Spread spreads[2][3];
+        LatticeRow rows[2][3];
+        node_trace(&other, s, number);
+        charge_rows(rows, spreads, s, centre, station);
+        overlap_add_grid(overlap, s, rows, centre->flat - 1, weight * other.length);
+        for (int k = 0; k < own.count * other.count; k++)
+            overlap_take_step(overlap, s, &own.steps[k % own.count], &other.steps[k / own.count],
+                              weight * step_length(&own.steps[k % own.count]) / own.length);
+    }
+    return own.length;
+}
+
+/* Adds that between two steps, each with a current of 1, over the length of the first's segment. */
+static void overlap_add_currents(PlaneOverlap *overlap, const Statics *s, const WireStep *own,
+                                 const WireStep *other, int normal, double weight)
+{
+    const StepCurrent first = current_of(s, own), second = current_of(s, other);
+    double along = 0;
+    for (int c = 0; c < 3; c++) {
+        LatticeRow rows[2][3];
+        current_rows(rows, &first, &second, c);
+        if (c != normal && first.flows[c] && second.flows[c])
+            overlap_add_grid(overlap, s, rows, normal, weight * pow(s->axes[c].pitch, 2));
+        along += (own->to.at[c] - own->from.at[c]) * (other->to.at[c] - other->from.at[c]);
+    }
+    overlap_take_step(overlap, s, own, other, weight * along / step_length(other));
+}
+
+void statics_current_overlap(Statics *s, int segment, PlaneOverlap *overlap)
+{
+    const WireSegment *own = &s->chains->segments[segment];
+    const WireStep *steps = s->chains->steps + own->first_step;
+    walk_from_segment(s, segment);
+    overlap_begin(overlap, s, steps);
+    for (const Neighbour *n = s->near; n < s->near + s->near_count; n++) {
+        const WireSegment *other = &s->chains->segments[n->segment];
+        const WireStep *others = s->chains->steps + other->first_step;
+        const double weight = n->share * nearness(s, s->images.list, other->centre) / own->length;
+        for (int k = 0; k < own->step_count * other->step_count && others->trace; k++)
+            overlap_add_currents(overlap, s, &steps[k % own->step_count],
+                                 &others[k / own->step_count], steps->from.flat - 1, weight);
+    }
 }

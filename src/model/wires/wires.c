@@ -1,7 +1,7 @@
 /* The circuit of the wires. A coil's state is its current times c dt over the largest cell's
  * volume, which makes an edge's weight the length of wire that it stands for. */
 #include "geometry/surroundings.h"
-#include "model/wires/layout.h"
+#include "model/wires/traces.h"
 #include "update/energy.h"
 
 #include <stdlib.h>
@@ -14,15 +14,24 @@
 /* In cells: about how far from a wire the filter is left out (assembly/wire_edges.h). */
 #define BARED 2.5
 
+/* A node's own elastance: capacitors in series, which are consecutive parts. */
+typedef struct {
+    int64_t first;
+    int count;
+    /* Of a trace: as TraceElastance, with its whole own elastance. */
+    double own, of_grid, speed2;
+} NodeParts;
+
 typedef struct {
     Netlist *net;
     const WireChains *chains;
     const Geometry *g;
     Statics *statics;
+    Traces *traces;
     double step, volume; /* c dt, and the largest cell's */
     double centre_phase;
-    int64_t *capacitors; /* of the nodes, or -1 */
-    double *joining;     /* what junctions add to each segment's inductance */
+    NodeParts *capacitors;
+    double *joining; /* what junctions add to each segment's inductance */
 } Builder;
 
 static int64_t place_near(const Grid *grid, const double at[3])
@@ -57,17 +66,42 @@ static Surroundings surroundings(const Builder *b, const double at[3], double ra
     return (Surroundings){1 / inverse, mean.mu, mean.loss / (inverse * inverse)};
 }
 
+/* Returns false if the node holds no charge of a trace. */
+static bool add_trace_capacitors(const Builder *b, int number)
+{
+    const double *at = b->chains->nodes[number].station.at;
+    PlaneOverlap overlap;
+    WireStep step;
+    TraceElastance own = {0};
+    const double length = statics_charge_overlap(b->statics, number, &overlap, &step);
+    if (length == 0)
+        return false;
+    b->net->out_of_memory |= !trace_elastance(&own, b->traces, &step, at, &overlap);
+    NodeParts *parts = &b->capacitors[number];
+    *parts = (NodeParts){b->net->part_count, .of_grid = own.of_grid, .speed2 = own.speed2};
+    for (int n = 0; n < own.count; n++) {
+        if (!(own.elastance[n] > TIE * own.of_grid))
+            continue;
+        netlist_add(b->net,
+                    (NetPart){place_near(&b->g->grid, at), false,
+                              length / (own.elastance[n] * b->volume), .decay = own.decay[n]});
+        parts->own += own.elastance[n];
+        parts->count++;
+    }
+    return true;
+}
+
 static void add_capacitors(const Builder *b)
 {
     for (int n = 0; n < b->chains->node_count; n++) {
         const WireNode *node = &b->chains->nodes[n];
-        b->capacitors[n] = -1;
-        if (node->joined || node->degree == 0)
+        if (node->joined || node->degree == 0 || (node->station.flat && add_trace_capacitors(b, n)))
             continue;
         const Surroundings around = surroundings(b, node->station.at, node->station.radius);
         const double elastance =
             fmax(statics_elastance(b->statics, n), LEAST_ELASTANCE / node->length);
-        b->capacitors[n] =
+        b->capacitors[n].count = 1;
+        b->capacitors[n].first =
             netlist_add(b->net, (NetPart){place_near(&b->g->grid, node->station.at), false,
                                           around.eps / (elastance * b->volume),
                                           .decay = around.loss / around.eps});
@@ -86,42 +120,66 @@ static void couple_to_grid(const Builder *b, int64_t coil, const WireSegment *se
     netlist_destroy(&own);
 }
 
+static NetPart coil_of(const Builder *b, int number)
+{
+    const WireSegment *segment = &b->chains->segments[number];
+    const WireStep *step = &b->chains->steps[segment->first_step];
+    double inductance, resistance;
+    SkinLaw skin = segment->skin;
+    if (step->trace) {
+        PlaneOverlap overlap;
+        TraceInductance own = {0};
+        statics_current_overlap(b->statics, number, &overlap);
+        b->net->out_of_memory |=
+            !trace_inductance(&own, b->traces, step, segment->centre, &overlap);
+        inductance = own.inductance * segment->length;
+        resistance = own.resistance * segment->length;
+        skin = own.skin;
+    } else {
+        int copies;
+        inductance = (statics_inductance(b->statics, number, &copies) + b->joining[number]) *
+                     surroundings(b, segment->centre, step->radius).mu;
+        resistance = copies * segment->resistance;
+    }
+    return (NetPart){place_near(&b->g->grid, segment->centre), true,
+                     inductance * b->volume / (b->step * b->step), resistance * b->volume / b->step,
+                     .skin = skin};
+}
+
 static void add_coils(const Builder *b)
 {
     for (int n = 0; n < b->chains->node_count; n++)
         statics_add_junction(b->statics, n, b->joining);
     for (int n = 0; n < b->chains->segment_count; n++) {
         const WireSegment *segment = &b->chains->segments[n];
-        int copies;
-        const double inductance =
-            (statics_inductance(b->statics, n, &copies) + b->joining[n]) *
-            surroundings(b, segment->centre, b->chains->steps[segment->first_step].radius).mu;
-        const int64_t coil =
-            netlist_add(b->net, (NetPart){place_near(&b->g->grid, segment->centre), true,
-                                          inductance * b->volume / (b->step * b->step),
-                                          copies * segment->resistance * b->volume / b->step,
-                                          .skin = segment->skin});
-        for (int end = 0; end < 2; end++)
-            if (b->capacitors[segment->nodes[end]] >= 0)
-                netlist_couple(b->net, coil, ~b->capacitors[segment->nodes[end]], end ? -1 : 1);
+        const int64_t coil = netlist_add(b->net, coil_of(b, n));
+        for (int end = 0; end < 2; end++) {
+            const NodeParts *parts = &b->capacitors[segment->nodes[end]];
+            for (int k = 0; k < parts->count; k++)
+                netlist_couple(b->net, coil, ~(parts->first + k), end ? -1 : 1);
+        }
         couple_to_grid(b, coil, segment);
     }
 }
 
-/* For a unit of length: the elastance of the field in which the filter is left out, times the
- * square of the length by which Yee's grid disperses a wave along a segment, less the time step's.
- */
-static double bare_lag(const Builder *b, const WireSegment *segment)
+/* The square of the length by which Yee's grid disperses a wave along a segment. */
+static double grid_lag(const Builder *b, const WireSegment *segment)
 {
     const Station *from = &b->chains->nodes[segment->nodes[0]].station,
                   *to = &b->chains->nodes[segment->nodes[1]].station;
-    double index[3], square = -b->step * b->step;
+    double index[3], square = 0;
     station_index(&b->g->grid, segment->centre, index);
     for (int a = 0; a < 3; a++)
         square += pow((to->at[a] - from->at[a]) / segment->length, 4) *
                   pow(axis_pitch(&b->g->grid.axis[a], index[a]), 2);
-    return square * log(BARED / BLUR) /
-           (2 * PI * surroundings(b, segment->centre, from->radius).eps);
+    return square;
+}
+
+/* For a unit of length: the elastance of the field in which the filter is left out. */
+static double bare_elastance(const Builder *b, const WireSegment *segment)
+{
+    const double radius = b->chains->nodes[segment->nodes[0]].station.radius;
+    return log(BARED / BLUR) / (2 * PI * surroundings(b, segment->centre, radius).eps);
 }
 
 /* A chain of coils and capacitors carries a wave slowly by (k length)^2 / 24, less what the time
@@ -131,17 +189,22 @@ static double bare_lag(const Builder *b, const WireSegment *segment)
 static void add_dispersion(const Builder *b, const WireSegment *segment, int64_t first_coil)
 {
     const WireChains *chains = b->chains;
-    double elastance = 0, decay = 0;
+    const bool trace = chains->steps[segment->first_step].trace;
+    double elastance = 0, bare = trace ? 0 : bare_elastance(b, segment), decay = 0,
+           travel2 = b->step * b->step;
     for (int end = 0; end < 2; end++) {
         const WireNode *node = &chains->nodes[segment->nodes[end]];
-        if (node->joined || node->degree != 2 || segment->loaded)
+        if (node->joined || node->degree != 2 || node->mixed || segment->loaded)
             return;
-        const NetPart *own = &b->net->parts[b->capacitors[segment->nodes[end]]];
-        elastance += node->length / own->inertia / 2;
-        decay += own->decay / 2;
+        const NodeParts *parts = &b->capacitors[segment->nodes[end]];
+        const NetPart *own = &b->net->parts[parts->first];
+        elastance += (trace ? parts->own * b->volume : node->length / own->inertia) / 2;
+        decay += trace ? 0 : own->decay / 2;
+        bare += parts->of_grid / 2;
+        travel2 *= trace ? sqrt(parts->speed2) : 1;
     }
-    const double lag = (elastance * (segment->length * segment->length - b->step * b->step) +
-                        b->volume * bare_lag(b, segment)) /
+    const double lag = (elastance * (segment->length * segment->length - travel2) +
+                        b->volume * bare * (grid_lag(b, segment) - travel2)) /
                        segment->length;
     if (lag <= 0)
         return;
@@ -183,12 +246,13 @@ static void build(Placement *placement, const Scene *scene, const WireChains *ch
                        chains,
                        &placement->geometry,
                        statics_create(chains, &placement->geometry),
+                       traces_create(scene, &placement->geometry),
                        LIGHT_SPEED * grid->dt / grid->unit,
                        grid_cell_volume(grid) / pow(grid->unit, 3),
                        2 * PI * band_centre(&scene->band) * grid->dt,
                        calloc((size_t)chains->node_count + 1, sizeof *b.capacitors),
                        calloc((size_t)chains->segment_count, sizeof *b.joining)};
-    net->out_of_memory = !b.statics || !b.capacitors || !b.joining;
+    net->out_of_memory = !b.statics || !b.traces || !b.capacitors || !b.joining;
     if (!net->out_of_memory) {
         add_capacitors(&b);
         const int64_t first_coil = net->part_count;
@@ -201,6 +265,7 @@ static void build(Placement *placement, const Scene *scene, const WireChains *ch
         list_edges(&placement->wires, chains, grid, first_coil);
     }
     statics_destroy(b.statics);
+    traces_destroy(b.traces);
     free(b.capacitors);
     free(b.joining);
 }

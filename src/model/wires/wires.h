@@ -13,6 +13,7 @@
  *     segments.c        divides them
  *     spread.c          their currents on the grid
  *     statics.c         their own inductance and capacitance
+ *     traces.c          the same of a slanted trace, which is a flat wire among layers
  *     wires.c           makes of those a circuit for the subcell list */
 #ifndef FDTD_MODEL_WIRES_WIRES_H
 #define FDTD_MODEL_WIRES_WIRES_H
