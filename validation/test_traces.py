@@ -62,3 +62,28 @@ def line_of(fdtd, make, degrees, lengths=(10, 21)):
 
     series, shunt = totals(long[0]) - totals(short[0])
     return f, np.sqrt(series / shunt), phase / (2 * np.pi * f / C0 * extra)
+
+
+def is_within_cells(fdtd, scene):
+    return "trace within the cells" in fdtd.call("check", fdtd.write(scene))
+
+
+def between_pads(points, width, height, pad, **more):
+    """The trace runs between two square pads, each with a port at its far side."""
+    scene = board(points, width, height, **more)
+    scene["ports"] = []
+    for (x, y), way in zip(np.array(points)[[0, -1]], (-1, 1), strict=True):
+        sides = sorted((x, x + way * pad))
+        scene["objects"].append(
+            box((sides[0], y - pad / 2, height), (sides[1], y + pad / 2, height), "pec")
+        )
+        far = x + way * pad
+        scene["ports"].append(
+            dict(
+                type="lumped",
+                min=(far, y - pad / 2, 0),
+                max=(far, y + pad / 2, height),
+                direction="z",
+            )
+        )
+    return scene

@@ -9,10 +9,10 @@
 #define PARALLEL 0.9999
 /* Cells to the shortest wavelength in the media that a trace touches. */
 #define PER_WAVELENGTH 20.0
-/* In cells, measured across it: the widest trace whose current the grid still spreads beyond it. */
+/* In cells, measured across it: a slanted leg that is nowhere narrower is left to the grid. */
 #define WIDEST_TRACE 1.3
-/* In cells: how far other things stay from its centre line, and for how long what an end is joined
- * to may be nearer, in those clearances. */
+/* In cells, or in widths if those are more: how far other things stay from its side. And for how
+ * long what an end is joined to may be nearer, in those clearances. */
 #define CLEARANCE 2.0
 #define ALONG_JOINT 2.5
 
@@ -54,6 +54,11 @@ double trace_leg(const Trace *trace, int leg, double ends[2][3])
     return measure_leg(trace, leg, ends, &cosine);
 }
 
+static bool is_slanted(const double way[3], int normal)
+{
+    return fabs(way[(normal + 1) % 3] * way[(normal + 2) % 3]) > 1e-6;
+}
+
 /* Whether the outline is a trace from this start: over twice as long as wide, and at least twice as
  * wide as thick. */
 static bool legs_hold(const Trace *trace)
@@ -69,7 +74,7 @@ static bool legs_hold(const Trace *trace)
             way[a] = ends[1][a] - ends[0][a];
         length += normalise(way);
         widest = fmax(widest, width);
-        slanted |= fabs(way[(trace->normal + 1) % 3] * way[(trace->normal + 2) % 3]) > 1e-6;
+        slanted |= is_slanted(way, trace->normal);
     }
     return slanted && length > 2 * widest;
 }
@@ -196,11 +201,12 @@ typedef struct {
 
 enum { MOST_TRACE_POINTS = 1 << 16 };
 
-/* Lists points half a cell apart. Returns how many, or 0 if the cells at one are too narrow. */
+/* Lists points half a cell apart. Returns how many, or 0 if the cells do not suit it. */
 static int list_points(TracePoint *points, const Trace *trace, const Grid *grid)
 {
     int count = 0;
     double along = 0;
+    bool narrow = false;
     for (int leg = 0; leg < trace->legs; leg++) {
         double ends[2][3], way[3];
         const double width = trace_leg(trace, leg, ends);
@@ -216,20 +222,20 @@ static int list_points(TracePoint *points, const Trace *trace, const Grid *grid)
                 point->at[a] = ends[0][a] + t * way[a];
             for (int a = (trace->normal + 1) % 3; a != trace->normal; a = (a + 1) % 3) {
                 const Axis *axis = &grid->axis[grid_axis(grid, a)];
-                square += pow(way[3 - a - trace->normal] *
-                                  axis_width(axis, floor(axis_index(axis, point->at[a])) + 0.5),
-                              2);
+                const double cell = axis_width(axis, floor(axis_index(axis, point->at[a])) + 0.5);
+                if (width > MOST_CELLS_IN_TRACE * cell)
+                    return 0;
+                square += pow(way[3 - a - trace->normal] * cell, 2);
             }
-            if (width > WIDEST_TRACE * sqrt(square))
-                return 0;
+            narrow |= width < WIDEST_TRACE * sqrt(square) && is_slanted(way, trace->normal);
             point->along = along + t;
-            point->clearance = CLEARANCE * sqrt(square) + width / 2;
+            point->clearance = CLEARANCE * fmax(sqrt(square), width) + width / 2;
             point->length = fmin(sqrt(square) / 2, length - t);
             t += point->length;
         }
         along += length;
     }
-    return count;
+    return narrow ? count : 0;
 }
 
 /* Whether metal lies over or under all that is near a point. */
@@ -345,7 +351,7 @@ static bool neighbours_are_clear(const Scene *scene, const Object *own, const Tr
         const double miss = fmin(fabs(l->low[w] - trace->level), fabs(l->high[w] - trace->level));
         joined |= ends;
         clear = ends ? l->off_grid && l->axis == w && miss < 1e-6 * (l->high[w] - l->low[w])
-                     : !l->off_grid || length_near(scene, &box, false, trace, points, count) == 0;
+                     : length_near(scene, &box, false, trace, points, count) == 0;
     }
     return clear && joined == 3;
 }

@@ -6,6 +6,9 @@
 
 #include "mesher/survey.h"
 
+/* Where other things ask for fine cells, its current can still be spread if it is this wide. */
+#define MOST_CELLS_IN_TRACE 8.0
+
 /* A flat prism of metal whose outline is two parallel sides and two ends. In metres, on the user's
  * axes. */
 typedef struct {

@@ -182,7 +182,9 @@ static Status place_object(Placement *placement, const Scene *scene, const Objec
     }
     const Shape asked = body.shape;
     if (o->off_grid) {
-        placement_note_fit(placement, "object", o->line, &asked, &asked);
+        placement_note_fit(placement,
+                           o->shape.type == SHAPE_PRISM ? "trace within the cells" : "object",
+                           o->line, &asked, &asked);
         return STATUS_OK;
     }
     if (body_is_wire(&body, scene, o, grid)) {

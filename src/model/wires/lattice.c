@@ -30,8 +30,9 @@ static void scaled_bessel(double x, int count, double *values, size_t stride)
 void lattice_prepare(Lattice *lattice, const double pitch[3], double reach)
 {
     if (lattice->pitch[0] == pitch[0] && lattice->pitch[1] == pitch[1] &&
-        lattice->pitch[2] == pitch[2])
+        lattice->pitch[2] == pitch[2] && lattice->reach == reach)
         return;
+    lattice->reach = reach;
     memcpy(lattice->pitch, pitch, sizeof lattice->pitch);
     const double first = 0.003 * pow(fmin(pitch[0], fmin(pitch[1], pitch[2])), 2);
     lattice->times = MIN((int)log(300 * reach * reach / first) + 1, MOST_TIMES);

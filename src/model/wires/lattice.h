@@ -10,7 +10,7 @@
 enum { MOST_TIMES = 40, MOST_OFFSETS = 1024 };
 
 typedef struct {
-    double pitch[3];
+    double pitch[3], reach;
     int times, offsets[3];
     double time[MOST_TIMES], weight[MOST_TIMES]; /* of the quadrature */
     double kernel[3][MOST_OFFSETS][MOST_TIMES];  /* between nodes so far apart */

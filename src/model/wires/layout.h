@@ -73,18 +73,18 @@ void chains_create(WireChains *chains, OpenWires *open, const Scene *scene, cons
 void chains_destroy(WireChains *chains);
 
 /* spread.c. The weights of the nodes from `first` on along one axis, for a charge at a point. */
-enum { SPREAD_NODES = 4 };
+enum { SPREAD_NODES = 4, MOST_SPREAD_NODES = 28 };
 
 typedef struct {
-    int first;
-    double weight[SPREAD_NODES];
+    int first, count;
+    double weight[MOST_SPREAD_NODES];
 } Spread;
 
 /* The axis is the grid's a, or else one of equal cells that starts at `origin`. */
 Spread spread_along(const Axis *axis, int a, const Station *station, double origin);
 /* Of the nodes or of the edges from `first` on, for a step along one axis from one spread to the
  * next. */
-enum { STEP_NODES = 8 };
+enum { STEP_NODES = MOST_SPREAD_NODES + 8 };
 
 typedef struct {
     int first, count;

@@ -13,6 +13,33 @@
 /* The variance over the radius, in cells, that leaves a wire enough inductance of its own for a
  * stable step. */
 #define VARIANCE_OF_RADIUS 0.75
+/* Over its width, the reach of a trace's bump. Its variance is a seventh of the square of that, and
+ * so MOST_VARIANCE where the two kinds of spread meet. */
+#define REACH_OF_WIDTH 1.4
+
+static Spread spread_on_node(int node)
+{
+    return (Spread){node - 1, SPREAD_NODES, {0, 1, 0, 0}};
+}
+
+/* For a trace among cells that are finer than it is wide: a bump that reaches so far. */
+static Spread spread_widely(const Axis *axis, double position, double reach)
+{
+    const int middle = (int)round(axis_locate(axis, position));
+    Spread spread = {.first = MAX((int)ceil(axis_locate(axis, position - reach)),
+                                  middle - MOST_SPREAD_NODES / 2)};
+    spread.count =
+        MIN((int)axis_locate(axis, position + reach) + 1 - spread.first, MOST_SPREAD_NODES);
+    double sum = 0;
+    for (int n = 0; n < spread.count; n++) {
+        const double off = (axis_position(axis, spread.first + n) - position) / reach;
+        sum += spread.weight[n] = axis_pitch(axis, spread.first + n) * pow(1 - off * off, 2);
+    }
+    for (int n = 0; n < spread.count; n++)
+        spread.weight[n] /= sum;
+    spread.count = MAX(spread.count, SPREAD_NODES + 1);
+    return spread;
+}
 
 /* A trace is spread over its own plane alone, and there as a wire as wide as it is. */
 Spread spread_along(const Axis *axis, int a, const Station *station, double origin)
@@ -20,14 +47,17 @@ Spread spread_along(const Axis *axis, int a, const Station *station, double orig
     const double position = station->at[a] - origin,
                  radius = station->radius * (station->flat ? TRACE_WIDTH / 2 : 1);
     if (station->flat == 1 + a)
-        return (Spread){(int)round(axis_locate(axis, position)) - 1, {0, 1, 0, 0}};
+        return spread_on_node((int)round(axis_locate(axis, position)));
     const double index = axis_locate(axis, position),
                  pitch = axis_pitch(axis, round(1e6 * index) / 1e6);
+    if (station->flat && VARIANCE_OF_RADIUS * radius > MOST_VARIANCE * pitch)
+        return spread_widely(axis, position, REACH_OF_WIDTH * TRACE_WIDTH * station->radius);
     const double variance =
         pitch * pitch * clamp(VARIANCE_OF_RADIUS * radius / pitch, LEAST_VARIANCE, MOST_VARIANCE);
     const bool on_node = fabs(index - round(index)) < 1e-6;
     const int count = SPREAD_NODES - on_node;
-    Spread spread = {.first = (int)(on_node ? round(index) : floor(index)) - 1};
+    Spread spread = {.first = (int)(on_node ? round(index) : floor(index)) - 1,
+                     .count = SPREAD_NODES};
     double off[SPREAD_NODES] = {0};
     for (int n = 0; n < count; n++)
         off[n] = axis_position(axis, spread.first + n) - position;
@@ -70,6 +100,8 @@ static void spread_station(Spread spreads[3], const Geometry *g, const Station *
         const Axis *axis = &g->grid.axis[a];
         if (side == 0)
             spreads[a] = spread_along(axis, a, station, 0);
+        if (spreads[a].count > SPREAD_NODES)
+            continue;
         const int near = 1 + (side && spreads[a].weight[3] != 0), node = spreads[a].first + near;
         double *weight = &spreads[a].weight[near];
         if ((axis->face[side] == FACE_PML && node == (side ? axis->high : axis->low)) ||
@@ -85,13 +117,14 @@ static void spread_station(Spread spreads[3], const Geometry *g, const Station *
 SpreadStep spread_step(const Spread *from, const Spread *to)
 {
     SpreadStep step = {.first = MIN(from->first, to->first)};
-    step.count = MIN(MAX(from->first, to->first) + SPREAD_NODES - step.first, STEP_NODES);
+    step.count =
+        MIN(MAX(from->first + from->count, to->first + to->count) - step.first, STEP_NODES);
     double flow = 0;
     for (int n = 0; n < step.count; n++) {
         const unsigned p = (unsigned)(step.first + n - from->first),
                        q = (unsigned)(step.first + n - to->first);
-        step.from[n] = p < SPREAD_NODES ? from->weight[p] : 0;
-        step.to[n] = q < SPREAD_NODES ? to->weight[q] : 0;
+        step.from[n] = p < MOST_SPREAD_NODES ? from->weight[p] : 0;
+        step.to[n] = q < MOST_SPREAD_NODES ? to->weight[q] : 0;
         flow += step.from[n] - step.to[n];
         step.flow[n] = fabs(flow) < 1e-14 ? 0 : flow;
     }
@@ -143,7 +176,7 @@ static void spread_on_metal(Spread spreads[3], const Geometry *g, const Contact 
         const bool behind = dot(point, contact->inward) > dot(contact->foot, contact->inward);
         const double cost = distance_between(node, index) + (metal ? 0 : behind ? 2 : 100);
         for (int a = 0; a < 3 && cost < best - TIE; a++)
-            spreads[a] = (Spread){(int)node[a] - 1, {0, 1, 0, 0}};
+            spreads[a] = spread_on_node((int)node[a]);
         best = fmin(best, cost);
     }
 }

@@ -8,7 +8,8 @@
 
 #include <stdlib.h>
 
-/* In the longest side of a cell: how far the sum goes, and the part of that over which it fades. */
+/* In the longest side of a cell, or the width of a trace: how far the sum goes, and the part of
+ * that over which it fades. */
 #define REACH 4.5
 #define FADE 0.3
 /* Charge gathers at a rod's flat end on a scale that its segments miss. In statics that adds this
@@ -61,7 +62,7 @@ void statics_destroy(Statics *s)
 }
 
 /* Lays equal cells so that a point has the same place in its cell as on the grid. */
-static void begin(Statics *s, const double centre[3])
+static void begin(Statics *s, const double centre[3], const Station *near)
 {
     double index[3], pitch[3];
     station_index(&s->g->grid, centre, index);
@@ -70,7 +71,8 @@ static void begin(Statics *s, const double centre[3])
         s->axes[a] = (Axis){.pitch = pitch[a]};
         s->origin[a] = centre[a] - index[a] * pitch[a];
     }
-    const double reach = REACH * fmax(pitch[0], fmax(pitch[1], pitch[2]));
+    const double reach = REACH * fmax(fmax(pitch[0], pitch[1]),
+                                      fmax(pitch[2], near->flat ? TRACE_WIDTH * near->radius : 0));
     lattice_prepare(&s->lattice, pitch, reach);
     wire_images_begin(&s->images, centre, reach);
     s->near_count = 0;
@@ -191,7 +193,7 @@ static StepCurrent current_of(const Statics *s, const WireStep *step)
     spread_equally(s, &step->to, to);
     for (int a = 0; a < 3; a++) {
         current.steps[a] = spread_step(&from[a], &to[a]);
-        for (int n = 0; n < STEP_NODES; n++) {
+        for (int n = 0; n < current.steps[a].count; n++) {
             current.mean[a][n] = (current.steps[a].from[n] + current.steps[a].to[n]) / 2;
             current.flows[a] |= current.steps[a].flow[n] != 0;
         }
@@ -259,7 +261,7 @@ static int count_copies(const Statics *s, const WireStep *step)
 static void walk_from_segment(Statics *s, int segment)
 {
     const WireSegment *own = &s->chains->segments[segment];
-    begin(s, own->centre);
+    begin(s, own->centre, &s->chains->steps[own->first_step].to);
     s->segment_visit[segment] = s->visit;
     s->near[s->near_count++] = (Neighbour){segment, 1, own->length / 2, 1};
     leave_node(s, own->nodes[0], -1, own->length / 2);
@@ -301,7 +303,7 @@ void statics_add_junction(Statics *s, int number, double *inductances)
     const int *arms = s->chains->arms + node->first_arm, count = node->degree;
     if (count < 3 || node->joined || node->station.flat)
         return;
-    begin(s, node->station.at);
+    begin(s, node->station.at, &node->station);
     walk(s, 0);
     double pairs = 0;
     for (int a = 0; a < count; a++) {
@@ -367,8 +369,8 @@ static void charge_rows(LatticeRow rows[2][3], Spread spreads[2][3], const Stati
     spread_equally(s, first, spreads[0]);
     spread_equally(s, second, spreads[1]);
     for (int n = 0; n < 6; n++)
-        rows[n / 3][n % 3] =
-            (LatticeRow){spreads[n / 3][n % 3].first, SPREAD_NODES, spreads[n / 3][n % 3].weight};
+        rows[n / 3][n % 3] = (LatticeRow){spreads[n / 3][n % 3].first, spreads[n / 3][n % 3].count,
+                                          spreads[n / 3][n % 3].weight};
 }
 
 static double grid_elastance(const Statics *s, const Station *first, const Station *second)
@@ -407,7 +409,7 @@ static double potential_from(const Statics *s, const NodeWire *own, const Statio
 
 static void walk_from_node(Statics *s, int node)
 {
-    begin(s, s->chains->nodes[node].station.at);
+    begin(s, s->chains->nodes[node].station.at, &s->chains->nodes[node].station);
     leave_node(s, node, 1, 0);
     walk(s, 0);
 }
