@@ -55,6 +55,7 @@ TITLES = {
         "Bragg mirror: *",
         "Loss in each layer *",
         "A film's complex *",
+        "A film in implicit cells",
         "Metal film on an etalon*",
         "* film's R and T*",
         "Graded index: *",

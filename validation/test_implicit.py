@@ -5,11 +5,12 @@ import re
 import numpy as np
 import pytest
 from exact import stack
-from harness import C0, E, H, band, box, dipole, domain, monitor, plane_wave, prism, probes, sphere
-from test_checkpoints import advance, assert_same_files
+from harness import C0, E, H, Result, band, box, dipole, domain, monitor, plane_wave, probes, sphere, wire
+from test_checkpoints import advance
 from test_ranks import assert_same_results, over
 
 LONG = pytest.mark.long
+CLOSED, ANY = ("pec", "pmc", "periodic"), ("pec", "pmc", "periodic", "pml")
 
 
 def cases(quick, more):
@@ -27,8 +28,8 @@ def time_step(fdtd, scene):
 
 
 def random_slab(seed, faces, size=(9, 10, 8), lossy=False, longest=40):
-    """Fine cells across a random axis, on a wall or clear of it, with a film, a block, a slanted
-    sheet and a ball of metal in them. One seed in four is 2D."""
+    """Fine cells across a random axis, on a wall or clear of it, with a film, a block, a disc
+    and a ball of metal in them. One seed in four is 2D."""
     rng = np.random.default_rng(seed)
     w, size = seed % 3, np.array(size, float)
     p, q = (w + 1) % 3, (w + 2) % 3
@@ -52,9 +53,9 @@ def random_slab(seed, faces, size=(9, 10, 8), lossy=False, longest=40):
         film.update(sigma=1e-4, debye=dict(delta=1, tau=5 / C0))
     objects = [between((0, 0), size[[p, q]], 0, 0.5, "film"), between((1, 1), (3, 4), 0, 1, metal)]
     if size[q]:
-        outline = np.array([(0, 0), (3.5, 0.7), (2.9, 4), (-0.4, 3.1)]) + rng.uniform(-0.2, 0.2, 2)
-        sheet = prism(outline, 0, metal, corner(level + thickness / 2, 4.4, 4))
-        objects += [dict(sheet, axis="xyz"[w]), sphere(corner(level + 1, 6, 2), 1.7, "pec")]
+        disc = sphere(corner(level + thickness / 2, 6, 5.5), rng.uniform(1.5, 2), metal)
+        disc.update(shape="cylinder", axis="xyz"[w], height=0)
+        objects += [disc, sphere(corner(level + 1, 6.5, 1.9), 1.5, "pec")]
     else:
         objects[1] = between((1, 0), (3, 0), 0, 1, metal)
     grid = domain(0, size)
@@ -119,3 +120,137 @@ def thin_board(width, height, length, port, lossy=True):
         ],
         ports=ports,
     )
+
+
+@pytest.mark.parametrize("seed", cases(4, 40))
+def test_implicit_cells_conserve_energy(fdtd, seed):
+    """The monitor sums the energy of the explicit scheme, which swings about the conserved one."""
+    scene = stirred(100 + seed, CLOSED, 3000)
+    step, implicit = time_step(fdtd, scene)
+    assert implicit and step > 2 * time_step(fdtd, solved(scene, "never"))[0]
+    energy = fdtd.run(scene)["energy"]["energy"][20:]
+    assert abs(energy[240:].mean() / energy[:240].mean() - 1) < 0.01
+
+
+@LONG
+@pytest.mark.cuda
+@pytest.mark.parametrize("seed", range(200, 203))
+def test_implicit_cells_last_a_million_steps(fdtd, seed):
+    energy = fdtd.run(stirred(seed, CLOSED, 1_000_000))["energy"]["energy"][1:]
+    assert np.ptp(energy) < 0.02 * energy[0]
+
+
+@pytest.mark.parametrize("seed", cases(2, 16))
+def test_nothing_grows_with_loss_and_a_pml(fdtd, seed):
+    scene = stirred(300 + seed, ["pml"], 2500 if seed < 2 else 20_000, lossy=seed % 2)
+    assert time_step(fdtd, scene)[1]
+    signals = fdtd.run(scene).signals("p0")
+    early, late = (np.diff(part, axis=0).std() for part in np.array_split(signals[500:], 2))
+    assert late < 1.001 * early
+
+
+@pytest.mark.parametrize("seed", cases(3, 24))
+def test_the_fields_are_those_of_the_short_step(fdtd, seed):
+    """At order 2, where the two have the same differences in space."""
+    scene = random_slab(400 + seed, ANY, lossy=seed % 2, longest=100)
+    scene["sources"][0]["waveform"] = dict(type="gaussian", frequency=C0 / 70, width=70 / C0)
+    scene["stop"] = dict(time=700 / C0)
+    found, expected = (fdtd.run(solved(scene, way, order=2)) for way in ("always", "never"))
+    assert 2 * found["run"]["steps"] < expected["run"]["steps"]
+    for components in (E, H):
+        own, other = (
+            np.array([run.spectra(name, components) for name in ("p0", "p1")])
+            for run in (found, expected)
+        )
+        assert abs(own - other).max() < 0.01 * abs(other).max()
+
+
+def film_scene(width, faces):
+    """Layers of 20 to 60 nm in cells of 4 nm, under infrared light."""
+    layers = [(0.02, 12), (0.06, 2.1), (0.04, 6)]
+    tops = np.cumsum([0, *(thickness for thickness, _ in layers)])
+    across = np.array([width, width])
+    region = dict(min=(0, 0, 0), max=(*across, tops[-1]), cell=(0, 0, 0.004))
+    scene = dict(
+        units="um",
+        band=dict(wavelengths=(8, 12), points=5),
+        domain=dict(min=(0, 0, -8), max=(*across, 8), refine=[region]),
+        boundaries=dict(x=faces, y=faces),
+        materials=[dict(name=f"m{n}", eps=eps) for n, (_, eps) in enumerate(layers)],
+        objects=[box((0, 0, tops[n]), (*across, tops[n + 1]), f"m{n}") for n in range(3)],
+        sources=[plane_wave()],
+        monitors=probes([(*across / 2, -6), (*across / 2, 6)]),
+    )
+    return scene, [(1e-6 * thickness, eps) for thickness, eps in layers]
+
+
+@pytest.mark.parametrize(("width", "faces"), [(0, "periodic"), (1.5, "pml")])
+def test_a_thin_film_takes_a_long_step_by_default(fdtd, figure, width, faces):
+    scene, layers = film_scene(width, faces)
+    step, implicit = time_step(fdtd, scene)
+    assert implicit and step > 5 * time_step(fdtd, solved(scene, "never"))[0]
+    result = fdtd.run(scene)
+    f = result["p0"]["f"]
+    reflected = stack(f, 0, "s", (1, 1), layers)[2] * np.exp(4j * np.pi * f / C0 * 6e-6)
+    passed = stack(f, 0, "s", (1, 1), layers, through=True)
+    found = np.array([abs(result.spectra(name)[:, 0]) for name in ("p0", "p1")])
+    error = abs(found - abs(np.array([1 + reflected, passed]))).max()
+    figure("A film in implicit cells", error, 0.003)
+
+
+@LONG
+@pytest.mark.parametrize("port", ["mode", "lumped"])
+def test_a_thin_board_is_the_same_with_the_short_step(fdtd, port):
+    scene = thin_board(3, 0.1, 15, port)
+    found, expected = (fdtd.run(solved(scene, way)) for way in ("always", "never"))
+    assert found["run"]["steps"] < 0.6 * expected["run"]["steps"]
+    assert abs(found["sparams"]["S_f"] - expected["sparams"]["S_f"])[:, :, 0].max() < 0.003
+
+
+def test_a_mode_has_the_index_of_the_short_step(fdtd):
+    scene = dict(thin_board(3, 0.1, 15, "mode"), stop=dict(steps=1))
+    assert time_step(fdtd, solved(scene, "always"))[1]
+    found, expected = (fdtd.run(solved(scene, way))["sparams"] for way in ("always", "never"))
+    assert abs(found["n_eff_f"] / expected["n_eff_f"] - 1).max() < 0.003
+
+
+@pytest.mark.host
+@pytest.mark.parametrize(
+    "more",
+    [
+        dict(objects=[sphere((0.7, 0.7, 0.05), 0.5, "m0")]),
+        dict(objects=[wire((0.5, 0.5, -1), (1, 0.9, 1), 0.001)]),
+        dict(lumped=[dict(min=(0.5, 0.5, 0), max=(1, 0.5, 0), direction="x", resistance=50)]),
+        dict(monitors=[monitor("energy")]),
+        dict(sources=[plane_wave((1, 0, 0), (0, 1, 0))], objects=None),
+    ],
+)
+def test_what_the_lines_cannot_step_keeps_the_short_step(fdtd, more):
+    scene = film_scene(1.5, "pml")[0]
+    layers = [] if more.get("objects", []) is None else scene["objects"]
+    scene.update(more, objects=layers + (more.get("objects") or []))
+    step = time_step(fdtd, scene)[0]
+    assert step == time_step(fdtd, solved(scene, "never"))[0]
+
+
+@pytest.mark.parametrize("seed", cases(3, 12))
+def test_ranks_change_no_bit_of_implicit_cells(fdtd, seed):
+    scene = random_slab(504 + seed + seed // 3, ANY, (24, 24, 24), lossy=True)
+    scene["stop"] = dict(steps=120)
+    scene["sources"][0]["waveform"] = dict(type="gaussian", frequency=C0 / 5, width=2 / C0)
+    assert time_step(fdtd, scene)[1]
+    split = fdtd.run(scene, **over(2))
+    assert split["run"]["ranks"] == 2
+    assert_same_results(split, fdtd.run(scene))
+
+
+@pytest.mark.parametrize(("seed", "ranks"), [(600, 1), (601, 2), pytest.param(602, 2, marks=LONG)])
+def test_a_checkpoint_holds_the_lines(fdtd, seed, ranks):
+    steps = 1500 if fdtd.backend == "cpu" else 50_000
+    scene = dict(random_slab(seed, ["pml"], (9, 10, 8), lossy=True), stop=dict(steps=steps))
+    assert time_step(fdtd, scene)[1]
+    expected, path = fdtd.run(scene), fdtd.write(scene)
+    advance(fdtd, path, 0.3 * steps)
+    printed = fdtd.call("run", path, "--backend", fdtd.backend, **(over(2) if ranks > 1 else {}))
+    assert "Went on from the checkpoint" in printed
+    assert_same_results(Result(path.with_suffix(".out")), expected)
