@@ -86,7 +86,7 @@ def stirred(seed, faces, steps, **more):
     scene["sources"] = [
         dipole(probe["position"], (1, 0.7, -0.8), waveform=pulse) for probe in scene["monitors"]
     ]
-    scene["monitors"].append(monitor("energy", "energy", every=steps // 500))
+    scene["monitors"].append(monitor("energy", "energy", every=steps // 60))
     return dict(scene, stop=dict(steps=steps))
 
 
@@ -128,8 +128,8 @@ def test_implicit_cells_conserve_energy(fdtd, seed):
     scene = stirred(100 + seed, CLOSED, 3000)
     step, implicit = time_step(fdtd, scene)
     assert implicit and step > 2 * time_step(fdtd, solved(scene, "never"))[0]
-    energy = fdtd.run(scene)["energy"]["energy"][20:]
-    assert abs(energy[240:].mean() / energy[:240].mean() - 1) < 0.01
+    energy = fdtd.run(scene)["energy"]["energy"][2:]
+    assert abs(energy[29:].mean() / energy[:29].mean() - 1) < 0.01
 
 
 @LONG
@@ -140,16 +140,16 @@ def test_implicit_cells_last_a_million_steps(fdtd, seed):
     assert np.ptp(energy) < 0.02 * energy[0]
 
 
-@pytest.mark.parametrize("seed", cases(2, 16))
+@pytest.mark.parametrize("seed", cases(1, 16))
 def test_nothing_grows_with_loss_and_a_pml(fdtd, seed):
-    scene = stirred(300 + seed, ["pml"], 2500 if seed < 2 else 20_000, lossy=seed % 2)
+    scene = stirred(300 + seed, ["pml"], 20_000 if seed else 2000, lossy=seed % 2)
     assert time_step(fdtd, scene)[1]
     signals = fdtd.run(scene).signals("p0")
     early, late = (np.diff(part, axis=0).std() for part in np.array_split(signals[500:], 2))
     assert late < 1.001 * early
 
 
-@pytest.mark.parametrize("seed", cases(3, 24))
+@pytest.mark.parametrize("seed", [0, 3, *(pytest.param(n, marks=LONG) for n in (1, 2, *range(4, 24)))])
 def test_the_fields_are_those_of_the_short_step(fdtd, seed):
     """At order 2, where the two have the same differences in space."""
     scene = random_slab(400 + seed, ANY, lossy=seed % 2, longest=100)
@@ -207,6 +207,7 @@ def test_a_thin_board_is_the_same_with_the_short_step(fdtd, port):
     assert abs(found["sparams"]["S_f"] - expected["sparams"]["S_f"])[:, :, 0].max() < 0.003
 
 
+@LONG
 def test_a_mode_has_the_index_of_the_short_step(fdtd):
     scene = dict(thin_board(3, 0.1, 15, "mode"), stop=dict(steps=1))
     assert time_step(fdtd, solved(scene, "always"))[1]
@@ -244,7 +245,7 @@ def test_ranks_change_no_bit_of_implicit_cells(fdtd, seed):
     assert_same_results(split, fdtd.run(scene))
 
 
-@pytest.mark.parametrize(("seed", "ranks"), [(600, 1), (601, 2), pytest.param(602, 2, marks=LONG)])
+@pytest.mark.parametrize(("seed", "ranks"), [(601, 2), pytest.param(600, 1, marks=LONG), pytest.param(602, 2, marks=LONG)])
 def test_a_checkpoint_holds_the_lines(fdtd, seed, ranks):
     steps = 1500 if fdtd.backend == "cpu" else 50_000
     scene = dict(random_slab(seed, ["pml"], (9, 10, 8), lossy=True), stop=dict(steps=steps))

@@ -9,8 +9,7 @@
  *
  *     4 A x  >=  the sum over its edges of l F nu (the sum over that edge's faces of nu x),
  *
- * where nu is the Courant number from an edge to a face, and F the filter's greatest gain.
- * Across an implicit cell nu counts as zero. The
+ * where nu is the Courant number from an edge to a face, and F the filter's greatest gain. The
  * right side over 4 is called the face's demand. Slivers, the faces with a small A, are given large
  * weights, since their neighbours have area to spare. A sliver that still fails the condition is
  * enlarged, and its neighbours shrink by as much, so that magnetic energy is moved by a cell and
@@ -29,6 +28,9 @@
 
 /* A bound on what the links along one transverse axis add to the filter's gain F. */
 #define FILTER_GAIN 0.16
+/* Across an implicit cell nu may count as zero. This part of the finest explicit cell's is kept, so
+ * that no face is left without area. */
+#define IMPLICIT_COURANT 0.25
 /* Extra damping inside a PML, as fractions of the PML's own conductivity: of E on the edges beside
  * cut faces, and of H in the faces that borrow area. See damp_cut. */
 #define CUT_DAMPING 0.3
@@ -192,6 +194,15 @@ CELL_FN double edge_surcharge(const Assembly *as, const SamplePiece *piece, cons
     return 1 + filter_gain(as, piece) * (edge->open > 1 ? 1 : edge->tag & TAG_CUT ? 0 : 2);
 }
 
+/* The Courant number from an edge at a node to the face on one side of it along an axis. */
+CELL_FN double slot_courant(const Grid *grid, int a, int node, int side)
+{
+    const Axis *axis = &grid->axis[a];
+    if (cell_is_implicit(axis, node + side - 1))
+        return IMPLICIT_COURANT * grid_courant(grid, a) * axis->pitch / axis->least_explicit;
+    return sqrt(grid_courant_at(grid, a, node) * grid_courant_at(grid, a, node + side - 0.5));
+}
+
 /* A face's demand (see above): demand[0] is the coefficient of its own weight, and demand[1] the
  * rest. The other faces' weights are read from `trials` at `first`, or are all 1 if that is -1.
  * Returns whether metal changes the length of any of its live edges. */
@@ -213,10 +224,7 @@ SETUP_FN bool face_demand(const Assembly *as, const SamplePiece *face, double ar
         double own = 0, others = 0;
         for (int k = 0; k < 4 && !(edge.tag & TAG_DEAD); k++) {
             const int a = k / 2 ? c : across;
-            const double nu = cell_is_implicit(&grid->axis[a], piece.cell[a] + k % 2 - 1)
-                                  ? 0
-                                  : sqrt(grid_courant_at(grid, a, piece.cell[a]) *
-                                         grid_courant_at(grid, a, piece.cell[a] + k % 2 - 0.5));
+            const double nu = slot_courant(grid, a, piece.cell[a], k % 2);
             if (k == 1 - slot_side(slot)) {
                 own = nu;
                 continue;
@@ -227,7 +235,7 @@ SETUP_FN bool face_demand(const Assembly *as, const SamplePiece *face, double ar
         const double length = edge.open * edge_surcharge(as, &piece, &edge);
         demand[0] += scale * length * own * own;
         demand[1] += scale * length * own * others;
-        cut |= !(edge.tag & TAG_DEAD) && edge.open != 1 && !axis_is_still(&grid->axis[across]);
+        cut |= own > 0 && edge.open != 1;
     }
     return cut;
 }
