@@ -7,7 +7,7 @@
 
 /* The work of an implicit cell, and of the two passes however few cells they have, over that of
  * the sweep. */
-#define CELL_WORK 2.0
+#define CELL_WORK 1.5
 #define FIXED_WORK 0.2
 /* The least by which the run must get quicker. */
 #define LEAST_GAIN 1.5
@@ -163,8 +163,9 @@ static double try_cells(const Chooser *c, Grid *trial, int w)
                      fmin(c->longest, accurate));
     if (c->scene->implicit == IMPLICIT_ALWAYS)
         return trial->dt / c->grid->dt;
-    if (c->scene->order == 4 &&
-        (c->confines ? 1 : fmin(phase, 1)) * phase_error(trial, w, c->wavelength[1]) > PHASE_BUDGET)
+    /* A thin layer holds this part of the wave that it guides. */
+    const double held = c->confines ? 1 : fmin(phase * phase / 2, 1);
+    if (c->scene->order == 4 && held * phase_error(trial, w, c->wavelength[1]) > PHASE_BUDGET)
         return 0;
     return trial->dt / c->grid->dt /
            (1 + FIXED_WORK + CELL_WORK * planes / (axis->last - axis->first));

@@ -1,5 +1,6 @@
 /* The passes that make the finest cells along one axis w implicit: the hybrid implicit-explicit
- * (HIE) scheme, in Newmark's form. In those cells H is driven by the difference along w of
+ * (HIE) scheme, with Newmark's weights as in Rylander and Bondeson (2002). In those cells H is
+ * driven by the difference along w of
  *
  *     (E after the step + 2 E + E a step before) / 4
  *
