@@ -5,7 +5,21 @@ import re
 import numpy as np
 import pytest
 from exact import stack
-from harness import C0, E, H, Result, band, box, dipole, domain, monitor, plane_wave, probes, sphere, wire
+from harness import (
+    C0,
+    E,
+    H,
+    Result,
+    band,
+    box,
+    dipole,
+    domain,
+    monitor,
+    plane_wave,
+    probes,
+    sphere,
+    wire,
+)
 from test_checkpoints import advance
 from test_ranks import assert_same_results, over
 
@@ -149,7 +163,9 @@ def test_nothing_grows_with_loss_and_a_pml(fdtd, seed):
     assert late < 1.001 * early
 
 
-@pytest.mark.parametrize("seed", [0, 3, *(pytest.param(n, marks=LONG) for n in (1, 2, *range(4, 24)))])
+@pytest.mark.parametrize(
+    "seed", [0, 3, *(pytest.param(n, marks=LONG) for n in (1, 2, *range(4, 24)))]
+)
 def test_the_fields_are_those_of_the_short_step(fdtd, seed):
     """At order 2, where the two have the same differences in space."""
     scene = random_slab(400 + seed, ANY, lossy=seed % 2, longest=100)
@@ -245,7 +261,10 @@ def test_ranks_change_no_bit_of_implicit_cells(fdtd, seed):
     assert_same_results(split, fdtd.run(scene))
 
 
-@pytest.mark.parametrize(("seed", "ranks"), [(601, 2), pytest.param(600, 1, marks=LONG), pytest.param(602, 2, marks=LONG)])
+@pytest.mark.parametrize(
+    ("seed", "ranks"),
+    [(601, 2), pytest.param(600, 1, marks=LONG), pytest.param(602, 2, marks=LONG)],
+)
 def test_a_checkpoint_holds_the_lines(fdtd, seed, ranks):
     steps = 1500 if fdtd.backend == "cpu" else 50_000
     scene = dict(random_slab(seed, ["pml"], (9, 10, 8), lossy=True), stop=dict(steps=steps))
