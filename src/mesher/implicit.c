@@ -14,7 +14,8 @@
 /* The most by which the step grows. Single precision keeps the lines exact enough up to there. */
 #define MOST_GROWTH 100.0
 /* At the top of the band: the part by which implicit cells may act thicker than they are, or in
- * radians if they are over a radian thick; and the phase that a conductivity may be off by. */
+ * radians if they are over a radian thick; and the phase that a conductivity may be off by, or a
+ * wave that crosses them with no filter. */
 #define LAG_BUDGET 0.0025
 /* In radians, for a wave that runs right across the domain along implicit cells. */
 #define PHASE_BUDGET 0.015
@@ -117,6 +118,20 @@ static double longest_for_conductors(const Scene *scene, const bool *used)
     return rate > 0 ? fmax(2 * delay, sqrt(12 * delay / rate)) : INFINITY;
 }
 
+/* At the top of the band, by |n + ik|, and so also within a skin. A sheet has none of its own. */
+static double shortest_within(const Scene *scene, const bool *used)
+{
+    double shortest = INFINITY;
+    for (int n = 3 * MATERIAL_VACUUM; n < 3 * scene->material_count; n++) {
+        const Material *material = &scene->materials[n / 3];
+        const double square =
+            cabs(material_eps(material, n % 3, scene->band.high)) * material->mu[n % 3];
+        if (used[n / 3] && !material->sheet)
+            shortest = fmin(shortest, LIGHT_SPEED / scene->band.high / sqrt(square));
+    }
+    return shortest;
+}
+
 /* What a wave's phase is off by, if it stays in implicit cells across the domain. */
 static double phase_error(const Grid *grid, int w, double wavelength)
 {
@@ -142,7 +157,7 @@ static double grid_stiffness(const Grid *grid)
 typedef struct {
     const Scene *scene;
     const Grid *grid;
-    const double *wavelength;
+    double wavelength[2];
     double longest;
     bool confines; /* metal may hold a wave within the implicit cells, however thin they are */
 } Chooser;
@@ -152,11 +167,14 @@ typedef struct {
 static double try_cells(const Chooser *c, Grid *trial, int w)
 {
     const Axis *axis = &trial->axis[w];
-    double phase = 0, planes = 0;
+    double phase = 0, unfiltered = 0, planes = 0;
     for (int n = axis->low; n < axis->high; n++) {
         planes += any_is_implicit(axis, n - 1, n);
-        if (cell_is_implicit(axis, n))
-            phase += fmin(2 * PI * axis_width(axis, n + 0.5) / c->wavelength[0], 0.5);
+        const double own = cell_is_implicit(axis, n)
+                               ? fmin(2 * PI * axis_width(axis, n + 0.5) / c->wavelength[0], 0.5)
+                               : 0;
+        phase += own;
+        unfiltered += own * own * own / 24;
     }
     const double accurate = sqrt(LAG_BUDGET / fmax(phase, 1)) / (PI * c->scene->band.high);
     trial->dt = fmin(c->grid->dt * sqrt(grid_stiffness(c->grid) / grid_stiffness(trial)),
@@ -165,7 +183,8 @@ static double try_cells(const Chooser *c, Grid *trial, int w)
         return trial->dt / c->grid->dt;
     /* A thin layer holds this part of the wave that it guides. */
     const double held = c->confines ? 1 : fmin(phase * phase / 2, 1);
-    if (c->scene->order == 4 && held * phase_error(trial, w, c->wavelength[1]) > PHASE_BUDGET)
+    if (c->scene->order == 4 &&
+        (unfiltered > LAG_BUDGET || held * phase_error(trial, w, c->wavelength[1]) > PHASE_BUDGET))
         return 0;
     return trial->dt / c->grid->dt /
            (1 + FIXED_WORK + CELL_WORK * planes / (axis->last - axis->first));
@@ -189,7 +208,11 @@ Status implicit_choose(Grid *grid, const Scene *scene, const Margins *margins,
     if (!used)
         return error_memory(error);
     const double longest = fmin(MOST_GROWTH * grid->dt, longest_for_conductors(scene, used));
-    Chooser chooser = {scene, grid, wavelength, longest, used[MATERIAL_PEC]};
+    Chooser chooser = {scene,
+                       grid,
+                       {fmin(wavelength[0], shortest_within(scene, used)), wavelength[1]},
+                       longest,
+                       used[MATERIAL_PEC]};
     free(used);
     for (const Object *o = scene->objects; o < scene->objects + scene->object_count; o++)
         chooser.confines |= object_is_metal(scene, o);
