@@ -28,6 +28,9 @@
 
 /* A bound on what the links along one transverse axis add to the filter's gain F. */
 #define FILTER_GAIN 0.16
+/* Across an implicit cell nu may count as zero. This part of the finest explicit cell's is kept, so
+ * that no face is left without area. */
+#define IMPLICIT_COURANT 0.25
 /* Extra damping inside a PML, as fractions of the PML's own conductivity: of E on the edges beside
  * cut faces, and of H in the faces that borrow area. See damp_cut. */
 #define CUT_DAMPING 0.3
@@ -172,6 +175,12 @@ SETUP_FN double face_trial(const Assembly *as, const SamplePiece *face, int firs
     return surface_cell ? piece_trials(as, surface_cell, face)[first] : otherwise;
 }
 
+CELL_FN double filter_gain(const Assembly *as, const SamplePiece *piece)
+{
+    const bool implicit = sample_is_implicit(&as->geometry.grid, piece->component, piece->cell);
+    return as->order == 4 ? FILTER_GAIN * (implicit ? IMPLICIT_FILTER : 1) : 0;
+}
+
 /* The most that the filter, a wire that shares an edge, and its load multiply its demand by. */
 CELL_FN double edge_surcharge(const Assembly *as, const SamplePiece *piece, const Sample *edge)
 {
@@ -182,8 +191,16 @@ CELL_FN double edge_surcharge(const Assembly *as, const SamplePiece *piece, cons
         return 1 / (1 - WIRE_SHARE);
     if (holder && holder->load[piece->component] > 0)
         return 1 / (1 + (double)holder->load[piece->component]);
-    const double gain = as->order == 4 ? FILTER_GAIN : 0;
-    return 1 + gain * (edge->open > 1 ? 1 : edge->tag & TAG_CUT ? 0 : 2);
+    return 1 + filter_gain(as, piece) * (edge->open > 1 ? 1 : edge->tag & TAG_CUT ? 0 : 2);
+}
+
+/* The Courant number from an edge at a node to the face on one side of it along an axis. */
+CELL_FN double slot_courant(const Grid *grid, int a, int node, int side)
+{
+    const Axis *axis = &grid->axis[a];
+    if (cell_is_implicit(axis, node + side - 1))
+        return IMPLICIT_COURANT * grid_courant(grid, a) * axis->pitch / axis->least_explicit;
+    return sqrt(grid_courant_at(grid, a, node) * grid_courant_at(grid, a, node + side - 0.5));
 }
 
 /* A face's demand (see above): demand[0] is the coefficient of its own weight, and demand[1] the
@@ -195,7 +212,7 @@ SETUP_FN bool face_demand(const Assembly *as, const SamplePiece *face, double ar
     const Grid *grid = &as->geometry.grid;
     const int c = face->component - 3;
     const double scale =
-        grid->fastest * grid->fastest * (area > 1 && as->order == 4 ? 1 + FILTER_GAIN : 1) / 4;
+        grid->fastest * grid->fastest * (area > 1 ? 1 + filter_gain(as, face) : 1) / 4;
     bool cut = false;
     demand[0] = demand[1] = 0;
     for (int slot = 0; slot < FACE_SLOTS; slot++) {
@@ -207,8 +224,7 @@ SETUP_FN bool face_demand(const Assembly *as, const SamplePiece *face, double ar
         double own = 0, others = 0;
         for (int k = 0; k < 4 && !(edge.tag & TAG_DEAD); k++) {
             const int a = k / 2 ? c : across;
-            const double nu = sqrt(grid_courant_at(grid, a, piece.cell[a]) *
-                                   grid_courant_at(grid, a, piece.cell[a] + k % 2 - 0.5));
+            const double nu = slot_courant(grid, a, piece.cell[a], k % 2);
             if (k == 1 - slot_side(slot)) {
                 own = nu;
                 continue;
