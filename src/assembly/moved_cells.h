@@ -9,7 +9,7 @@
 #define FDTD_ASSEMBLY_MOVED_CELLS_H
 
 #include "assembly/cell_stiffness.h"
-#include "assembly/moved_corners.h"
+#include "assembly/moved_kink.h"
 #include "assembly/subpixel_dispersive.h"
 
 /* In a slanted cell, the weight of the part of D that is not uniform, over that in Yee's: the true
@@ -408,7 +408,7 @@ SETUP_FN void scale_moved_sample(const Assembly *as, int64_t index)
             medium == end_reads_medium(as, next, c) ? medium : 0;
     } else if (component >= 3 && face_touches_moved(as, c, cell)) {
         const double scale = moved_reluctance(as, c, cell);
-        sample->inverse *= (float)scale;
+        sample->inverse *= (float)(scale / fmax(1 + scale * kink_mass(as, c, cell), LEAST_KEPT));
         sample->medium = 0;
         sample->tag = TAG_MIXED | (fabs(scale - 1) > 0.02 ? TAG_JUMPS : 0);
     }

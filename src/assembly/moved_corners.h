@@ -261,7 +261,9 @@ SETUP_FN void move_corner(const Assembly *as, int64_t index)
     as->moved[index].curvature = (float)crossings_curvature(&sum);
     crossings_meet(&sum, at);
     as->moved[index].on_surface = true;
+    normalise(sum.outward);
     for (int a = 0; a < 3; a++) {
+        as->moved[index].normal[a] = (float)sum.outward[a];
         const Axis *axis = &g->grid.axis[a];
         const double own = axis_bound(axis, cell[a] + 0.5);
         const bool level = fabs(sum.planes[a][a] - CORNER_PULL * sum.count) < TIE;
@@ -281,6 +283,17 @@ SETUP_FN bool corner_shift(const Assembly *as, const int corner[3], double shift
         shift[a] = !moved ? 0 : mirrored ? -moved->shift[a] : moved->shift[a];
     }
     return moved && moved->on_surface;
+}
+
+/* The normal out of the metal there, or zero if it is on no surface. */
+SETUP_FN void corner_normal(const Assembly *as, const int corner[3], double normal[3])
+{
+    int cell[3] = {corner[0], corner[1], corner[2]};
+    const MovedCell *moved = moved_at(as, cell, 1);
+    for (int a = 0; a < 3; a++) {
+        const bool mirrored = cell[a] != corner[a] && !axis_is_periodic(&as->geometry.grid.axis[a]);
+        normal[a] = !moved ? 0 : mirrored ? -moved->normal[a] : moved->normal[a];
+    }
 }
 
 SETUP_FN bool node_is_moved(const Assembly *as, const int node[3])

@@ -97,6 +97,7 @@ typedef struct {
     uint32_t metal;  /* in the cell around its node */
     bool on_surface; /* whether the corner in its middle is, and then how far that has moved */
     float shift[3];
+    float normal[3];   /* of the surface there, out of the metal */
     float curvature;   /* of the surface there, as crossings_curvature */
     uint32_t reads[3]; /* the medium whose field each E sample gives */
     float mass[3];     /* the factor on each H sample's mu that the time step needs */
