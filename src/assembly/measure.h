@@ -6,6 +6,7 @@
 #include "assembly/find_flat.h"
 #include "assembly/mixtures.h"
 #include "assembly/moved_corners.h"
+#include "geometry/caps.h"
 #include "geometry/metal.h"
 
 /* How far to search for surfaces, in diagonals of a cell: around a sample, and around a node for
@@ -84,9 +85,15 @@ SETUP_FN Sample measure_sample(const Assembly *as, const Nearby *nearby, int com
                                 : sample_of_bulk(g, component, smooth);
 
     nearby_normal(nearby, field, point, nearby->radius, normal);
-    const int steepest = fabs(normal[p]) >= fabs(normal[q]) ? p : q;
-    Mean line = mean_over(nearby, component, as->centre_phase, point, c, -1);
-    Mean face = mean_over(nearby, component, as->centre_phase, point, steepest, p + q - steepest);
+    const bool jumps = normal[c] * normal[c] > JUMP_ONSET;
+    const int rim = field == FIELD_E ? nearby_rim(nearby, point, normal) : -1;
+    const int steepest = fabs(normal[p]) >= fabs(normal[q]) ? p : q, other = p + q - steepest;
+    Mean line = rim >= 0 && rim != c
+                    ? mean_over_layers(nearby, c, as->centre_phase, point, rim, c, -1)
+                    : mean_over(nearby, component, as->centre_phase, point, c, -1);
+    Mean face = rim == component
+                    ? mean_over_layers(nearby, c, as->centre_phase, point, c, steepest, other)
+                    : mean_over(nearby, component, as->centre_phase, point, steepest, other);
     line = line.measure > 0 ? line : face;
     face = face.measure > 0 ? face : line;
     const uint32_t inhomogeneous = MAX(line.inhomogeneous, face.inhomogeneous);
@@ -99,7 +106,7 @@ SETUP_FN Sample measure_sample(const Assembly *as, const Nearby *nearby, int com
     Sample sample =
         sample_of_bulk(g, component, line.measure > 0 ? line.medium : (uint32_t)MATERIAL_VACUUM);
     const double along = normal[c] * normal[c];
-    sample.tag |= along > JUMP_ONSET ? TAG_JUMPS : 0;
+    sample.tag |= jumps || along > JUMP_ONSET || rim == component ? TAG_JUMPS : 0;
     sample.speed2 = field == FIELD_E ? speed2_at(nearby, point, c) : 0;
     if (!inhomogeneous && !line.mixed && !face.mixed && line.medium == face.medium)
         return sample;
@@ -178,7 +185,7 @@ SETUP_FN void measure_surface_cell(const Assembly *as, int64_t index)
     double value[2];
     if (nearby_smooth(&nearby, point, value) && nearby_is_alone(&nearby, point))
         return;
-    nearby_normal(&nearby, FIELD_E, point, nearby.radius, normal);
+    node_normal(&nearby, point, normal);
     for (int a = 0; a < 3; a++)
         surface_cell->normal[a] = (float)normal[a];
 }

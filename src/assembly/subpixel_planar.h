@@ -7,11 +7,13 @@
  * That is of third order between thick layers. The two moves of a film that is thinner than a cell
  * are taken together, and share it between two samples so that its centre stays where it is drawn.
  * What moves is a layer's excess over the least eps there, with its loss and its poles. No sample
- * gives more than it has, so all stay passive. */
+ * gives more than it has, so all stay passive. At a rim (geometry/caps.h) each layer is the mixture
+ * that the dual face meets in it. */
 #ifndef FDTD_ASSEMBLY_SUBPIXEL_PLANAR_H
 #define FDTD_ASSEMBLY_SUBPIXEL_PLANAR_H
 
 #include "assembly/find_flat.h"
+#include "geometry/caps.h"
 
 CELL_FN bool edge_is_oblique(const Assembly *as, int c, const int cell[3])
 {
@@ -34,39 +36,78 @@ enum { MOST_STRATA = 8 };
 
 /* The layers along an axis through two neighbouring samples and their cells. */
 typedef struct {
-    double sample[2], bound[3];
+    Nearby nearby;
+    double point[3], sample[2], bound[3];
     int count;
-    uint32_t medium[MOST_STRATA];
+    Mean layer[MOST_STRATA];
     double face[MOST_STRATA + 1];
 } Strata;
 
-/* From the sample in `cell` to the next. Returns false if they are not plain layers. */
-SETUP_FN bool strata_find(Strata *s, const Geometry *g, int c, const int cell[3], int axis)
+/* From the sample in `cell` to the next. */
+SETUP_FN void strata_look(Strata *s, const Geometry *g, int c, const int cell[3], int axis)
 {
     const Axis *along = &g->grid.axis[axis];
-    double index[3], point[3];
+    double index[3];
     for (int a = 0; a < 3; a++) {
         index[a] = cell[a] + (a == c || a == axis ? 0.5 : 0);
-        point[a] = axis_confine(&g->grid.axis[a], axis_position(&g->grid.axis[a], index[a]));
+        s->point[a] = axis_confine(&g->grid.axis[a], axis_position(&g->grid.axis[a], index[a]));
     }
     for (int n = 0; n < 3; n++)
         s->bound[n] = axis_confine(along, axis_bound(along, cell[axis] + n - 0.5));
     for (int n = 0; n < 2; n++)
         s->sample[n] = axis_position(along, cell[axis] + n);
-    Nearby nearby;
-    nearby_find(&nearby, g, index, 1.1);
+    nearby_find(&s->nearby, g, index, 1.1);
+}
+
+/* Adds a layer, or lengthens the last if that is alike. Returns false if there is no room. */
+CELL_FN bool strata_add(Strata *s, const Mean *layer, double to)
+{
+    const Mean *last = &s->layer[MAX(s->count - 1, 0)];
+    if (s->count == 0 || last->medium != layer->medium || last->mixed != layer->mixed ||
+        fabs(last->direct.re - layer->direct.re) +
+                fabs(last->blend.share[0] - layer->blend.share[0]) >
+            1e-6) {
+        if (s->count == MOST_STRATA)
+            return false;
+        s->layer[s->count++] = *layer;
+    }
+    s->face[s->count] = to;
+    return true;
+}
+
+/* Finds the layers that the line through the samples meets. Returns false if they are not plain. */
+SETUP_FN bool strata_on_line(Strata *s, const Assembly *as, int c, int axis)
+{
+    double point[3] = {s->point[0], s->point[1], s->point[2]};
     s->count = 0;
     s->face[0] = point[axis] = s->bound[0];
     while (point[axis] < s->bound[2] - TIE) {
         Matter matter;
-        point[axis] += nearby_stretch(&nearby, point, axis, s->bound[2], &matter);
-        const Medium *medium = &g->media[nearby_medium(&nearby, matter.material)];
-        if (s->count == 0 || s->medium[s->count - 1] != medium->same) {
-            if (s->count == MOST_STRATA || medium->same == MATERIAL_PEC || medium->inhomogeneous)
-                return false;
-            s->medium[s->count++] = medium->same;
-        }
-        s->face[s->count] = point[axis];
+        point[axis] += nearby_stretch(&s->nearby, point, axis, s->bound[2], &matter);
+        Mean layer = mean_of_nothing(c, as->centre_phase);
+        mean_add(&layer, &s->nearby, &matter, 1);
+        if (layer.measure == 0 || layer.inhomogeneous || !strata_add(s, &layer, point[axis]))
+            return false;
+    }
+    return s->count > 1;
+}
+
+/* Finds those across the dual faces. Returns false if the samples are not at a rim. */
+SETUP_FN bool strata_at_rim(Strata *s, const Assembly *as, int c, int axis)
+{
+    double point[3] = {s->point[0], s->point[1], s->point[2]}, normal[3];
+    if (nearby_extrusion(&s->nearby) != axis ||
+        next_bound(&s->nearby, axis, s->bound[0], s->bound[2]) == s->bound[2] ||
+        !layers_normal(&s->nearby, axis, point, s->bound[0], s->bound[2], normal))
+        return false;
+    s->count = 0;
+    s->face[0] = s->bound[0];
+    while (s->face[s->count] < s->bound[2]) {
+        const double to = next_bound(&s->nearby, axis, s->face[s->count], s->bound[2]);
+        point[axis] = (s->face[s->count] + to) / 2;
+        const Mean layer = mean_over(&s->nearby, c, as->centre_phase, point, 3 - c - axis, -1);
+        if (!strata_add(s, &layer, to))
+            return false;
     }
     return s->count > 1;
 }
@@ -83,7 +124,7 @@ SETUP_FN bool strata_fill_face(const Strata *s, const Assembly *as, int c, const
         memory = mixture.crowded ? INFINITY : mixture.face[0] + mixture.face[1];
     }
     for (int n = 0; n < s->count; n++) {
-        const Medium *m = &as->geometry.media[s->medium[n]];
+        const Medium *m = &as->geometry.media[s->layer[n].medium];
         const double share =
             (clamp(s->face[n + 1], low, high) - clamp(s->face[n], low, high)) / (high - low);
         eps -= share * (m->eps[c] + m->loss[c]);
@@ -128,9 +169,7 @@ SETUP_FN bool edge_has_room(const Assembly *as, int c, const int cell[3], int ax
 
 /* Whether the correction may join the sample in `cell` to the next, and has anything to do. Metal
  * must be two cells away, but for a wall, through which the field goes on as its image. A good
- * conductor's field is not smooth. A sample beside a jump of its own component keeps its medium, by
- * which probes know not to interpolate across. A face that has weights needs no other correction.
- */
+ * conductor's field is not smooth. A face that has weights needs no other correction. */
 SETUP_FN bool samples_may_shift(const Assembly *as, int c, const int cell[3], int axis)
 {
     Sample row[4];
@@ -152,11 +191,18 @@ SETUP_FN bool samples_may_shift(const Assembly *as, int c, const int cell[3], in
         if (flat_terms_at(as, c, at).inverse > 0)
             return false;
         const double ratio = axis_pitch(along, at[axis] + 0.5) / axis_pitch(along, at[axis] - 0.5);
-        if (sample->loss > sample->face || fmax(ratio, 1 / ratio) > MOST_UNEVEN ||
-            sample->tag & TAG_JUMPS || (sample->tag & TAG_MIXED && edge_is_oblique(as, c, at)))
+        if (sample->loss > sample->face || fmax(ratio, 1 / ratio) > MOST_UNEVEN)
             return false;
     }
     return true;
+}
+
+/* Whether an edge lies along all the interfaces near it. A sample beside a jump of its own
+ * component keeps its medium, by which probes know not to interpolate across. */
+SETUP_FN bool edge_is_tangent(const Assembly *as, int c, const int cell[3])
+{
+    const uint32_t tag = tag_at(as, c, cell);
+    return !(tag & TAG_JUMPS) && !(tag & TAG_MIXED && edge_is_oblique(as, c, cell));
 }
 
 /* Adds to the shift `scale` times what moves from the sample in `cell` to the next. */
@@ -166,30 +212,38 @@ SETUP_FN void shift_add(Shift *shift, const Assembly *as, int c, const int cell[
     const Medium *media = as->geometry.media;
     int next[3];
     cell_step(next, cell, axis, 1);
+    if (!samples_may_shift(as, c, cell, axis))
+        return;
     Strata s;
-    if (!samples_may_shift(as, c, cell, axis) || !strata_find(&s, &as->geometry, c, cell, axis) ||
-        !strata_fill_face(&s, as, c, cell, 0) || !strata_fill_face(&s, as, c, next, 1))
+    strata_look(&s, &as->geometry, c, cell, axis);
+    if (!strata_at_rim(&s, as, c, axis) &&
+        !(edge_is_tangent(as, c, cell) && edge_is_tangent(as, c, next) &&
+          strata_on_line(&s, as, c, axis) && strata_fill_face(&s, as, c, cell, 0) &&
+          strata_fill_face(&s, as, c, next, 1)))
         return;
     double least = INFINITY, most = 0;
-    for (int n = 0; n < s.count; n++) {
-        least = fmin(least, media[s.medium[n]].eps[c]);
-        most = fmax(most, (double)media[s.medium[n]].density);
+    for (const Mean *layer = s.layer; layer < s.layer + s.count; layer++) {
+        least = fmin(least, layer->direct.re);
+        most = fmax(most, layer->mixed ? mean_in_band(layer, media, false)
+                                       : (double)media[layer->medium].density);
     }
     for (int n = 0; n < s.count; n++) {
-        const Medium *m = &media[s.medium[n]];
+        const Mean *layer = &s.layer[n];
         const double moved = scale * strata_moved(&s, n);
-        const bool slight = m->pole_count > 0 && m->in_band > 0 &&
-                            m->in_band - least < SLIGHT_EXCESS * (most - least);
-        if (fabs(moved) < 1e-6 || slight)
-            continue;
-        if (medium_has_memory(m)) {
-            if (!edge_has_room(as, c, cell, axis, m->same) ||
-                !edge_has_room(as, c, next, axis, m->same))
-                continue;
-            makeup_add(&shift->makeup, m->same, moved);
+        bool stays = fabs(moved) < 1e-6;
+        for (int k = 0; k < MOST_SHARES && layer->blend.medium[k] && !stays; k++) {
+            const Medium *m = &media[layer->blend.medium[k]];
+            stays = (!layer->mixed && m->pole_count > 0 && m->in_band > 0 &&
+                     m->in_band - least < SLIGHT_EXCESS * (most - least)) ||
+                    !edge_has_room(as, c, cell, axis, m->same) ||
+                    !edge_has_room(as, c, next, axis, m->same);
         }
-        shift->eps += (float)(moved * (m->eps[c] - least));
-        shift->loss += (float)(moved * m->loss[c]);
+        if (stays)
+            continue;
+        for (int k = 0; k < MOST_SHARES && layer->blend.medium[k]; k++)
+            makeup_add(&shift->makeup, layer->blend.medium[k], moved * layer->blend.share[k]);
+        shift->eps += (float)(moved * (layer->direct.re - least));
+        shift->loss += (float)(moved * layer->direct.im * as->centre_phase);
     }
 }
 
@@ -236,10 +290,13 @@ SETUP_FN void apply_shift(const Assembly *as, int64_t index)
         }
         as->mixtures[index] = mixture;
     }
+    const float before = sample->face;
+    const bool tangent = !(sample->tag & TAG_JUMPS) && fabsf(sample->inverse * before - 1) < 1e-5F;
     sample->face += shift.eps;
-    sample->inverse = 1 / sample->face;
+    sample->line *= before / sample->face;
+    sample->inverse = tangent ? 1 / sample->face : sample->inverse * before / sample->face;
     sample->loss = fmaxf(0, sample->loss + shift.loss);
-    sample->tag = TAG_MIXED;
+    sample->tag = (sample->tag & TAG_JUMPS) | TAG_MIXED;
     sample->medium = 0;
 }
 

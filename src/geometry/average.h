@@ -99,6 +99,24 @@ SETUP_FN void mean_add(Mean *mean, const Nearby *nearby, const Matter *matter, d
     mean->dispersive |= medium->dispersive;
 }
 
+/* Adds a finished mean to sums. */
+CELL_FN void mean_add_mean(Mean *mean, const Mean *part, double measure)
+{
+    mean->measure += measure;
+    mean->direct.re += measure * part->direct.re;
+    mean->direct.im += measure * part->direct.im;
+    mean->inverse.re += measure * part->inverse.re;
+    mean->inverse.im += measure * part->inverse.im;
+    mean->plain_inverse += measure * part->plain_inverse;
+    for (int n = 0; n < MOST_SHARES && part->blend.medium[n]; n++)
+        blend_add(&mean->blend, part->blend.medium[n], measure * part->blend.share[n]);
+    mean->least = fmin(mean->least, part->least);
+    mean->most = fmax(mean->most, part->most);
+    mean->mixed |= part->mixed || (mean->medium != MATERIAL_PEC && mean->medium != part->medium);
+    mean->medium = part->medium;
+    mean->dispersive |= part->dispersive;
+}
+
 /* Adds the line from the point to `to`, along an axis. */
 SETUP_FN void mean_add_line(Mean *mean, const Nearby *nearby, const double from[3], int along,
                             double to, double area)

@@ -100,11 +100,25 @@ CELL_FN void normal_flatten(const Grid *grid, const double point[3], double norm
     normalise(normal);
 }
 
+/* As body_distance, but to the walls alone of a body that is extruded along axis w, and infinite
+ * past its caps. With w = -1 the whole surface counts. */
+SETUP_FN double wall_distance(const Geometry *g, const Body *body, int w, const double point[3],
+                              double reach, double normal[3])
+{
+    if (w < 0)
+        return body_distance(g, body, point, reach, normal);
+    Body endless = *body;
+    endless.shape.half_height = endless.shape.high[w] = 1 / TIE;
+    endless.shape.low[w] = -1 / TIE;
+    const double distance = body_distance(g, &endless, point, reach, normal);
+    return point[w] < body->shape.low[w] || point[w] > body->shape.high[w] ? INFINITY : distance;
+}
+
 /* The normal of the nearest interface within reach of a point, or zero if there is none. The
  * nearest point of a prism or a mesh may hide it, if that lies past the domain or against a like
- * medium. The gradient is then taken, as for voxels. */
-SETUP_FN void nearby_normal(const Nearby *nearby, int field, const double point[3], double reach,
-                            double normal[3])
+ * medium. The gradient is then taken, as for voxels. `w` is as for wall_distance. */
+SETUP_FN void nearby_wall_normal(const Nearby *nearby, int field, int w, const double point[3],
+                                 double reach, double normal[3])
 {
     const Grid *grid = &nearby->geometry->grid;
     double confined[3];
@@ -124,13 +138,13 @@ SETUP_FN void nearby_normal(const Nearby *nearby, int field, const double point[
         } else {
             const double tie = curved && body->shape.type != SHAPE_BOX ? HAIR / 100 : -TIE;
             const double distance =
-                body_distance(nearby->geometry, body, confined, reach + fmax(tie, 0.0), outward);
+                wall_distance(nearby->geometry, body, w, confined, reach + fmax(tie, 0.0), outward);
             for (int a = 0; a < 3; a++)
                 foot[a] = confined[a] - distance * outward[a];
             if (fabs(distance) > reach + tie)
                 continue;
             if (!nearby_parts_media(nearby, field, foot, outward)) {
-                hidden |= field == FIELD_E && body->shape.type >= SHAPE_PRISM;
+                hidden |= field == FIELD_E && w < 0 && body->shape.type >= SHAPE_PRISM;
                 continue;
             }
             if (fabs(distance) > reach - tie)
@@ -147,6 +161,12 @@ SETUP_FN void nearby_normal(const Nearby *nearby, int field, const double point[
         !nearby_gradient(nearby, field, confined, reach, normal))
         normal[0] = normal[1] = normal[2] = 0;
     normal_flatten(grid, point, normal);
+}
+
+SETUP_FN void nearby_normal(const Nearby *nearby, int field, const double point[3], double reach,
+                            double normal[3])
+{
+    nearby_wall_normal(nearby, field, -1, point, reach, normal);
 }
 
 #endif
