@@ -37,6 +37,15 @@
 /* A surface plasmon's wave number has no bound but loss. It counts up to this many times the
  * metal's own. */
 #define SLOWEST_PLASMON 2.0
+/* A body's multipoles hardly radiate, so their lines are only as wide as the metal's loss tangent.
+ * They resonate at an eps from -1 to about minus the first times that of what lies beside it. The
+ * grid moves them by a part of that eps which is up to the second times the cube of a cell over the
+ * skin depth. A shift of the third times a line's width leaves 3.5% in the absorption. Tangents
+ * count down to the fourth. */
+#define DEEPEST_MULTIPOLE 2.5
+#define MULTIPOLE_SHIFT 0.5
+#define SHIFT_OF_WIDTH 0.08
+#define LEAST_TANGENT 0.01
 enum { BAND_LOOKS = 32 };
 
 static bool is_plasmonic(const Scene *scene, int material)
@@ -95,6 +104,40 @@ static double plasmon_wavelength(const Scene *scene, int material, int beside)
         shortest = fmin(shortest, LIGHT_SPEED / (f * sqrt(cabs(own)) * slower));
     }
     return shortest;
+}
+
+/* The cell that keeps a body's sharp resonances in place, or infinity if the band has none. */
+static double resonant_cell(const Scene *scene, int material, int beside)
+{
+    const Band *band = &scene->band;
+    double cell = INFINITY;
+    for (int n = 0; n <= BAND_LOOKS; n++) {
+        const double f = band->low + (band->high - band->low) * n / BAND_LOOKS;
+        const double complex own = material_eps(&scene->materials[material], 0, f),
+                             outer = material_eps(&scene->materials[beside], 0, f);
+        const double depth = LIGHT_SPEED / (2 * PI * f * sqrt(cabs(own)));
+        const double width = fmax(cimag(own) / cabs(own), LEAST_TANGENT);
+        if (creal(own) < -1 && creal(own) > -DEEPEST_MULTIPOLE * creal(outer))
+            cell = fmin(cell, depth * cbrt(SHIFT_OF_WIDTH * width / MULTIPOLE_SHIFT));
+    }
+    return cell;
+}
+
+/* For the plasmons of a curved body, in the background and in each dielectric that meets it. */
+static double curved_cell(const Scene *scene, const Object *o, int material, double finer)
+{
+    double cell = INFINITY;
+    for (int n = -1; n < MIN(scene->object_count, MOST_HOLED); n++) {
+        const Object *other = &scene->objects[MAX(n, 0)];
+        const int beside = n < 0 ? scene->background : other->material;
+        if (n >= 0 && (other->shape.type == SHAPE_VOXELS || object_is_metal(scene, other) ||
+                       scene->materials[beside].sheet || is_plasmonic(scene, beside) ||
+                       !shapes_overlap(&scene->domain, &other->shape, &o->shape)))
+            continue;
+        cell = fmin(cell, plasmon_wavelength(scene, material, beside) / PER_METAL_WAVELENGTH / finer);
+        cell = fmin(cell, resonant_cell(scene, material, beside));
+    }
+    return cell;
 }
 
 /* The least distance between the bounds of a curved hollow and those of a metal that it lies in. */
@@ -192,13 +235,12 @@ void survey_plasmonic(const Survey *survey, const Object *o, int material)
         return;
     const double finer = domain_is_flat(&scene->domain) ? FINER_IN_2D : 1;
     const double finest = FINEST_FOR_PLASMONS * s.cell, shell = shell_thickness(&s, o);
-    double size[3],
-        cell = plasmon_wavelength(scene, material, scene->background) / PER_METAL_WAVELENGTH;
+    double size[3], cell = shell / ACROSS_SHELL;
     for (int a = 0; a < 3; a++) {
         size[a] = unfolded_size(&s, &seen, a);
         cell = shape_is_flat_on(&seen, a) ? cell : fmin(cell, size[a] / ACROSS_PLASMONIC);
     }
-    cell = fmax(fmin(cell, shell / ACROSS_SHELL) / finer, finest);
+    cell = fmax(fmin(cell / finer, curved_cell(scene, o, material, finer)), finest);
     const bool layer = isfinite(size[0]) + isfinite(size[1]) + isfinite(size[2]) < 2;
     for (int a = 0; a < 3; a++) {
         const double beyond = isfinite(shell) ? shell : 0;
