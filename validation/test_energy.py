@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from harness import band, dipole, domain, monitor, probes
 from scenes import random_scene
+from shape_scenes import KINDS, shape_scene
 
 
 def energy_after_sources(fdtd, scene):
@@ -97,3 +98,21 @@ def test_both_parts_of_a_bloch_wave_count(fdtd):
     )
     energy = fdtd.run(scene)["m"]["energy"][-20:]
     assert np.ptp(energy) < 1e-4 * energy.mean()
+
+
+@pytest.mark.long
+@pytest.mark.cuda
+@pytest.mark.parametrize(("seed", "flat"), [(200, False), (214, True)])
+@pytest.mark.parametrize("kind", KINDS)
+def test_random_shapes_last_a_million_steps(fdtd, kind, seed, flat):
+    """test_wide.py and test_plasmons.py run 200 such scenes for fewer steps. The monitor leaves out
+    what a metal's poles hold at its surface, so there means over time are compared."""
+    found = fdtd.run(shape_scene(seed, kind, 1_000_000, flat, precision="double"))["energy"]
+    energy = found["energy"][found["t"] > 1.5e-7]
+    if kind == "clear":
+        assert 0 <= np.ptp(energy) < 1e-10 * energy.min()
+    elif kind == "lossy":
+        assert 0 < energy.min() <= energy.max() <= energy[0] * (1 + 1e-6)
+    else:
+        first, *_, last = np.array_split(energy, 4)
+        assert 0 < last.mean() < 1.02 * first.mean()

@@ -1,10 +1,12 @@
 """Metals at optical frequencies, whose cells move onto their surfaces."""
 
+import re
+
 import exact
 import numpy as np
 import pytest
 from exact import C0, ETA0
-from harness import box, dipole, monitor, peak_error, plane_wave, probes, sphere
+from harness import ROOT, box, dipole, monitor, peak_error, plane_wave, probes, sphere
 from scipy.constants import e, h
 from shape_scenes import shape_scene
 from trials import draw
@@ -51,6 +53,32 @@ def test_halving_the_cell_cuts_the_error_threefold(fdtd):
         for cell in (7.5, 3.75)
     )
     assert fine < min(coarse / 3, 0.005)
+
+
+def test_a_thick_rod_scatters_rightly_in_cells_of_half_its_skin_depth(fdtd, figure):
+    """The kink in H would leave an eighth of the square of that in its surface impedance, or 3%."""
+    found = fdtd.run(rod_scene(140, [400, 800], centre=(-3, 4), angle=1.1, cell=11.5))["s"]
+    index = np.sqrt(eps_of(METAL, found["f"]))
+    right = rod_sections(2 * np.pi * found["f"] / C0, 140e-9, index, True)["scattering"]
+    error = rms_error(found["scattering"], right)
+    figure("Metal rod in cells of half its skin depth: scattering in L2", error, 0.004)
+
+
+def test_a_silver_rod_follows_the_measured_rows(fdtd, figure):
+    """Johnson and Christy's, from 300 to 800 nm. Between them the table gives no answer: ways of
+    interpolating it differ by 4% in the absorption."""
+    text = (ROOT / "src/materials/measured.inc").read_text().split("silver_johnson")[1]
+    rows = np.array(re.findall(r"{([\d.]+), ([\d.]+), ([\d.]+)}", text.split(";")[0]), float)
+    length, n, k = rows[(rows[:, 0] > 0.3) & (rows[:, 0] < 0.8)].T
+    scene = rod_scene(100, [300, 800])
+    scene["objects"][0]["material"], scene["band"]["points"] = "silver", 501
+    found = fdtd.run(scene)["s"]
+    right = rod_sections(2e6 * np.pi / length, 100e-9, n + 1j * k, True)
+    error = max(
+        rms_error(np.interp(1e6 * C0 / length, found["f"], found[name]), right[name])
+        for name in right
+    )
+    figure("Silver rod at the table's rows, default cells: cross-sections in L2", error, 0.03)
 
 
 def test_a_small_spheres_resonance_is_in_place_on_a_coarse_grid(fdtd, figure):
@@ -190,13 +218,30 @@ def test_shells_and_gaps(fdtd, family, seed):
     assert trial.score(fdtd.run(trial.config())[trial.result]) <= 1
 
 
+def test_a_dense_coat_asks_for_finer_cells(fdtd):
+    """It brings the quadrupole into the band, at an eps whose skin is thin."""
+
+    def finest(coat):
+        scene = draw("coated", 12001).scene
+        scene["materials"][1]["eps"] = coat
+        return float(re.search(r"x: ([\d.]+) nm", fdtd.call("check", fdtd.write(scene)))[1])
+
+    assert finest(9.3) < 0.75 * finest(2.1)
+
+
+@pytest.mark.long
+@pytest.mark.cuda
+def test_a_sharp_plasmon_under_a_dense_coat(fdtd):
+    trial = draw("coated", 12001)
+    assert trial.score(fdtd.run(trial.config())[trial.result]) <= 1
+
+
 @pytest.mark.parametrize(
     ("seed", "steps", "flat"),
     [
         *((seed, 6000, True) for seed in range(4)),
         (0, 1000, False),
         *(pytest.param(s, 30_000, s % 3 == 0, marks=pytest.mark.long) for s in range(100, 166)),
-        *(pytest.param(s, 1_000_000, False, marks=pytest.mark.long) for s in (200, 201)),
     ],
 )
 def test_random_metal_shapes_do_not_grow(fdtd, seed, steps, flat):

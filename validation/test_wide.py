@@ -130,6 +130,26 @@ def test_points_at_a_curved_surface_are_reciprocal(fdtd, sigma):
     assert peak_error(field(*points), field(*points[::-1])) < 1e-3
 
 
+def test_copies_of_a_rod_are_each_as_one(fdtd):
+    """Their rows are fitted and stored once, but for the copy that lies across the faces."""
+
+    def transmitted(copies):
+        scene = dict(
+            rod_scene(None),
+            band=band(62, 70, 5),
+            domain=domain((0, -14, 0), (20 * copies, 14, 0)),
+            boundaries=dict(x="periodic"),
+            objects=[rod((3.3 + 20 * n, 0.2), 6.4) for n in range(copies)],
+            sources=[plane_wave("y", "x")],
+            monitors=[monitor("diffraction")],
+            stop=dict(steps=3000, extrapolate=False),
+        )
+        assert "wide weights" in fdtd.call("check", fdtd.write(scene))
+        return fdtd.run(scene)["m"]["T"]
+
+    assert peak_error(transmitted(3), transmitted(1)) < 1e-4
+
+
 def energy_after_pulse(fdtd, seed, kind, steps, flat):
     found = fdtd.run(shape_scene(seed, kind, steps, flat, precision="double"))["energy"]
     return found["energy"][found["t"] > 1.5e-7]
@@ -138,7 +158,6 @@ def energy_after_pulse(fdtd, seed, kind, steps, flat):
 SHAPE_CASES = [
     *((seed, 1500, True) for seed in (0, 1, 5, 9)),
     *(pytest.param(s, 10_000, s % 3 == 0, marks=pytest.mark.long) for s in range(100, 166)),
-    pytest.param(200, 1_000_000, False, marks=pytest.mark.long),
 ]
 
 

@@ -250,6 +250,10 @@ SETUP_FN void couple_surface_cell(const Assembly *as, int64_t index)
             lossy |= decay > COUPLED_DECAY || decay > COUPLED_TANGENT * as->centre_phase;
             int cell[3];
             cell_step(cell, surface_cell->cell, c, -side);
+            /* A body that is longer than a period need not meet itself across the faces, and an
+             * edge there may be in the bulk, which cannot be listed. */
+            if (!surface_cell_of(as, c, cell))
+                return;
             tags |= edge.tag | (flat_terms_at(as, c, cell).inverse > 0 ? TAG_WEIGHTED : 0);
             means.line[c][side] = edge.line;
             means.face[c][side] = edge.face;

@@ -290,11 +290,12 @@ SETUP_FN void apply_shift(const Assembly *as, int64_t index)
         }
         as->mixtures[index] = mixture;
     }
-    const float before = sample->face;
+    const float before = sample->face, most = (float)as->geometry.most_inverse_eps;
     const bool tangent = !(sample->tag & TAG_JUMPS) && fabsf(sample->inverse * before - 1) < 1e-5F;
     sample->face += shift.eps;
-    sample->line *= before / sample->face;
-    sample->inverse = tangent ? 1 / sample->face : sample->inverse * before / sample->face;
+    sample->line = fminf(sample->line * before / sample->face, most);
+    sample->inverse =
+        tangent ? 1 / sample->face : fminf(sample->inverse * before / sample->face, most);
     sample->loss = fmaxf(0, sample->loss + shift.loss);
     sample->tag = (sample->tag & TAG_JUMPS) | TAG_MIXED;
     sample->medium = 0;

@@ -86,6 +86,8 @@
     PASS(refit_wide_row, WideFit)               \
     PASS(store_wide_row, WideFit)               \
     PASS(store_wide_sample, WideFit)            \
+    PASS(match_wide_row, Sharing)               \
+    PASS(share_wide_row, Sharing)               \
     PASS(stir_wide_face, Model)                 \
     PASS(widen_edge, Model)                     \
     PASS(feed_wide_face, Model)                 \

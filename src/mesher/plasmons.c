@@ -134,7 +134,8 @@ static double curved_cell(const Scene *scene, const Object *o, int material, dou
                        scene->materials[beside].sheet || is_plasmonic(scene, beside) ||
                        !shapes_overlap(&scene->domain, &other->shape, &o->shape)))
             continue;
-        cell = fmin(cell, plasmon_wavelength(scene, material, beside) / PER_METAL_WAVELENGTH / finer);
+        cell =
+            fmin(cell, plasmon_wavelength(scene, material, beside) / PER_METAL_WAVELENGTH / finer);
         cell = fmin(cell, resonant_cell(scene, material, beside));
     }
     return cell;

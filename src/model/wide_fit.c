@@ -2,6 +2,7 @@
 #include "model/wide_fit.h"
 #include "model/lists/type.h"
 #include "model/wide_stencil.h"
+#include "wide/share.h"
 #include "wide/solve.h"
 
 #include <stdlib.h>
@@ -68,12 +69,34 @@ static void list_cells(WideFit *fit, Backend *backend)
     backend_run(backend, PASS_measure_wide_cell, fit, fit->cell_count);
 }
 
-static SparseRows allocate_rows(Backend *backend, int64_t count, int width)
+static SharedRows allocate_rows(Backend *backend, int64_t count, int width, size_t entry_bytes)
 {
     width = (int)round_up(width, 4);
-    return (SparseRows){
-        count, width, backend_allocate(backend, count * width, sizeof(uint32_t)),
-        backend_allocate(backend, count * width, precision_bytes(backend->precision))};
+    return (SharedRows){count, width, NULL, backend_allocate(backend, count * width, entry_bytes)};
+}
+
+static Originals allocate_originals(Backend *backend, int64_t rows)
+{
+    const int64_t slots = slots_for(rows);
+    uint64_t *keys = backend_allocate(backend, 2 * slots, sizeof *keys);
+    return (Originals){keys, keys ? keys + slots : NULL, (uint32_t)(slots - 1)};
+}
+
+static void share_rows(SharedRows *rows, Backend *backend, int64_t samples, size_t entry_bytes)
+{
+    Sharing s = {.all = *rows,
+                 .words = (int)(entry_bytes / sizeof(uint32_t)),
+                 .originals = allocate_originals(backend, rows->count)};
+    s.original = allocate_counts(backend, rows->count);
+    s.start = allocate_counts(backend, rows->count);
+    backend_run(backend, PASS_match_wide_row, &s, rows->count);
+    s.distinct = allocate_rows(backend, backend_scan(backend, s.start, rows->count), rows->width,
+                               entry_bytes);
+    s.distinct.of_sample = rows->of_sample;
+    backend_run(backend, PASS_share_wide_row, &s, samples);
+    backend_release_range(backend, s.originals.keys, s.start);
+    backend_release(backend, rows->entries);
+    *rows = s.distinct;
 }
 
 static void fit_field(WideFit *fit, Backend *backend, const Stencil *stencil)
@@ -84,11 +107,15 @@ static void fit_field(WideFit *fit, Backend *backend, const Stencil *stencil)
     set->rows = backend_allocate(backend, set->count, sizeof *set->rows);
     set->kept = allocate_counts(backend, set->count);
     backend_run(backend, PASS_list_wide_row, fit, 3 * fit->cell_count);
+    const int64_t kept = backend_scan(backend, set->kept, set->count);
     fit->list.weights[fit->field] =
-        allocate_rows(backend, backend_scan(backend, set->kept, set->count), stencil->width);
+        allocate_rows(backend, kept, stencil->width, precision_bytes(backend->precision));
+    fit->list.steps[fit->field] = allocate_rows(backend, kept, stencil->width, sizeof(uint32_t));
     set->twin = backend_allocate(backend, slots, sizeof *set->twin);
     set->scale = backend_allocate(backend, slots, sizeof *set->scale);
     set->system = backend_allocate(backend, slots * stencil->trials, sizeof *set->system);
+    set->posed = allocate_counts(backend, set->count);
+    fit->originals = allocate_originals(backend, set->count);
     set->unknowns = backend_allocate(backend, 3 * slots, sizeof *set->unknowns);
     fit->workers = MIN(set->count, MIN(backend->workers, MOST_ROW_WORKERS));
     fit->work = backend_allocate(backend, fit->workers, sizeof *fit->work);
@@ -108,12 +135,18 @@ static void fill_list(WideFit *fit, Backend *backend)
     list->constants = backend_allocate(backend, WIDE_CONSTANTS * list->count, real_bytes);
     list->scratch = backend_allocate(backend, WIDE_SCRATCHES * list->count, real_bytes);
     for (int field = 0; field < 2; field++) {
-        list->row[field] = allocate_counts(backend, list->count);
-        list->curls[field] = allocate_rows(backend, list->count, 4);
+        list->weights[field].of_sample = allocate_counts(backend, list->count);
+        list->steps[field].of_sample = allocate_counts(backend, list->count);
+        list->curls[field] = (SparseRows){
+            list->count, 4, backend_allocate(backend, 4 * list->count, sizeof(uint32_t)),
+            backend_allocate(backend, 4 * list->count, real_bytes)};
     }
     backend_run(backend, PASS_store_wide_sample, fit, COMPONENTS * fit->cell_count);
-    for (int field = 0; field < 2; field++)
+    for (int field = 0; field < 2; field++) {
         backend_release(backend, fit->sets[field].kept);
+        share_rows(&list->weights[field], backend, list->count, real_bytes);
+        share_rows(&list->steps[field], backend, list->count, sizeof(uint32_t));
+    }
 }
 
 Status wide_fit(Model *model, Backend *backend, const Placement *placement, const Scene *scene,
@@ -166,7 +199,7 @@ double wide_list_bytes(const Placement *placement, double real_bytes)
 {
     const bool solid = grid_dimensions(&placement->geometry.grid) == 3;
     const double rows = placement->geometry.grid.wide_rows, weights = solid ? 108 + 32 : 28 + 28;
-    return rows * (weights * (4 + real_bytes) + SAMPLES_PER_ROW * (48 + 25 * real_bytes));
+    return rows * (weights * (4 + real_bytes) + SAMPLES_PER_ROW * (56 + 25 * real_bytes));
 }
 
 double wide_fit_bytes(const Placement *placement)

@@ -188,6 +188,14 @@ typedef struct {
     void *weight;
 } SparseRows;
 
+/* Rows of equal width that samples share, laid out by shared_place. */
+typedef struct {
+    int64_t count;
+    int width;
+    uint32_t *of_sample; /* each one's row, or NO_WIDE_ROW */
+    void *entries;
+} SharedRows;
+
 /* The constants of a wide sample: the gains of its H and its E for a curl, the keep and gain of its
  * D, its conductivity, and the seven filter weights of its H. Then what a step holds of its H. */
 enum {
@@ -206,9 +214,10 @@ enum { WIDE_STORED, WIDE_FILTERED, WIDE_EXCESS, WIDE_SCRATCHES };
  * one component of both E and H. Each pair of arrays is for E and for H. */
 typedef struct {
     int64_t count;
-    int64_t *offset;  /* of its E */
-    uint32_t *row[2]; /* among the weights */
-    SparseRows weights[2], curls[2];
+    int64_t *offset; /* of its E */
+    /* Its weights, and for each how far on in the list the other sample is, modulo 2^32. */
+    SharedRows weights[2], steps[2];
+    SparseRows curls[2];
     void *constants, *scratch; /* [which][sample] */
     void *flux, *excess;       /* D, and what the weights add to the line integral of E */
     float strength;            /* of all the weights: see simulation/wide_proof.c */

@@ -9,30 +9,36 @@
 #include "update/energy.h"
 
 /* A GPU has a thread for each row, and wants neighbouring rows together. */
-CELL_FN int64_t sparse_place(const SparseRows *rows, int64_t row, int n)
+CELL_FN int64_t entry_place(int64_t rows, int width, int64_t row, int n)
 {
 #ifdef __CUDA_ARCH__
-    return n * rows->count + row;
+    (void)width;
+    return n * rows + row;
 #else
-    return row * rows->width + n;
+    (void)rows;
+    return row * width + n;
 #endif
 }
 
-/* Four sums at once, so that no term waits for the last. The width is a multiple of four. */
-CELL_FN real sparse_row(const SparseRows *rows, int64_t row, const real *values)
+CELL_FN int64_t sparse_place(const SparseRows *rows, int64_t row, int n)
 {
-    real sum[4] = {0, 0, 0, 0};
-#ifdef __CUDA_ARCH__
-#pragma unroll 4
-#endif
-    for (int first = 0; first < rows->width; first += 4) {
-        UNROLL
-        for (int n = 0; n < 4; n++) {
-            const int64_t at = sparse_place(rows, row, first + n);
-            sum[n] += ((const real *)rows->weight)[at] * values[rows->index[at]];
-        }
+    return entry_place(rows->count, rows->width, row, n);
+}
+
+CELL_FN int64_t shared_place(const SharedRows *rows, int64_t row, int n)
+{
+    return entry_place(rows->count, rows->width, row, n);
+}
+
+CELL_FN real wide_curl(const SparseRows *rows, int64_t row, const real *values)
+{
+    real term[4];
+    UNROLL
+    for (int n = 0; n < 4; n++) {
+        const int64_t at = sparse_place(rows, row, n);
+        term[n] = ((const real *)rows->weight)[at] * values[rows->index[at]];
     }
-    return (sum[0] + sum[1]) + (sum[2] + sum[3]);
+    return (term[0] + term[1]) + (term[2] + term[3]);
 }
 
 CELL_FN real wide_constant(const WideSamples *list, int which, int64_t sample)
@@ -45,10 +51,27 @@ CELL_FN real *wide_scratch(const WideSamples *list, int which)
     return (real *)list->scratch + which * list->count;
 }
 
+/* Four sums at once, so that no term waits for the last. The width is a multiple of four. */
 CELL_FN real wide_excess(const WideSamples *list, int field, int64_t sample, const real *fluxes)
 {
-    const uint32_t row = list->row[field][sample];
-    return row == NO_WIDE_ROW ? 0 : list->strength * sparse_row(&list->weights[field], row, fluxes);
+    const SharedRows *weights = &list->weights[field], *steps = &list->steps[field];
+    const uint32_t row = weights->of_sample[sample], pattern = steps->of_sample[sample];
+    if (row == NO_WIDE_ROW)
+        return 0;
+    real sum[4] = {0, 0, 0, 0};
+#ifdef __CUDA_ARCH__
+#pragma unroll 4
+#endif
+    for (int first = 0; first < weights->width; first += 4) {
+        UNROLL
+        for (int n = 0; n < 4; n++) {
+            const uint32_t step =
+                ((const uint32_t *)steps->entries)[shared_place(steps, pattern, first + n)];
+            sum[n] += ((const real *)weights->entries)[shared_place(weights, row, first + n)] *
+                      fluxes[(uint32_t)sample + step];
+        }
+    }
+    return list->strength * ((sum[0] + sum[1]) + (sum[2] + sum[3]));
 }
 
 /* These are all over the list's samples. Two come before the sweep. */
@@ -61,7 +84,7 @@ CELL_FN void widen_edge(const Model *model, int64_t sample)
 CELL_FN real wide_face_feed(const WideSamples *list, int64_t sample)
 {
     return wide_constant(list, WIDE_H_GAIN, sample) *
-           sparse_row(&list->curls[FIELD_H], sample, (const real *)list->excess);
+           wide_curl(&list->curls[FIELD_H], sample, (const real *)list->excess);
 }
 
 CELL_FN void feed_wide_face(const Model *model, int64_t sample)
@@ -99,9 +122,9 @@ CELL_FN void widen_face(const Model *model, int64_t sample)
 CELL_FN void feed_wide_edge(const Model *model, int64_t sample)
 {
     const WideSamples *list = &model->wide;
-    const real extra = sparse_row(&list->curls[FIELD_E], sample, wide_scratch(list, WIDE_EXCESS));
+    const real extra = wide_curl(&list->curls[FIELD_E], sample, wide_scratch(list, WIDE_EXCESS));
     const real curled =
-        extra + sparse_row(&list->curls[FIELD_E], sample, wide_scratch(list, WIDE_FILTERED));
+        extra + wide_curl(&list->curls[FIELD_E], sample, wide_scratch(list, WIDE_FILTERED));
     const real current =
         wide_constant(list, WIDE_LOSS, sample) * ((const real *)list->excess)[sample];
     real *flux = (real *)list->flux + sample;

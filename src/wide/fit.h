@@ -4,11 +4,13 @@
  * the first to the second. Near a smooth surface each map gets a symmetric correction, between
  * samples up to two cells apart, which makes it right for the local solutions there
  * (local_fields.h). The passes of this folder read a finished model: rows.h finds the samples,
- * moments.h what each makes of a polynomial, solve.h their weights, and store.h fills the list that
- * update/wide_samples.h steps. model/wide_fit.c runs them in order. */
+ * moments.h what each makes of a polynomial, solve.h their weights, store.h fills the list that
+ * update/wide_samples.h steps, and share.h keeps one of each row that repeats. model/wide_fit.c
+ * runs them in order. */
 #ifndef FDTD_WIDE_FIT_H
 #define FDTD_WIDE_FIT_H
 
+#include "core/slots.h"
 #include "update/model.h"
 #include "wide/local_fields.h"
 
@@ -58,12 +60,27 @@ typedef struct {
     bool hollow; /* only its faces count */
 } Reserve;
 
+/* A hash table of the rows that stand for those equal to them. */
+typedef struct {
+    uint64_t *keys, *rows;
+    uint32_t mask;
+} Originals;
+
+/* The first row that came with this hash. Equal rows have equal bits, so it does not matter which
+ * that is. */
+CELL_FN uint32_t original_of(const Originals *originals, uint64_t hash, int64_t row)
+{
+    const uint32_t slot = slot_find(originals->keys, originals->mask, hash ? hash : 1);
+    return (uint32_t)(slot_claim(&originals->rows[slot], (uint64_t)row + 1) - 1);
+}
+
 typedef struct {
     int64_t count;
     Row *rows;
     uint32_t *start; /* [component][listed cell]: rows before this sample */
     uint32_t *twin;  /* [row][slot]: the same pair from its other end, or NO_ROW */
     float *system;   /* [row][trial][slot, and the target] */
+    uint32_t *posed; /* the row whose system each has */
     float *scale;    /* [row][slot]: from an unknown to a weight */
     float *unknowns; /* [this round, the next, and the last mean][row][slot] */
     uint32_t *kept;  /* rows before this one that the rank steps */
@@ -85,8 +102,8 @@ typedef struct {
     int64_t workers;
     Layout stored;
     uint32_t *kept; /* listed cells before this one that the rank holds */
+    Originals originals;
     WideSamples list;
-
 } WideFit;
 
 /* A row of the system has room for the target after its slots, in whole groups of lanes. */

@@ -19,6 +19,9 @@
 /* In cells: samples this near a row's surface have rows too, unless something is in the way. */
 #define BAND_CORE 1.2
 
+/* In cells. A float holds any multiple of it that is under 4. */
+#define SETTING_GRAIN 0x1p-22
+
 /* Each worker's own room. */
 typedef struct RowWork {
     FieldPair pair;
@@ -161,10 +164,71 @@ SETUP_FN void row_measure(const WideFit *fit, RowWork *work, const Row *row, con
     }
 }
 
+/* A row's surface and wave number, about its own place and in its cells. */
+typedef struct {
+    double foot[3], normal[3], bend[3][3], wave;
+} Setting;
+
+/* Rounds away the noise of finite differences and of where the origin is. */
+CELL_FN double setting_round(double value)
+{
+    return round(value / SETTING_GRAIN) * SETTING_GRAIN + 0.0;
+}
+
+SETUP_FN void setting_find(Setting *setting, const WideFit *fit, const Row *row, int light)
+{
+    const Geometry *g = &fit->model.geometry;
+    const Medium *near = &g->media[row->medium[1 - light]];
+    const double top = fit->top_phase * g->grid.unit * row->cell_size / (LIGHT_SPEED * g->grid.dt);
+    setting->wave = setting_round(fmax(top * sqrt(near->centre.re * near->mu[0]), LEAST_WAVE));
+    sample_point(&g->grid, row->component, row->cell, setting->foot);
+    for (int a = 0; a < 3; a++) {
+        setting->foot[a] = setting_round((row->foot[a] - setting->foot[a]) / row->cell_size);
+        setting->normal[a] = setting_round(row->normal[a]);
+        for (int b = 0; b < 3; b++)
+            setting->bend[a][b] = setting_round(row->bend[a][b] * row->cell_size);
+    }
+}
+
+CELL_FN uint64_t hash_floats(uint64_t hash, float first, float second)
+{
+    const float both[2] = {first + 0.0F, second + 0.0F};
+    uint64_t bits;
+    memcpy(&bits, both, sizeof bits);
+    return hash_word(hash, bits);
+}
+
+/* Of all that a row's system follows from. */
+SETUP_FN uint64_t row_hash(const WideFit *fit, const RowWork *work, const Row *row,
+                           const Setting *setting, const float *scale)
+{
+    const int width = fit->stencils[fit->field].width;
+    uint64_t hash = hash_word(hash_word(hash_word(0, row->medium[0]), row->medium[1]),
+                              (uint64_t)row->component);
+    hash = hash_floats(hash, row->ease, (float)setting->wave);
+    for (int a = 0; a < 3; a++) {
+        hash = hash_floats(hash, (float)setting->foot[a], (float)setting->normal[a]);
+        for (int b = 0; b < 3; b++)
+            hash = hash_floats(hash, (float)setting->bend[a][b], 0);
+    }
+    for (int n = 0; n <= width; n++) {
+        uint64_t own = 0;
+        for (int k = 0; k < fit->monomials->up_to[MOST_DEGREE]; k++)
+            own += hash_floats((uint64_t)k * 0x9e3779b97f4a7c15ULL, work->moments[n][0][k],
+                               work->moments[n][1][k]);
+        hash = hash_word(hash, own);
+    }
+    for (int n = 0; n < width; n++)
+        hash =
+            hash_floats(hash_floats(hash, work->plain[n], work->full[n]), scale[n],
+                        (float)volume_scale(&fit->model.geometry.grid, row, &work->neighbours[n]));
+    return hash;
+}
+
 /* Writes what each slot makes of each local solution, and after the slots what the row's line does.
  */
 SETUP_FN void row_try_fields(const WideFit *fit, RowWork *work, const Row *row, int light,
-                             float *system)
+                             Setting *setting, float *system)
 {
     const Geometry *g = &fit->model.geometry;
     const Monomials *m = fit->monomials;
@@ -173,19 +237,11 @@ SETUP_FN void row_try_fields(const WideFit *fit, RowWork *work, const Row *row, 
     const Contrast contrast = {
         (float)(medium_constant(far, fit->field) / medium_constant(near, fit->field)),
         (float)(medium_constant(far, 1 - fit->field) / medium_constant(near, 1 - fit->field))};
-    const double top = fit->top_phase * g->grid.unit * row->cell_size / (LIGHT_SPEED * g->grid.dt);
-    const double wave = fmax(top * sqrt(near->centre.re * near->mu[0]), LEAST_WAVE);
-    double bend[3][3], foot[3];
-    sample_point(&g->grid, row->component, row->cell, foot);
-    for (int a = 0; a < 3; a++)
-        foot[a] = (row->foot[a] - foot[a]) / row->cell_size;
     float size[MOST_DEGREE + 1] = {1};
-    for (int n = 0; n < 9; n++)
-        bend[n / 3][n % 3] = row->bend[n / 3][n % 3] * row->cell_size;
     for (int degree = 1; degree <= MOST_DEGREE; degree++)
-        size[degree] = size[degree - 1] * (float)wave;
+        size[degree] = size[degree - 1] * (float)setting->wave;
     Quadric quadric;
-    quadric_fill(&quadric, m, row->normal, bend);
+    quadric_fill(&quadric, m, setting->normal, setting->bend);
     const int stride = stencil_stride(stencil), count = m->up_to[MOST_DEGREE];
     for (int first = 0; first < stencil->trials; first += LANES) {
         memset(work->pair.near[0], 0, sizeof work->pair.near[0]);
@@ -193,7 +249,7 @@ SETUP_FN void row_try_fields(const WideFit *fit, RowWork *work, const Row *row, 
             lanes_add(work->pair.near[0][n % 3].at[n / 3], size[m->degree[n / 3]],
                       stencil->basis[first / LANES][n % 3].at[n / 3]);
         for (int c = 0; c < 3; c++)
-            polynomial_move(&work->pair.near[0][c], m, foot, work->pair.scalar);
+            polynomial_move(&work->pair.near[0][c], m, setting->foot, work->pair.scalar);
         fields_across(&work->pair, m, &quadric, contrast);
         for (int n = 0; n <= stencil->width; n++) {
             const int c = work->neighbours[n % stencil->width].component % 3;
@@ -259,7 +315,8 @@ SETUP_FN void row_orthogonalise(RowWork *work, const Stencil *stencil, float dam
     }
 }
 
-/* Over the workers, each of which takes every so many rows of a field. */
+/* Over the workers, each of which takes every so many rows of a field. Of rows that are alike, as
+ * along an extrusion or on copies of a body, one is posed. */
 SETUP_FN void pose_wide_rows(const WideFit *fit, int64_t worker)
 {
     const Stencil *stencil = &fit->stencils[fit->field];
@@ -273,13 +330,20 @@ SETUP_FN void pose_wide_rows(const WideFit *fit, int64_t worker)
         const int light = inner->centre.re * inner->mu[0] > outer->centre.re * outer->mu[0];
         const float *scale = set->scale + number * stride;
         float *system = set->system + number * stencil->trials * stride;
+        set->posed[number] = (uint32_t)number;
         /* Where the band is cut short, no symmetric weights are right, and trying for them gives
          * large ones. Rows there only serve their neighbours. */
         if (!row_join(fit, work, number))
             continue;
         plain_map(fit, row, work->neighbours, work->plain);
         row_measure(fit, work, row, scale, light);
-        row_try_fields(fit, work, row, light, system);
+        Setting setting;
+        setting_find(&setting, fit, row, light);
+        set->posed[number] =
+            original_of(&fit->originals, row_hash(fit, work, row, &setting, scale), number);
+        if (set->posed[number] != number)
+            continue;
+        row_try_fields(fit, work, row, light, &setting, system);
         row_orthogonalise(work, stencil, row_pose(fit, work, row, scale, system), system);
     }
 }
@@ -313,7 +377,8 @@ SETUP_FN void refit_wide_row(const WideFit *fit, int64_t number)
     }
     start[width] = -1;
     for (int t = 0; t < stencil->trials; t++) {
-        const float *trial = set->system + (number * stencil->trials + t) * stride;
+        const float *trial =
+            set->system + ((int64_t)set->posed[number] * stencil->trials + t) * stride;
         groups_add(change, -lanes_dot(start, trial, stride), trial, stride);
     }
     float *next = set->unknowns + ((fit->round + 1) % 2 * set->count + number) * stride;

@@ -7,6 +7,9 @@
 
 /* Less than this in a step is rounding. */
 #define LEAST_DECAY 3e-7
+/* The fitted unknowns are rounded to this, so that rows which differ only by the echo of a far end
+ * are equal. */
+#define UNKNOWN_GRAIN 0x1p-16F
 
 /* A neighbour's index in the list, or -1 if it is not there or is always zero. */
 CELL_FN int64_t stored_index(const WideFit *fit, const Neighbour *n)
@@ -30,20 +33,26 @@ SETUP_FN void store_wide_row(const WideFit *fit, int64_t number)
     const Stencil *stencil = &fit->stencils[fit->field];
     const RowSet *set = &fit->sets[fit->field];
     const Row *row = &set->rows[number];
+    const SharedRows *weights = &fit->list.weights[fit->field],
+                     *steps = &fit->list.steps[fit->field];
     const int stride = stencil_stride(stencil);
+    const int8_t none[3] = {0, 0, 0};
+    const Neighbour self = neighbour_at(fit, row->component, row->cell, none);
     for (int n = 0; n < stencil->width && set->kept[number + 1] > set->kept[number]; n++) {
         const Slot *slot = &stencil->slots[row->component % 3][n];
         const Neighbour other = neighbour_at(fit, slot->component, row->cell, slot->step);
         const int64_t at = number * stride + n,
                       index = set->twin[at] == NO_ROW ? -1 : stored_index(fit, &other);
-        double weight = 0;
-        if (index >= 0)
-            weight =
-                (double)twin_sign(set->twin[at]) *
-                pair_mean(set, stride, fit->round, set->twin[at] & ~TWIN_OPPOSED) * set->scale[at] *
-                other.sign * volume_scale(&fit->model.geometry.grid, row, &other) /
-                (fit->field == FIELD_H ? sample_ease(&fit->model, other.component, other.cell) : 1);
-        rows_put(&fit->list.weights[fit->field], set->kept[number], n, index, weight);
+        if (index < 0)
+            continue;
+        const float mean = pair_mean(set, stride, fit->round, set->twin[at] & ~TWIN_OPPOSED);
+        const double weight =
+            (double)twin_sign(set->twin[at]) * roundf(mean / UNKNOWN_GRAIN) * UNKNOWN_GRAIN *
+            set->scale[at] * other.sign * volume_scale(&fit->model.geometry.grid, row, &other) /
+            (fit->field == FIELD_H ? sample_ease(&fit->model, other.component, other.cell) : 1);
+        const int64_t place = shared_place(weights, set->kept[number], n);
+        ((real *)weights->entries)[place] = weight == 0 ? 0 : (real)weight;
+        ((uint32_t *)steps->entries)[place] = (uint32_t)(index - stored_index(fit, &self));
     }
 }
 
@@ -74,7 +83,8 @@ SETUP_FN void store_wide_sample(const WideFit *fit, int64_t index)
         return;
     const RowSet *set = &fit->sets[field];
     const uint32_t *start = set->start + c * fit->cell_count + listed;
-    list->row[field][own] = start[1] > start[0] ? set->kept[*start] : NO_WIDE_ROW;
+    list->weights[field].of_sample[own] = list->steps[field].of_sample[own] =
+        start[1] > start[0] ? set->kept[*start] : NO_WIDE_ROW;
     if (field == FIELD_E)
         list->offset[own] = CELL_OFFSET(fit->stored, c, cell);
     const uint32_t tag = model_tag(model, component, cell);

@@ -17,6 +17,7 @@
 #include "update/tensor_listing.h"
 #include "update/tensor_poles.h"
 #include "update/tfsf.h"
+#include "wide/share.h"
 #include "wide/store.h"
 
 FIELD_PASSES(CPU_LOOP)

@@ -16,6 +16,7 @@
 #include "update/tensor_listing.h"
 #include "update/tensor_poles.h"
 #include "update/tfsf.h"
+#include "wide/share.h"
 #include "wide/store.h"
 
 FIELD_PASSES(CUDA_PASS_KERNEL)
