@@ -48,11 +48,13 @@ def test_a_rod_has_no_false_resonance(fdtd, figure):
 
 
 def test_halving_the_cell_cuts_the_error_threefold(fdtd):
-    coarse, fine = (
+    """Over two halvings. Terms of opposite sign make each alone cut it by more or by less."""
+    coarse, middle, fine = (
         rod_error(fdtd.run(rod_scene(90, [350, 800], cell=cell))["s"], 90)[0]
-        for cell in (7.5, 3.75)
+        for cell in (15, 7.5, 3.75)
     )
-    assert fine < min(coarse / 3, 0.005)
+    assert middle < min(coarse / 3, 0.005)
+    assert fine < min(coarse / 9, 0.001)
 
 
 def test_a_thick_rod_scatters_rightly_in_cells_of_half_its_skin_depth(fdtd, figure):

@@ -142,7 +142,7 @@ def test_copies_of_a_rod_are_each_as_one(fdtd):
             objects=[rod((3.3 + 20 * n, 0.2), 6.4) for n in range(copies)],
             sources=[plane_wave("y", "x")],
             monitors=[monitor("diffraction")],
-            stop=dict(steps=3000, extrapolate=False),
+            stop=dict(steps=3000),
         )
         assert "wide weights" in fdtd.call("check", fdtd.write(scene))
         return fdtd.run(scene)["m"]["T"]

@@ -1,18 +1,17 @@
 /* A correction to the mass of H at the surfaces that cells have moved onto (moved_corners.h).
  *
  * The slope of H jumps there, as eps does. Cells of size h then sum too much energy, by h^2 / 16 of
- * the jump in the slope of H^2: two thirds of that is the end term of the trapezoidal rule for H,
- * and the rest that of the midpoint rule for E. It would raise a metal's surface impedance by an
- * eighth of the square of a cell over the skin depth, and lower its plasmons' frequencies. So each
- * H on the surface passes mass to its neighbours off it, as in Gregory's rule. The total stays the
- * same, and so does the energy of a uniform H along the surface. */
+ * the jump in the slope of H^2 at a face across an axis: two thirds of that is the end term of the
+ * trapezoidal rule for H, and the rest that of the midpoint rule for E. It would raise a metal's
+ * surface impedance by an eighth of the square of a cell over the skin depth, and lower its
+ * plasmons' frequencies. So each H on the surface passes mass to its neighbours off it, as in
+ * Gregory's rule. The total stays the same, and so does the energy of a uniform H along the
+ * surface. */
 #ifndef FDTD_ASSEMBLY_MOVED_KINK_H
 #define FDTD_ASSEMBLY_MOVED_KINK_H
 
 #include "assembly/moved_corners.h"
 
-/* Of a cell: what passes to each side of a flat surface. */
-#define KINK_MASS (1.0 / 16)
 /* The least part of its mass that a sample keeps. */
 #define LEAST_KEPT 0.5
 /* In nepers: the most that H^2 is taken to fall from one sample to the next. */
@@ -64,6 +63,15 @@ CELL_FN double depth_of_slope(const Assembly *as, uint32_t metal, double depth)
     return depth * (1 - exp(-fall)) / fall;
 }
 
+/* Of a cell: what an H along c passes to each side. The part that stands for E falls to nothing
+ * where the surface is diagonal, since the end terms along a component and across it are opposed.
+ */
+CELL_FN double kink_share(const double normal[3], int c)
+{
+    const double p = normal[(c + 1) % 3], q = normal[(c + 2) % 3];
+    return 1.0 / 24 + (1 - 4 * p * p * q * q / (p * p + q * q + TIE)) / 48;
+}
+
 /* What the H along c receives, less what it gives, as a part of the usual mass. Neighbours along an
  * axis are as dense on a surface as the normal is along that axis, and each pair takes the same
  * part again of the slope. */
@@ -83,7 +91,7 @@ SETUP_FN double kink_mass(const Assembly *as, int c, const int cell[3])
         const double pitch = axis_pitch(axis, cell[a] + n % 2), usual = way * pitch * normal[a];
         const double depth = fabs(usual + dot(other.shift, normal) - dot(own.shift, normal));
         const double passed =
-            KINK_MASS * pitch * fabs(usual) /
+            kink_share(normal, c) * pitch * fabs(usual) /
             depth_of_slope(as, own.on_surface ? other.metal : own.metal, fmax(depth, pitch / 2));
         mass += (own.on_surface ? -passed : passed) / axis_pitch(axis, cell[a] + 0.5);
     }

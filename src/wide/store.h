@@ -9,7 +9,7 @@
 #define LEAST_DECAY 3e-7
 /* The fitted unknowns are rounded to this, so that rows which differ only by the echo of a far end
  * are equal. */
-#define UNKNOWN_GRAIN 0x1p-16F
+#define UNKNOWN_GRAIN 0x1p-18F
 
 /* A neighbour's index in the list, or -1 if it is not there or is always zero. */
 CELL_FN int64_t stored_index(const WideFit *fit, const Neighbour *n)
