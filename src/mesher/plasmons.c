@@ -37,13 +37,13 @@
 /* A surface plasmon's wave number has no bound but loss. It counts up to this many times the
  * metal's own. */
 #define SLOWEST_PLASMON 2.0
-/* A body's multipoles hardly radiate, so their lines are only as wide as the metal's loss tangent.
+/* A small body's modes hardly radiate, so their lines are only as wide as the metal's loss tangent.
  * They resonate at an eps from -1 to about minus the first times that of what lies beside it. The
  * grid moves them by a part of that eps which is up to the second times the cube of a cell over the
- * skin depth. A shift of the third times a line's width leaves 3.5% in the absorption. Tangents
- * count down to the fourth. */
+ * depth of a quadrupole's field. A shift of the third times a line's width leaves 3.5% in the
+ * absorption. Tangents count down to the fourth. */
 #define DEEPEST_MULTIPOLE 2.5
-#define MULTIPOLE_SHIFT 0.5
+#define MULTIPOLE_SHIFT 0.2
 #define SHIFT_OF_WIDTH 0.08
 #define LEAST_TANGENT 0.01
 enum { BAND_LOOKS = 32 };
@@ -106,8 +106,10 @@ static double plasmon_wavelength(const Scene *scene, int material, int beside)
     return shortest;
 }
 
-/* The cell that keeps a body's sharp resonances in place, or infinity if the band has none. */
-static double resonant_cell(const Scene *scene, int material, int beside)
+/* The cell that keeps a body's sharp resonances in place, or infinity if the band has none. The
+ * field of order l falls into the metal at a rate whose square is that of the metal's wave number,
+ * plus l (l + 1) over that of the radius. */
+static double resonant_cell(const Scene *scene, int material, int beside, double radius)
 {
     const Band *band = &scene->band;
     double cell = INFINITY;
@@ -115,7 +117,8 @@ static double resonant_cell(const Scene *scene, int material, int beside)
         const double f = band->low + (band->high - band->low) * n / BAND_LOOKS;
         const double complex own = material_eps(&scene->materials[material], 0, f),
                              outer = material_eps(&scene->materials[beside], 0, f);
-        const double depth = LIGHT_SPEED / (2 * PI * f * sqrt(cabs(own)));
+        const double depth =
+            1 / hypot(2 * PI * f * sqrt(cabs(own)) / LIGHT_SPEED, sqrt(6) / radius);
         const double width = fmax(cimag(own) / cabs(own), LEAST_TANGENT);
         if (creal(own) < -1 && creal(own) > -DEEPEST_MULTIPOLE * creal(outer))
             cell = fmin(cell, depth * cbrt(SHIFT_OF_WIDTH * width / MULTIPOLE_SHIFT));
@@ -124,7 +127,8 @@ static double resonant_cell(const Scene *scene, int material, int beside)
 }
 
 /* For the plasmons of a curved body, in the background and in each dielectric that meets it. */
-static double curved_cell(const Scene *scene, const Object *o, int material, double finer)
+static double curved_cell(const Scene *scene, const Object *o, int material, double radius,
+                          double finer)
 {
     double cell = INFINITY;
     for (int n = -1; n < MIN(scene->object_count, MOST_HOLED); n++) {
@@ -136,7 +140,7 @@ static double curved_cell(const Scene *scene, const Object *o, int material, dou
             continue;
         cell =
             fmin(cell, plasmon_wavelength(scene, material, beside) / PER_METAL_WAVELENGTH / finer);
-        cell = fmin(cell, resonant_cell(scene, material, beside));
+        cell = fmin(cell, resonant_cell(scene, material, beside, radius));
     }
     return cell;
 }
@@ -236,12 +240,14 @@ void survey_plasmonic(const Survey *survey, const Object *o, int material)
         return;
     const double finer = domain_is_flat(&scene->domain) ? FINER_IN_2D : 1;
     const double finest = FINEST_FOR_PLASMONS * s.cell, shell = shell_thickness(&s, o);
-    double size[3], cell = shell / ACROSS_SHELL;
+    double size[3], across = INFINITY;
     for (int a = 0; a < 3; a++) {
         size[a] = unfolded_size(&s, &seen, a);
-        cell = shape_is_flat_on(&seen, a) ? cell : fmin(cell, size[a] / ACROSS_PLASMONIC);
+        across = shape_is_flat_on(&seen, a) ? across : fmin(across, size[a]);
     }
-    cell = fmax(fmin(cell / finer, curved_cell(scene, o, material, finer)), finest);
+    const double of_shape = fmin(across / ACROSS_PLASMONIC, shell / ACROSS_SHELL) / finer;
+    const double cell =
+        fmax(fmin(of_shape, curved_cell(scene, o, material, across / 2, finer)), finest);
     const bool layer = isfinite(size[0]) + isfinite(size[1]) + isfinite(size[2]) < 2;
     for (int a = 0; a < 3; a++) {
         const double beyond = isfinite(shell) ? shell : 0;
