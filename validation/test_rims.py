@@ -74,7 +74,7 @@ def pillars_scene(seed, poles):
         domain=domain(0, size),
         boundaries={a: rng.choice(["pec", "pmc", "periodic"]) for a in "xyz"},
         solver=dict(precision="double"),
-        stop=dict(steps=3000),
+        stop=dict(steps=12_000 if poles else 3000),
         materials=materials,
         objects=objects,
         sources=[dipole(rng.uniform(2, 11, 3), rng.normal(size=3), waveform=pulse)],
