@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from exact import stack
 from harness import (
+    BINARY,
     C0,
     E,
     H,
@@ -152,6 +153,14 @@ def test_implicit_cells_conserve_energy(fdtd, seed):
 def test_implicit_cells_last_a_million_steps(fdtd, seed):
     energy = fdtd.run(stirred(seed, CLOSED, 1_000_000))["energy"]["energy"][1:]
     assert np.ptp(energy) < 0.02 * energy[0]
+
+
+@pytest.mark.cuda
+def test_compute_sanitizer(fdtd):
+    scene = stirred(301, ["pml"], 12, lossy=True)
+    assert time_step(fdtd, scene)[1]
+    sanitizer = ("compute-sanitizer", "--error-exitcode", "9", BINARY)
+    assert fdtd.run(scene, command=sanitizer)["run"]["complete"] == 1
 
 
 @pytest.mark.parametrize("seed", cases(1, 16))
