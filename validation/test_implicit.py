@@ -157,7 +157,7 @@ def test_implicit_cells_last_a_million_steps(fdtd, seed):
 
 @pytest.mark.cuda
 def test_compute_sanitizer(fdtd):
-    scene = stirred(301, ["pml"], 12, lossy=True)
+    scene = stirred(301, ["pml"], 60, lossy=True)
     assert time_step(fdtd, scene)[1]
     sanitizer = ("compute-sanitizer", "--error-exitcode", "9", BINARY)
     assert fdtd.run(scene, command=sanitizer)["run"]["complete"] == 1

@@ -98,7 +98,7 @@ static void read_tuning(Reader *r, Setting *root)
     tuning->copies = read_choice(r, group, "copies", "auto tma async", COPIES_AUTO);
     tuning->rounds = (int)read_whole(r, group, "rounds", 1, 64, 0);
     /* The other keys describe one sweep or the other. */
-    const int implied = tuning->along || tuning->ahead               ? SWEEP_DIRECT
+    const int implied = tuning->along || tuning->ahead              ? SWEEP_DIRECT
                         : list_length(group) > (tuning->rounds > 0) ? SWEEP_TILED
                                                                     : SWEEP_AUTO;
     tuning->sweep = read_choice(r, group, "sweep", "auto tiled direct", implied);
