@@ -46,13 +46,12 @@ def busy_scene(kind, folder):
 
 
 def advance(fdtd, path, steps, **options):
-    """Stops the run again and again, until it has taken so many steps."""
+    """Stops the run again and again, each time twice as late, until it has taken so many steps."""
     record = path.with_suffix(".out") / "run.h5"
     for turn in range(1000):
         number = [signal.SIGTERM, signal.SIGUSR1, signal.SIGINT][turn % 3]
-        status = stopped(
-            fdtd, path, number, after=0.03 * 2**turn * (fdtd.backend == "cpu"), **options
-        )
+        wait = 0.03 * 2**turn if fdtd.backend == "cpu" else 0.002 * (2**turn - 1)
+        status = stopped(fdtd, path, number, after=wait, **options)
         if status == 0:
             assert turn > 0
             return

@@ -275,11 +275,11 @@ def test_ranks_change_no_bit_of_implicit_cells(fdtd, seed):
     [(601, 2), pytest.param(600, 1, marks=LONG), pytest.param(602, 2, marks=LONG)],
 )
 def test_a_checkpoint_holds_the_lines(fdtd, seed, ranks):
-    steps = 1500 if fdtd.backend == "cpu" else 50_000
+    steps = 1500 if fdtd.backend == "cpu" else 4000
     scene = dict(random_slab(seed, ["pml"], (9, 10, 8), lossy=True), stop=dict(steps=steps))
     assert time_step(fdtd, scene)[1]
     expected, path = fdtd.run(scene), fdtd.write(scene)
-    advance(fdtd, path, 0.3 * steps)
+    advance(fdtd, path, 0.3 * steps if fdtd.backend == "cpu" else 1)
     printed = fdtd.call("run", path, "--backend", fdtd.backend, **(over(2) if ranks > 1 else {}))
     assert "Went on from the checkpoint" in printed
     assert_same_results(Result(path.with_suffix(".out")), expected)

@@ -200,7 +200,7 @@ static void substitute(const Factors *f, int from, int end, bool up, int depth)
         fork--;
     if (!up)
         substitute_down(f, fork, end);
-    for (int top = fork, low = fork; top > from; top = low) {
+    for (int top = fork, low; top > from; top = low) {
         low = f->subtree[top - 1];
         while (low > from && top - f->subtree[low - 1] < COLUMNS_A_TASK)
             low = f->subtree[low - 1];

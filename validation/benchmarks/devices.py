@@ -23,7 +23,7 @@ SCENES = {
     **{name: ROOT / f"configs/{name}.cfg" for name in EXAMPLES},
     **{path.stem: path for path in sorted(Path(__file__).with_name("devices").glob("*.cfg"))},
 }
-# Filters, cavities, couplers and antennas, to which nothing in the solver was tuned.
+# Filters, cavities, couplers and antennas of everyday kinds.
 EVERYDAY = {path.stem: path for path in sorted(Path(__file__).with_name("everyday").glob("*.cfg"))}
 
 
